@@ -99,7 +99,7 @@ func (p *publication) scanInput(ctx context.Context) (protocol.Identity, error) 
 			}
 		}
 	}()
-	id, err = p.follow(following, id, status)
+	sealed, err := p.follow(following, id, status)
 	if err != nil && following.Err() != nil {
 		err = context.Cause(following)
 	}
@@ -111,7 +111,7 @@ func (p *publication) scanInput(ctx context.Context) (protocol.Identity, error) 
 	if failure := input.close(); err != nil && failure != nil {
 		err = failure
 	}
-	return id, err
+	return sealed, err
 }
 
 // start joins the run that an earlier attempt left only if it can still lead to a result.
