@@ -40,34 +40,34 @@ linters:
           deny:
             - {pkg: database/sql, desc: the rules and the scanner have no database}
             - {pkg: github.com/jackc, desc: the rules and the scanner have no database}
-            - {pkg: vaglio/internal/db, desc: the rules and the scanner have no database}
-            - {pkg: vaglio/internal/postgres, desc: the rules and the scanner have no database}
-            - {pkg: vaglio/internal/job, desc: the rules and the scanner have no database}
+            - {pkg: vaglio/internal/store/db, desc: the rules and the scanner have no database}
+            - {pkg: vaglio/internal/store/postgres, desc: the rules and the scanner have no database}
+            - {pkg: vaglio/internal/queue/job, desc: the rules and the scanner have no database}
         storage:
           files: ["**/internal/{db,postgres,blob,vault,backup}/**", "!$test"]
           deny:
-            - {pkg: vaglio/internal/admin, desc: storage knows no use cases}
-            - {pkg: vaglio/internal/advisor, desc: storage knows no use cases}
-            - {pkg: vaglio/internal/app, desc: storage knows no use cases}
-            - {pkg: vaglio/internal/auth, desc: storage knows no use cases}
-            - {pkg: vaglio/internal/export, desc: storage knows no use cases}
-            - {pkg: vaglio/internal/job, desc: storage knows no use cases}
-            - {pkg: vaglio/internal/project, desc: storage knows no use cases}
-            - {pkg: vaglio/internal/publish, desc: storage knows no use cases}
-            - {pkg: vaglio/internal/retention, desc: storage knows no use cases}
-            - {pkg: vaglio/internal/review, desc: storage knows no use cases}
-            - {pkg: vaglio/internal/scan, desc: storage knows no use cases}
-            - {pkg: vaglio/internal/verdict, desc: storage knows no use cases}
-            - {pkg: vaglio/internal/webhook, desc: storage knows no use cases}
+            - {pkg: vaglio/internal/service/admin, desc: storage knows no use cases}
+            - {pkg: vaglio/internal/service/advisor, desc: storage knows no use cases}
+            - {pkg: vaglio/internal/service/app, desc: storage knows no use cases}
+            - {pkg: vaglio/internal/service/auth, desc: storage knows no use cases}
+            - {pkg: vaglio/internal/service/export, desc: storage knows no use cases}
+            - {pkg: vaglio/internal/queue/job, desc: storage knows no use cases}
+            - {pkg: vaglio/internal/service/project, desc: storage knows no use cases}
+            - {pkg: vaglio/internal/worker/publish, desc: storage knows no use cases}
+            - {pkg: vaglio/internal/worker/retention, desc: storage knows no use cases}
+            - {pkg: vaglio/internal/service/review, desc: storage knows no use cases}
+            - {pkg: vaglio/internal/service/scan, desc: storage knows no use cases}
+            - {pkg: vaglio/internal/service/verdict, desc: storage knows no use cases}
+            - {pkg: vaglio/internal/service/webhook, desc: storage knows no use cases}
         queue:
-          files: ["**/internal/job/**", "!$test"]
+          files: ["**/internal/queue/job/**", "!$test"]
           deny:
-            - {pkg: vaglio/internal/scan, desc: the queue knows no scans}
-            - {pkg: vaglio/internal/publish, desc: the queue knows no scans}
-            - {pkg: vaglio/internal/review, desc: the queue knows no scans}
-            - {pkg: vaglio/internal/finding, desc: the queue knows no scans}
-            - {pkg: vaglio/internal/gate, desc: the queue knows no scans}
-            - {pkg: vaglio/internal/engine, desc: the queue knows no scans}
+            - {pkg: vaglio/internal/service/scan, desc: the queue knows no scans}
+            - {pkg: vaglio/internal/worker/publish, desc: the queue knows no scans}
+            - {pkg: vaglio/internal/service/review, desc: the queue knows no scans}
+            - {pkg: vaglio/internal/model/finding, desc: the queue knows no scans}
+            - {pkg: vaglio/internal/model/gate, desc: the queue knows no scans}
+            - {pkg: vaglio/internal/scanner/engine, desc: the queue knows no scans}
         use-cases:
           files: ["**/internal/**", "!$test"]
           deny:
@@ -81,14 +81,14 @@ linters:
         handlers:
           files: ["**/{web,views}/**", "!$test"]
           deny:
-            - {pkg: vaglio/internal/db, desc: queries belong to the use cases that check permission}
+            - {pkg: vaglio/internal/store/db, desc: queries belong to the use cases that check permission}
         client:
           files: ["**/internal/client/**", "!$test"]
           deny:
             - {pkg: github.com/jackc, desc: the client has only the API}
-            - {pkg: vaglio/internal/db, desc: the client has only the API}
+            - {pkg: vaglio/internal/store/db, desc: the client has only the API}
         syft:
-          files: ["$all", "!**/internal/engine/**"]
+          files: ["$all", "!**/internal/scanner/engine/**"]
           deny:
             - {pkg: github.com/anchore/syft, desc: Syft is slow to build and stays inside its engine}
     errcheck:

@@ -23,7 +23,7 @@ setup:
 
 # Fails when the committed output of sqlc or templ is not what its sources give.
 verify: .bin/sqlc .bin/templ
-	@.bin/sqlc diff || { echo 'internal/db is out of date: run make generate' >&2; exit 1; }
+	@.bin/sqlc diff || { echo 'internal/store/db is out of date: run make generate' >&2; exit 1; }
 	@.bin/templ generate -check -log-level error || { echo 'The templ output is out of date: run make generate' >&2; exit 1; }
 
 lint: .bin/golangci-lint
@@ -46,7 +46,7 @@ fuzz:
 	scripts/fuzz $(FUZZTIME)
 
 bench: build
-	VAGLIO_TEST_BINARY='$(BINARY)' go run ./bench $(ARGS)
+	VAGLIO_TEST_BINARY='$(BINARY)' go run ./test/bench $(ARGS)
 
 chaos: build
 	VAGLIO_TEST_BINARY='$(BINARY)' VAGLIO_CHAOS=full go test -v -count 1 -timeout 3h ./test/chaos

@@ -6,7 +6,7 @@ sql:
     gen:
       go:
         package: db
-        out: internal/db
+        out: internal/store/db
         sql_package: pgx/v5
         emit_pointers_for_null_types: true
         omit_unused_structs: true
@@ -19,9 +19,9 @@ sql:
           - { db_type: interval, go_type: time.Duration }
           - { db_type: pg_catalog.interval, go_type: time.Duration }
           - { db_type: uuid, go_type: { type: "[16]byte" } }
-          - { column: projects.policy, go_type: vaglio/internal/gate.Policy }
-          - { column: scans.summary, go_type: vaglio/internal/facet.Summary }
-          - { column: scans.gate, go_type: vaglio/internal/gate.Verdict }
-          - { column: scans.coverage, go_type: { import: vaglio/internal/finding, type: Coverage, slice: true } }
+          - { column: projects.policy, go_type: vaglio/internal/model/gate.Policy }
+          - { column: scans.summary, go_type: vaglio/internal/model/facet.Summary }
+          - { column: scans.gate, go_type: vaglio/internal/model/gate.Verdict }
+          - { column: scans.coverage, go_type: { import: vaglio/internal/model/finding, type: Coverage, slice: true } }
           - { column: scans.baselines, go_type: { type: "map[string]int64" } }
-          - { column: decisions.state, go_type: vaglio/internal/finding.State }
+          - { column: decisions.state, go_type: vaglio/internal/model/finding.State }

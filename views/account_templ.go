@@ -12,8 +12,8 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"slices"
 
-	"vaglio/internal/auth"
-	"vaglio/internal/project"
+	"vaglio/internal/service/auth"
+	"vaglio/internal/service/project"
 )
 
 // AccountData is someone's own account.

@@ -13,9 +13,9 @@ import (
 	"cmp"
 	"fmt"
 
-	"vaglio/internal/advisory"
-	"vaglio/internal/fault"
-	"vaglio/internal/job"
+	"vaglio/internal/model/fault"
+	"vaglio/internal/queue/job"
+	"vaglio/internal/service/advisory"
 )
 
 // AdvisoriesURL is the path of the page of advisory data.

@@ -10,8 +10,8 @@ import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
 import (
-	"vaglio/internal/auth"
-	"vaglio/internal/project"
+	"vaglio/internal/service/auth"
+	"vaglio/internal/service/project"
 )
 
 var adminTabs = []Link{

@@ -9,7 +9,7 @@ package views
 import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
-import "vaglio/internal/auth"
+import "vaglio/internal/service/auth"
 
 // AuditLog is the admin's page of who changed what.
 func AuditLog(filter auth.AuditFilter, page auth.AuditPage) templ.Component {

@@ -10,8 +10,8 @@ import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
 import (
-	"vaglio/internal/finding"
-	"vaglio/internal/gate"
+	"vaglio/internal/model/finding"
+	"vaglio/internal/model/gate"
 )
 
 // Badge is a word with a tone and, unless empty, an icon.

@@ -13,7 +13,7 @@ import (
 	"net/http"
 	"time"
 
-	"vaglio/internal/fault"
+	"vaglio/internal/model/fault"
 )
 
 // Heading is a page's h1, a line below it unless empty, and its actions as children.

@@ -13,7 +13,7 @@ import (
 	"cmp"
 	"net/url"
 
-	"vaglio/internal/fault"
+	"vaglio/internal/model/fault"
 )
 
 // Form is a form that was refused. The zero Form is one that has not been sent.

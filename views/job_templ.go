@@ -17,9 +17,9 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"vaglio/internal/admin"
-	"vaglio/internal/job"
-	"vaglio/internal/scan"
+	"vaglio/internal/queue/job"
+	"vaglio/internal/service/admin"
+	"vaglio/internal/service/scan"
 )
 
 // JobData is a job as an admin sees it.

@@ -14,10 +14,10 @@ import (
 	"slices"
 	"time"
 
-	"vaglio/internal/admin"
-	"vaglio/internal/job"
-	"vaglio/internal/project"
-	"vaglio/internal/publish"
+	"vaglio/internal/queue/job"
+	"vaglio/internal/service/admin"
+	"vaglio/internal/service/project"
+	"vaglio/internal/worker/publish"
 )
 
 // JobList is one page of jobs.

@@ -12,7 +12,7 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"strings"
 
-	"vaglio/internal/scan"
+	"vaglio/internal/service/scan"
 )
 
 // Packages says which projects use the packages that match a text. With more, the list is cut short.

@@ -14,9 +14,9 @@ import (
 	"fmt"
 	"slices"
 
-	"vaglio/internal/auth"
-	"vaglio/internal/project"
-	"vaglio/internal/scan"
+	"vaglio/internal/service/auth"
+	"vaglio/internal/service/project"
+	"vaglio/internal/service/scan"
 )
 
 // ProjectScans is one page of a project's scans.

@@ -12,8 +12,8 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"fmt"
 
-	"vaglio/internal/project"
-	"vaglio/internal/scan"
+	"vaglio/internal/service/project"
+	"vaglio/internal/service/scan"
 )
 
 // Overview is the projects that someone may see.

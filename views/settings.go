@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"vaglio/internal/fault"
-	"vaglio/internal/finding"
-	"vaglio/internal/project"
+	"vaglio/internal/model/fault"
+	"vaglio/internal/model/finding"
+	"vaglio/internal/service/project"
 )
 
 // settingLabels names the fields of the settings form, but for the limits.

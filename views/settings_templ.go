@@ -14,8 +14,8 @@ import (
 	"fmt"
 	"slices"
 
-	"vaglio/internal/finding"
-	"vaglio/internal/project"
+	"vaglio/internal/model/finding"
+	"vaglio/internal/service/project"
 )
 
 // Settings is a project's settings page. Engines are those that it may enable.

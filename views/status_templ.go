@@ -15,8 +15,8 @@ import (
 	"strings"
 	"time"
 
-	"vaglio/internal/engine"
-	"vaglio/internal/roster"
+	"vaglio/internal/queue/roster"
+	"vaglio/internal/scanner/engine"
 )
 
 // Status is the admin's page of workers, their spools and their engines.

@@ -13,8 +13,8 @@ import (
 	"cmp"
 	"net/url"
 
-	"vaglio/internal/project"
-	"vaglio/internal/report"
+	"vaglio/internal/scanner/report"
+	"vaglio/internal/service/project"
 )
 
 // SubmitData is what the form for a new scan offers.

@@ -14,7 +14,7 @@ import (
 	"fmt"
 	"time"
 
-	"vaglio/internal/auth"
+	"vaglio/internal/service/auth"
 )
 
 // AllTokens is the admin's page of everyone's tokens.

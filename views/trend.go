@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"vaglio/internal/finding"
-	"vaglio/internal/scan"
+	"vaglio/internal/model/finding"
+	"vaglio/internal/service/scan"
 )
 
 // TrendLength is the most scans in a project's chart.

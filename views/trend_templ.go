@@ -10,8 +10,8 @@ import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
 import (
-	"vaglio/internal/finding"
-	"vaglio/internal/scan"
+	"vaglio/internal/model/finding"
+	"vaglio/internal/service/scan"
 )
 
 // trend draws nothing until there are two scans to compare.

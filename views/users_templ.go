@@ -14,8 +14,8 @@ import (
 	"fmt"
 	"time"
 
-	"vaglio/internal/auth"
-	"vaglio/internal/project"
+	"vaglio/internal/service/auth"
+	"vaglio/internal/service/project"
 )
 
 // UsersData is every account and open invitation.

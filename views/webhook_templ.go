@@ -12,10 +12,10 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"fmt"
 
-	"vaglio/internal/fault"
-	"vaglio/internal/job"
-	"vaglio/internal/project"
-	"vaglio/internal/webhook"
+	"vaglio/internal/model/fault"
+	"vaglio/internal/queue/job"
+	"vaglio/internal/service/project"
+	"vaglio/internal/service/webhook"
 )
 
 // WebhookURL is the path of the page of a project's webhook.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/a-h/templ"
 
-	"vaglio/internal/auth"
+	"vaglio/internal/service/auth"
 	"vaglio/views"
 )
 

@@ -5,9 +5,9 @@ import (
 	"crypto/rand"
 	"net/http"
 
-	"vaglio/internal/advisor"
-	"vaglio/internal/fault"
-	"vaglio/internal/finding"
+	"vaglio/internal/model/fault"
+	"vaglio/internal/model/finding"
+	"vaglio/internal/service/advisor"
 	"vaglio/views/advice"
 )
 

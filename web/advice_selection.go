@@ -7,7 +7,7 @@ import (
 	"net/url"
 	"strings"
 
-	"vaglio/internal/fault"
+	"vaglio/internal/model/fault"
 	"vaglio/views"
 	"vaglio/views/advice"
 )

@@ -5,8 +5,8 @@ import (
 
 	"github.com/a-h/templ"
 
-	"vaglio/internal/advisor"
-	"vaglio/internal/fault"
+	"vaglio/internal/model/fault"
+	"vaglio/internal/service/advisor"
 	"vaglio/views/advice"
 )
 

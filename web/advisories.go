@@ -9,9 +9,9 @@ import (
 
 	"github.com/a-h/templ"
 
-	"vaglio/internal/advisory"
-	"vaglio/internal/auth"
-	"vaglio/internal/fault"
+	"vaglio/internal/model/fault"
+	"vaglio/internal/service/advisory"
+	"vaglio/internal/service/auth"
 	"vaglio/views"
 )
 

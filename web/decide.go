@@ -12,9 +12,9 @@ import (
 
 	"github.com/a-h/templ"
 
-	"vaglio/internal/fault"
-	"vaglio/internal/finding"
-	"vaglio/internal/review"
+	"vaglio/internal/model/fault"
+	"vaglio/internal/model/finding"
+	"vaglio/internal/service/review"
 	"vaglio/views/workbench"
 )
 

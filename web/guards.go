@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"vaglio/internal/fault"
+	"vaglio/internal/model/fault"
 	"vaglio/web/api"
 )
 

@@ -13,9 +13,9 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
-	"vaglio/internal/app"
-	"vaglio/internal/app/apptest"
-	"vaglio/internal/auth"
+	"vaglio/internal/service/app"
+	"vaglio/internal/service/auth"
+	"vaglio/internal/testkit/apptest"
 	"vaglio/static"
 )
 

@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"strings"
 
-	"vaglio/internal/auth"
+	"vaglio/internal/service/auth"
 	"vaglio/views"
 )
 

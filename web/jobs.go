@@ -7,10 +7,10 @@ import (
 	"net/http"
 	"time"
 
-	"vaglio/internal/admin"
-	"vaglio/internal/auth"
-	"vaglio/internal/postgres"
-	"vaglio/internal/publish"
+	"vaglio/internal/service/admin"
+	"vaglio/internal/service/auth"
+	"vaglio/internal/store/postgres"
+	"vaglio/internal/worker/publish"
 	"vaglio/views"
 )
 

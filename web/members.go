@@ -7,7 +7,7 @@ import (
 	"github.com/a-h/templ"
 	"github.com/go-chi/chi/v5"
 
-	"vaglio/internal/auth"
+	"vaglio/internal/service/auth"
 	"vaglio/views"
 )
 

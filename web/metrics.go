@@ -3,7 +3,7 @@ package web
 import (
 	"net/http"
 
-	"vaglio/internal/fault"
+	"vaglio/internal/model/fault"
 	"vaglio/web/api"
 )
 

@@ -8,9 +8,9 @@ import (
 	"github.com/a-h/templ"
 	"github.com/go-chi/chi/v5"
 
-	"vaglio/internal/auth"
-	"vaglio/internal/project"
-	"vaglio/internal/scan"
+	"vaglio/internal/service/auth"
+	"vaglio/internal/service/project"
+	"vaglio/internal/service/scan"
 	"vaglio/views"
 )
 

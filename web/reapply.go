@@ -5,8 +5,8 @@ import (
 
 	"github.com/a-h/templ"
 
-	"vaglio/internal/fault"
-	"vaglio/internal/review"
+	"vaglio/internal/model/fault"
+	"vaglio/internal/service/review"
 	"vaglio/views"
 	"vaglio/views/workbench"
 )

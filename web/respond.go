@@ -9,7 +9,7 @@ import (
 
 	"github.com/a-h/templ"
 
-	"vaglio/internal/fault"
+	"vaglio/internal/model/fault"
 	"vaglio/views"
 )
 

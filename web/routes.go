@@ -8,7 +8,7 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
-	"vaglio/internal/fault"
+	"vaglio/internal/model/fault"
 )
 
 // These bound every form but an upload.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
-	"vaglio/internal/app/apptest"
+	"vaglio/internal/testkit/apptest"
 )
 
 // callers are in the order of their rights in the project. The outsider maintains another one.

@@ -8,11 +8,11 @@ import (
 	"strings"
 	"testing"
 
-	"vaglio/internal/advisor"
-	"vaglio/internal/app/apptest"
-	"vaglio/internal/auth"
-	"vaglio/internal/review"
-	"vaglio/internal/scan"
+	"vaglio/internal/service/advisor"
+	"vaglio/internal/service/auth"
+	"vaglio/internal/service/review"
+	"vaglio/internal/service/scan"
+	"vaglio/internal/testkit/apptest"
 	"vaglio/static"
 )
 

@@ -7,8 +7,8 @@ import (
 	"net/http"
 	"time"
 
-	"vaglio/internal/export"
-	"vaglio/internal/scan"
+	"vaglio/internal/service/export"
+	"vaglio/internal/service/scan"
 	"vaglio/views"
 	"vaglio/views/workbench"
 )

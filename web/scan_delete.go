@@ -5,9 +5,9 @@ import (
 
 	"github.com/a-h/templ"
 
-	"vaglio/internal/auth"
-	"vaglio/internal/fault"
-	"vaglio/internal/review"
+	"vaglio/internal/model/fault"
+	"vaglio/internal/service/auth"
+	"vaglio/internal/service/review"
 	"vaglio/views"
 	"vaglio/views/workbench"
 )

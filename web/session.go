@@ -8,8 +8,8 @@ import (
 	"github.com/alexedwards/scs/pgxstore"
 	"github.com/alexedwards/scs/v2"
 
-	"vaglio/internal/auth"
-	"vaglio/internal/fault"
+	"vaglio/internal/model/fault"
+	"vaglio/internal/service/auth"
 )
 
 // A session has no idle timeout, which would cost a write on every request.

@@ -9,11 +9,11 @@ import (
 
 	"github.com/a-h/templ"
 
-	"vaglio/internal/auth"
-	"vaglio/internal/fault"
-	"vaglio/internal/finding"
-	"vaglio/internal/gate"
-	"vaglio/internal/project"
+	"vaglio/internal/model/fault"
+	"vaglio/internal/model/finding"
+	"vaglio/internal/model/gate"
+	"vaglio/internal/service/auth"
+	"vaglio/internal/service/project"
 	"vaglio/views"
 )
 

@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"strings"
 
-	"vaglio/internal/fault"
+	"vaglio/internal/model/fault"
 	"vaglio/views"
 )
 

@@ -13,10 +13,10 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
-	"vaglio/internal/app"
-	"vaglio/internal/app/apptest"
-	"vaglio/internal/auth"
-	"vaglio/internal/postgres/pgtest"
+	"vaglio/internal/service/app"
+	"vaglio/internal/service/auth"
+	"vaglio/internal/testkit/apptest"
+	"vaglio/internal/testkit/pgtest"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }

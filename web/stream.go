@@ -9,8 +9,8 @@ import (
 
 	"github.com/a-h/templ"
 
-	"vaglio/internal/auth"
-	"vaglio/internal/fault"
+	"vaglio/internal/model/fault"
+	"vaglio/internal/service/auth"
 	"vaglio/views"
 )
 

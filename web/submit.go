@@ -11,11 +11,11 @@ import (
 
 	"github.com/a-h/templ"
 
-	"vaglio/internal/auth"
-	"vaglio/internal/fault"
-	"vaglio/internal/project"
-	"vaglio/internal/scan"
+	"vaglio/internal/model/fault"
 	"vaglio/internal/scanner/protocol"
+	"vaglio/internal/service/auth"
+	"vaglio/internal/service/project"
+	"vaglio/internal/service/scan"
 	"vaglio/views"
 )
 

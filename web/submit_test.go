@@ -9,9 +9,9 @@ import (
 	"testing"
 	"testing/iotest"
 
-	"vaglio/internal/app"
-	"vaglio/internal/app/apptest"
-	"vaglio/internal/auth"
+	"vaglio/internal/service/app"
+	"vaglio/internal/service/auth"
+	"vaglio/internal/testkit/apptest"
 )
 
 func TestUploadsAreWholeBoundedAndMadeOnce(t *testing.T) {

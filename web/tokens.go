@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"time"
 
-	"vaglio/internal/auth"
-	"vaglio/internal/fault"
+	"vaglio/internal/model/fault"
+	"vaglio/internal/service/auth"
 	"vaglio/views"
 )
 

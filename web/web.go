@@ -10,8 +10,8 @@ import (
 	"github.com/go-chi/chi/v5"
 	"github.com/go-chi/chi/v5/middleware"
 
-	"vaglio/internal/app"
-	"vaglio/internal/auth"
+	"vaglio/internal/service/app"
+	"vaglio/internal/service/auth"
 	"vaglio/web/api"
 )
 

@@ -8,8 +8,8 @@ import (
 	"github.com/a-h/templ"
 	"github.com/go-chi/chi/v5"
 
-	"vaglio/internal/auth"
-	"vaglio/internal/fault"
+	"vaglio/internal/model/fault"
+	"vaglio/internal/service/auth"
 	"vaglio/views"
 )
 

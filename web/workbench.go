@@ -5,10 +5,10 @@ import (
 
 	"github.com/a-h/templ"
 
-	"vaglio/internal/facet"
-	"vaglio/internal/finding"
-	"vaglio/internal/review"
-	"vaglio/internal/scan"
+	"vaglio/internal/model/facet"
+	"vaglio/internal/model/finding"
+	"vaglio/internal/service/review"
+	"vaglio/internal/service/scan"
 	"vaglio/views/workbench"
 )
 

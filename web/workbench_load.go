@@ -7,9 +7,9 @@ import (
 	"maps"
 	"slices"
 
-	"vaglio/internal/advisor"
-	"vaglio/internal/facet"
-	"vaglio/internal/review"
+	"vaglio/internal/model/facet"
+	"vaglio/internal/service/advisor"
+	"vaglio/internal/service/review"
 	"vaglio/views/workbench"
 )
 

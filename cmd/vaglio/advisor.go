@@ -8,7 +8,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"vaglio/internal/advisor"
+	"vaglio/internal/service/advisor"
 )
 
 // advisorFlags should be the same in every web and worker process.

@@ -11,11 +11,11 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"vaglio/internal/advisory"
-	"vaglio/internal/auth"
-	"vaglio/internal/db"
-	"vaglio/internal/job"
-	"vaglio/internal/roster"
+	"vaglio/internal/queue/job"
+	"vaglio/internal/queue/roster"
+	"vaglio/internal/service/advisory"
+	"vaglio/internal/service/auth"
+	"vaglio/internal/store/db"
 )
 
 // advisoryFlags say where a worker gets updates.

@@ -9,13 +9,13 @@ import (
 	"sync"
 	"time"
 
-	"vaglio/internal/advisory"
-	"vaglio/internal/auth"
-	"vaglio/internal/db"
-	"vaglio/internal/fault"
-	"vaglio/internal/job"
-	"vaglio/internal/postgres"
-	"vaglio/internal/roster"
+	"vaglio/internal/model/fault"
+	"vaglio/internal/queue/job"
+	"vaglio/internal/queue/roster"
+	"vaglio/internal/service/advisory"
+	"vaglio/internal/service/auth"
+	"vaglio/internal/store/db"
+	"vaglio/internal/store/postgres"
 )
 
 const (

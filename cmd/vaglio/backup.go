@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"vaglio/internal/backup"
+	"vaglio/internal/store/backup"
 )
 
 type backupCommand struct {

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"vaglio/internal/client"
-	"vaglio/internal/source"
+	"vaglio/internal/scanner/source"
 )
 
 type clientCommands struct {

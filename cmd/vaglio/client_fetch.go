@@ -8,7 +8,7 @@ import (
 	"os"
 
 	"vaglio/internal/client"
-	"vaglio/internal/scan"
+	"vaglio/internal/service/scan"
 )
 
 // scanChoice names a scan by its id, or as the latest of a project's branch.

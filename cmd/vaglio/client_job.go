@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"os"
 
-	"vaglio/internal/admin"
 	"vaglio/internal/client"
-	"vaglio/internal/job"
-	"vaglio/internal/publish"
+	"vaglio/internal/queue/job"
+	"vaglio/internal/service/admin"
+	"vaglio/internal/worker/publish"
 )
 
 type jobCommands struct {

@@ -9,9 +9,9 @@ import (
 	"slices"
 
 	"vaglio/internal/client"
-	"vaglio/internal/scan"
 	"vaglio/internal/scanner/protocol"
-	"vaglio/internal/source"
+	"vaglio/internal/scanner/source"
+	"vaglio/internal/service/scan"
 )
 
 type submitFlags struct {

@@ -7,11 +7,11 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"vaglio/internal/audit"
-	"vaglio/internal/auth"
-	"vaglio/internal/db"
-	"vaglio/internal/postgres"
-	"vaglio/internal/vault"
+	"vaglio/internal/service/audit"
+	"vaglio/internal/service/auth"
+	"vaglio/internal/store/db"
+	"vaglio/internal/store/postgres"
+	"vaglio/internal/store/vault"
 )
 
 type keyCommands struct {

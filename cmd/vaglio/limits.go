@@ -11,11 +11,11 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/dustin/go-humanize"
 
-	"vaglio/internal/finding"
-	"vaglio/internal/job"
-	"vaglio/internal/publish"
-	"vaglio/internal/review"
+	"vaglio/internal/model/finding"
+	"vaglio/internal/queue/job"
 	"vaglio/internal/scanner/protocol"
+	"vaglio/internal/service/review"
+	"vaglio/internal/worker/publish"
 )
 
 // size is a number of bytes, such as 2GiB.

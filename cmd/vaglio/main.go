@@ -12,9 +12,9 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"vaglio/internal/engine/child"
-	"vaglio/internal/fault"
-	"vaglio/internal/postgres/cluster"
+	"vaglio/internal/model/fault"
+	"vaglio/internal/scanner/engine/child"
+	"vaglio/internal/store/postgres/cluster"
 )
 
 // version is set by the build.

@@ -7,7 +7,7 @@ import (
 	"net"
 	"net/http"
 
-	"vaglio/internal/metrics"
+	"vaglio/internal/service/metrics"
 	"vaglio/web"
 )
 

@@ -9,12 +9,12 @@ import (
 	"path/filepath"
 	"time"
 
-	"vaglio/internal/engine"
-	"vaglio/internal/heap"
-	"vaglio/internal/metrics"
+	"vaglio/internal/model/heap"
 	"vaglio/internal/redact"
 	"vaglio/internal/scanner"
+	"vaglio/internal/scanner/engine"
 	"vaglio/internal/scanner/protocol"
+	"vaglio/internal/service/metrics"
 )
 
 type scannerFlags struct {

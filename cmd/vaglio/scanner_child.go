@@ -13,7 +13,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"vaglio/internal/engine"
+	"vaglio/internal/scanner/engine"
 	"vaglio/internal/scanner/protocol"
 )
 

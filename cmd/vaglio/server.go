@@ -11,13 +11,13 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"vaglio/internal/app"
-	"vaglio/internal/db"
-	"vaglio/internal/heap"
-	"vaglio/internal/postgres"
-	"vaglio/internal/postgres/cluster"
+	"vaglio/internal/model/heap"
 	"vaglio/internal/redact"
-	"vaglio/internal/vault"
+	"vaglio/internal/service/app"
+	"vaglio/internal/store/db"
+	"vaglio/internal/store/postgres"
+	"vaglio/internal/store/postgres/cluster"
+	"vaglio/internal/store/vault"
 )
 
 // serverFlags are those of every process that uses the database.

@@ -10,9 +10,9 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"vaglio/internal/postgres"
-	"vaglio/internal/postgres/cluster"
 	"vaglio/internal/redact"
+	"vaglio/internal/store/postgres"
+	"vaglio/internal/store/postgres/cluster"
 )
 
 // storeFlags say where the state is.

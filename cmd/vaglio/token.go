@@ -7,7 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"vaglio/internal/auth"
+	"vaglio/internal/service/auth"
 )
 
 type tokenCommands struct {

@@ -12,8 +12,8 @@ import (
 	"net/netip"
 	"time"
 
-	"vaglio/internal/app"
-	"vaglio/internal/auth"
+	"vaglio/internal/service/app"
+	"vaglio/internal/service/auth"
 	"vaglio/web"
 )
 

@@ -5,10 +5,10 @@ import (
 	"sync"
 	"time"
 
-	"vaglio/internal/blob"
-	"vaglio/internal/db"
-	"vaglio/internal/retention"
-	"vaglio/internal/roster"
+	"vaglio/internal/queue/roster"
+	"vaglio/internal/store/blob"
+	"vaglio/internal/store/db"
+	"vaglio/internal/worker/retention"
 )
 
 // startChores starts what a worker does by the clock. Every worker may do each of them.

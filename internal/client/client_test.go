@@ -11,8 +11,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"vaglio/internal/gate"
-	"vaglio/internal/scan"
+	"vaglio/internal/model/gate"
+	"vaglio/internal/service/scan"
 )
 
 func init() { _ = flag.Set("rapid.seed", "1") } // A seed on the command line is parsed later and wins.

@@ -13,9 +13,9 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"vaglio/internal/export"
-	"vaglio/internal/review"
-	"vaglio/internal/scan"
+	"vaglio/internal/service/export"
+	"vaglio/internal/service/review"
+	"vaglio/internal/service/scan"
 )
 
 // scansSearched is how many of the latest scans are searched for a fitting one.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
-	"vaglio/internal/source"
+	"vaglio/internal/scanner/source"
 )
 
 // Input is a file that can be sent again with the same bytes. Close it.

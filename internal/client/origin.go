@@ -8,7 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"vaglio/internal/project"
+	"vaglio/internal/service/project"
 )
 
 // Origin is where code comes from. Either part may be empty.

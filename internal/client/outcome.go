@@ -12,10 +12,10 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"vaglio/internal/finding"
-	"vaglio/internal/gate"
-	"vaglio/internal/review"
-	"vaglio/internal/scan"
+	"vaglio/internal/model/finding"
+	"vaglio/internal/model/gate"
+	"vaglio/internal/service/review"
+	"vaglio/internal/service/scan"
 )
 
 // The exit statuses of the client's commands.

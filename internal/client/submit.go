@@ -14,9 +14,9 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"vaglio/internal/fault"
-	"vaglio/internal/project"
-	"vaglio/internal/scan"
+	"vaglio/internal/model/fault"
+	"vaglio/internal/service/project"
+	"vaglio/internal/service/scan"
 )
 
 // Project returns a project, and so also tries the address and the token before any long work.

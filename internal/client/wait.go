@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"vaglio/internal/admin"
-	"vaglio/internal/finding"
-	"vaglio/internal/scan"
+	"vaglio/internal/model/finding"
+	"vaglio/internal/service/admin"
+	"vaglio/internal/service/scan"
 )
 
 // refresh is how often progress is fetched. A scan's end is heard of at once.

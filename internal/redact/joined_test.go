@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"vaglio/internal/redact"
-	"vaglio/internal/redact/planted"
+	"vaglio/internal/testkit/planted"
 )
 
 // Readers make a message out of several fields, and tools put tokens in sentences.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"vaglio/internal/redact/planted"
+	"vaglio/internal/testkit/planted"
 )
 
 func TestRateOfPlantedSecretsCaught(t *testing.T) {

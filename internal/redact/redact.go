@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"vaglio/internal/finding"
+	"vaglio/internal/model/finding"
 )
 
 // Mark stands where a secret was.

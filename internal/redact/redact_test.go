@@ -12,8 +12,8 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"vaglio/internal/finding"
-	"vaglio/internal/redact/planted"
+	"vaglio/internal/model/finding"
+	"vaglio/internal/testkit/planted"
 )
 
 // checkedText redacts the text and checks what holds for every text.

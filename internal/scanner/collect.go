@@ -7,8 +7,8 @@ import (
 	"slices"
 	"sync"
 
-	"vaglio/internal/fault"
-	"vaglio/internal/finding"
+	"vaglio/internal/model/fault"
+	"vaglio/internal/model/finding"
 	"vaglio/internal/redact"
 	"vaglio/internal/scanner/protocol"
 )

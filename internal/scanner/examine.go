@@ -12,16 +12,16 @@ import (
 	"syscall"
 	"time"
 
-	"vaglio/internal/engine"
-	"vaglio/internal/engine/task"
-	"vaglio/internal/fault"
-	"vaglio/internal/finding"
-	"vaglio/internal/osv"
-	"vaglio/internal/pipe"
-	"vaglio/internal/report"
-	"vaglio/internal/sbom"
+	"vaglio/internal/model/fault"
+	"vaglio/internal/model/finding"
+	"vaglio/internal/model/pipe"
+	"vaglio/internal/scanner/engine"
+	"vaglio/internal/scanner/engine/task"
+	"vaglio/internal/scanner/osv"
 	"vaglio/internal/scanner/protocol"
-	"vaglio/internal/source"
+	"vaglio/internal/scanner/report"
+	"vaglio/internal/scanner/sbom"
+	"vaglio/internal/scanner/source"
 )
 
 // examination is the work of one run: read the input, match its packages, seal.

@@ -5,13 +5,13 @@ import (
 	"os"
 	"testing"
 
-	"vaglio/internal/app/apptest"
-	"vaglio/internal/engine/child"
-	"vaglio/internal/fault"
-	"vaglio/internal/finding"
-	"vaglio/internal/report/synthetic"
+	"vaglio/internal/model/fault"
+	"vaglio/internal/model/finding"
 	"vaglio/internal/scanner"
+	"vaglio/internal/scanner/engine/child"
 	"vaglio/internal/scanner/protocol"
+	"vaglio/internal/testkit/apptest"
+	"vaglio/internal/testkit/synthetic"
 )
 
 // TestMain lets the test binary stand in for vaglio as an engine.

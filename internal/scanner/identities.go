@@ -3,8 +3,8 @@ package scanner
 import (
 	"slices"
 
-	"vaglio/internal/finding"
-	"vaglio/internal/pipe"
+	"vaglio/internal/model/finding"
+	"vaglio/internal/model/pipe"
 	"vaglio/internal/redact"
 )
 

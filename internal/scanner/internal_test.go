@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"vaglio/internal/fault"
+	"vaglio/internal/model/fault"
 )
 
 func TestArtifactIsReadOnlyFromAPlainFile(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"vaglio/internal/finding"
+	"vaglio/internal/model/finding"
 	"vaglio/internal/redact"
 )
 

@@ -10,8 +10,8 @@ import (
 	"regexp"
 	"time"
 
-	"vaglio/internal/fault"
-	"vaglio/internal/osv"
+	"vaglio/internal/model/fault"
+	"vaglio/internal/scanner/osv"
 	"vaglio/internal/scanner/protocol"
 )
 

@@ -10,11 +10,11 @@ import (
 	"strings"
 	"testing"
 
-	"vaglio/internal/app/apptest"
-	"vaglio/internal/fault"
-	"vaglio/internal/finding"
-	"vaglio/internal/redact/planted"
+	"vaglio/internal/model/fault"
+	"vaglio/internal/model/finding"
 	"vaglio/internal/scanner/protocol"
+	"vaglio/internal/testkit/apptest"
+	"vaglio/internal/testkit/planted"
 )
 
 func TestManifestAttestsTheWholeResult(t *testing.T) {

@@ -9,10 +9,10 @@ import (
 	"testing"
 	"testing/iotest"
 
-	"vaglio/internal/app/apptest"
-	"vaglio/internal/fault"
+	"vaglio/internal/model/fault"
 	"vaglio/internal/scanner"
 	"vaglio/internal/scanner/protocol"
+	"vaglio/internal/testkit/apptest"
 )
 
 func TestSameIDAndRequestIsOneRun(t *testing.T) {

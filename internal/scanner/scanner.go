@@ -16,8 +16,8 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"vaglio/internal/engine"
-	"vaglio/internal/fault"
+	"vaglio/internal/model/fault"
+	"vaglio/internal/scanner/engine"
 	"vaglio/internal/scanner/protocol"
 )
 

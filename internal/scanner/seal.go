@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"vaglio/internal/fault"
-	"vaglio/internal/finding"
+	"vaglio/internal/model/fault"
+	"vaglio/internal/model/finding"
 	"vaglio/internal/redact"
 	"vaglio/internal/scanner/protocol"
 )

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"syscall"
 
-	"vaglio/internal/fault"
+	"vaglio/internal/model/fault"
 	"vaglio/internal/scanner/protocol"
 )
 

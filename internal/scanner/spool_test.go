@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"vaglio/internal/app/apptest"
-	"vaglio/internal/fault"
+	"vaglio/internal/model/fault"
 	"vaglio/internal/scanner"
+	"vaglio/internal/testkit/apptest"
 )
 
 func TestSpoolIsPrivate(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"vaglio/internal/finding"
+	"vaglio/internal/model/finding"
 )
 
 // mayRepeat returns a test that every twin passes and few others do, which spares a map of all fingerprints.

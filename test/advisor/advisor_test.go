@@ -10,13 +10,13 @@ import (
 	"strings"
 	"testing"
 
-	"vaglio/internal/admin"
-	"vaglio/internal/advisor"
-	"vaglio/internal/advisor/advisortest"
-	"vaglio/internal/app/apptest"
-	"vaglio/internal/postgres/pgtest"
-	"vaglio/internal/review"
-	"vaglio/internal/scan"
+	"vaglio/internal/service/admin"
+	"vaglio/internal/service/advisor"
+	"vaglio/internal/service/review"
+	"vaglio/internal/service/scan"
+	"vaglio/internal/testkit/advisortest"
+	"vaglio/internal/testkit/apptest"
+	"vaglio/internal/testkit/pgtest"
 	"vaglio/test/harness"
 )
 

@@ -9,11 +9,11 @@ import (
 	"slices"
 	"testing"
 
-	"vaglio/internal/app/apptest"
-	"vaglio/internal/auth"
-	"vaglio/internal/redact/planted"
-	"vaglio/internal/report"
-	"vaglio/internal/scan"
+	"vaglio/internal/scanner/report"
+	"vaglio/internal/service/auth"
+	"vaglio/internal/service/scan"
+	"vaglio/internal/testkit/apptest"
+	"vaglio/internal/testkit/planted"
 )
 
 // canary is ordinary text. Finding it in each place shows that the search there can succeed.

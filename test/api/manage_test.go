@@ -6,10 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"vaglio/internal/app/apptest"
-	"vaglio/internal/auth"
-	"vaglio/internal/project"
-	"vaglio/internal/scan"
+	"vaglio/internal/service/auth"
+	"vaglio/internal/service/project"
+	"vaglio/internal/service/scan"
+	"vaglio/internal/testkit/apptest"
 )
 
 type page[Item any] struct {

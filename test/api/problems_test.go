@@ -11,7 +11,7 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
-	"vaglio/internal/app/apptest"
+	"vaglio/internal/testkit/apptest"
 	"vaglio/web/api"
 )
 

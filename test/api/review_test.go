@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"vaglio/internal/app/apptest"
-	"vaglio/internal/review"
-	"vaglio/internal/scan"
+	"vaglio/internal/service/review"
+	"vaglio/internal/service/scan"
+	"vaglio/internal/testkit/apptest"
 )
 
 // The harness decodes with the server's own types, so only this test would notice a changed name.

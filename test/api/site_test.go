@@ -10,11 +10,11 @@ import (
 	"strings"
 	"testing"
 
-	"vaglio/internal/app/apptest"
-	"vaglio/internal/auth"
-	"vaglio/internal/postgres/pgtest"
-	"vaglio/internal/review"
-	"vaglio/internal/scan"
+	"vaglio/internal/service/auth"
+	"vaglio/internal/service/review"
+	"vaglio/internal/service/scan"
+	"vaglio/internal/testkit/apptest"
+	"vaglio/internal/testkit/pgtest"
 	"vaglio/test/harness"
 	"vaglio/web"
 )

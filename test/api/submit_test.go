@@ -15,9 +15,9 @@ import (
 	"sync"
 	"testing"
 
-	"vaglio/internal/app"
-	"vaglio/internal/app/apptest"
-	"vaglio/internal/scan"
+	"vaglio/internal/service/app"
+	"vaglio/internal/service/scan"
+	"vaglio/internal/testkit/apptest"
 	"vaglio/test/harness"
 )
 

@@ -10,11 +10,11 @@ import (
 	"strings"
 	"testing"
 
-	"vaglio/internal/admin"
-	"vaglio/internal/app/apptest"
-	"vaglio/internal/auth"
-	"vaglio/internal/report/synthetic"
-	"vaglio/internal/scan"
+	"vaglio/internal/service/admin"
+	"vaglio/internal/service/auth"
+	"vaglio/internal/service/scan"
+	"vaglio/internal/testkit/apptest"
+	"vaglio/internal/testkit/synthetic"
 )
 
 // until reads events up to the one that fits, and reports whether the stream got that far.

@@ -18,11 +18,11 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"vaglio/internal/app"
-	"vaglio/internal/app/apptest"
-	"vaglio/internal/redact/planted"
-	"vaglio/internal/scan"
 	"vaglio/internal/scanner"
+	"vaglio/internal/service/app"
+	"vaglio/internal/service/scan"
+	"vaglio/internal/testkit/apptest"
+	"vaglio/internal/testkit/planted"
 	"vaglio/web"
 )
 

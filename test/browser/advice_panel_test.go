@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"vaglio/internal/advisor/advisortest"
-	"vaglio/internal/app/apptest"
-	"vaglio/internal/redact/planted"
+	"vaglio/internal/testkit/advisortest"
+	"vaglio/internal/testkit/apptest"
+	"vaglio/internal/testkit/planted"
 )
 
 func (s advisedSite) openBench(tab *Tab) *Tab {

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"vaglio/internal/advisor/advisortest"
-	"vaglio/internal/app/apptest"
-	"vaglio/internal/finding"
+	"vaglio/internal/model/finding"
+	"vaglio/internal/testkit/advisortest"
+	"vaglio/internal/testkit/apptest"
 )
 
 // advisedSite has the Advisor on, and a scan of three findings that fails its gate.

@@ -6,9 +6,9 @@ import (
 	"path/filepath"
 	"testing"
 
-	"vaglio/internal/app/apptest"
-	"vaglio/internal/report/synthetic"
-	"vaglio/internal/scan"
+	"vaglio/internal/service/scan"
+	"vaglio/internal/testkit/apptest"
+	"vaglio/internal/testkit/synthetic"
 )
 
 // hostileText runs a script, which fails the test, wherever it is taken for HTML.

@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"testing"
 
-	"vaglio/internal/app/apptest"
+	"vaglio/internal/testkit/apptest"
 	"vaglio/test/harness"
 )
 

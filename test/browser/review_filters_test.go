@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"vaglio/internal/app/apptest"
+	"vaglio/internal/testkit/apptest"
 	"vaglio/views"
 )
 

@@ -9,9 +9,9 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
-	"vaglio/internal/app/apptest"
-	"vaglio/internal/review"
-	"vaglio/internal/scan"
+	"vaglio/internal/service/review"
+	"vaglio/internal/service/scan"
+	"vaglio/internal/testkit/apptest"
 )
 
 // named returns a high finding for each word, in that order. The word is its message, and its first letter its rule.

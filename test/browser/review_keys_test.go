@@ -8,7 +8,7 @@ import (
 
 	"github.com/chromedp/chromedp/kb"
 
-	"vaglio/internal/finding"
+	"vaglio/internal/model/finding"
 	"vaglio/views"
 )
 

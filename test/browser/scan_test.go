@@ -8,7 +8,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"vaglio/internal/app/apptest"
+	"vaglio/internal/testkit/apptest"
 	"vaglio/views"
 )
 

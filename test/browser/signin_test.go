@@ -6,7 +6,7 @@ import (
 
 	"github.com/oauth2-proxy/mockoidc"
 
-	"vaglio/internal/app/apptest"
+	"vaglio/internal/testkit/apptest"
 )
 
 func (t *Tab) signOut() {

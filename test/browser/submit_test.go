@@ -11,8 +11,8 @@ import (
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 
-	"vaglio/internal/app/apptest"
-	"vaglio/internal/scan"
+	"vaglio/internal/service/scan"
+	"vaglio/internal/testkit/apptest"
 )
 
 // shownScan waits for the end of the scan whose page the tab was sent to.

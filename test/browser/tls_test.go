@@ -14,7 +14,7 @@ import (
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 
-	"vaglio/internal/app/apptest"
+	"vaglio/internal/testkit/apptest"
 	"vaglio/test/harness"
 )
 

@@ -10,9 +10,9 @@ import (
 	"sync"
 	"time"
 
-	"vaglio/internal/gate"
-	"vaglio/internal/project"
-	"vaglio/internal/scan"
+	"vaglio/internal/model/gate"
+	"vaglio/internal/service/project"
+	"vaglio/internal/service/scan"
 	"vaglio/test/harness"
 )
 

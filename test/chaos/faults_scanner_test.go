@@ -10,9 +10,9 @@ import (
 	"syscall"
 	"time"
 
-	codes "vaglio/internal/fault"
-	"vaglio/internal/report/synthetic"
+	codes "vaglio/internal/model/fault"
 	"vaglio/internal/scanner/protocol"
+	"vaglio/internal/testkit/synthetic"
 	"vaglio/test/harness"
 )
 

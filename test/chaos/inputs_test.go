@@ -9,7 +9,7 @@ import (
 	"math/rand/v2"
 	"strings"
 
-	"vaglio/internal/redact/planted"
+	"vaglio/internal/testkit/planted"
 )
 
 const tool = "Chaos"

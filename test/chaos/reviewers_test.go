@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"time"
 
-	"vaglio/internal/review"
+	"vaglio/internal/service/review"
 )
 
 var states = []string{"open", "needs_review", "gate_exempt", "accepted_risk", "ignore", "false_positive", "fixed"}

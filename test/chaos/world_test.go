@@ -19,7 +19,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"vaglio/internal/postgres/cluster"
+	"vaglio/internal/store/postgres/cluster"
 	"vaglio/test/harness"
 )
 

@@ -7,8 +7,8 @@ import (
 	"io"
 	"net/http"
 
-	"vaglio/internal/review"
-	"vaglio/internal/scan"
+	"vaglio/internal/service/review"
+	"vaglio/internal/service/scan"
 )
 
 var httpClient = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64, DisableCompression: true}}

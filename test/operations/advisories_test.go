@@ -8,12 +8,12 @@ import (
 	"path/filepath"
 	"testing"
 
-	"vaglio/internal/admin"
-	"vaglio/internal/advisory"
-	"vaglio/internal/advisory/mirror"
-	"vaglio/internal/osv/osvtest"
-	"vaglio/internal/postgres/pgtest"
-	"vaglio/internal/scan"
+	"vaglio/internal/service/admin"
+	"vaglio/internal/service/advisory"
+	"vaglio/internal/service/scan"
+	"vaglio/internal/testkit/mirror"
+	"vaglio/internal/testkit/osvtest"
+	"vaglio/internal/testkit/pgtest"
 	"vaglio/test/harness"
 )
 

@@ -12,9 +12,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"vaglio/internal/advisory/mirror"
-	"vaglio/internal/app/apptest"
-	"vaglio/internal/postgres/pgtest"
+	"vaglio/internal/testkit/apptest"
+	"vaglio/internal/testkit/mirror"
+	"vaglio/internal/testkit/pgtest"
 	"vaglio/test/harness"
 )
 

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"vaglio/internal/advisory"
-	"vaglio/internal/advisory/mirror"
-	"vaglio/internal/postgres/pgtest"
+	"vaglio/internal/service/advisory"
+	"vaglio/internal/testkit/mirror"
+	"vaglio/internal/testkit/pgtest"
 	"vaglio/test/harness"
 )
 

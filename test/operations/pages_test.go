@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"vaglio/internal/advisory/mirror"
-	"vaglio/internal/app/apptest"
-	"vaglio/internal/osv/osvtest"
+	"vaglio/internal/testkit/apptest"
+	"vaglio/internal/testkit/mirror"
+	"vaglio/internal/testkit/osvtest"
 	"vaglio/test/browser"
 )
 

@@ -17,9 +17,9 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"vaglio/internal/app/apptest"
-	"vaglio/internal/auth"
-	"vaglio/internal/redact/planted"
+	"vaglio/internal/service/auth"
+	"vaglio/internal/testkit/apptest"
+	"vaglio/internal/testkit/planted"
 	"vaglio/test/harness"
 )
 

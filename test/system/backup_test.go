@@ -12,9 +12,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"vaglio/internal/postgres/pgtest"
-	"vaglio/internal/review"
-	"vaglio/internal/scan"
+	"vaglio/internal/service/review"
+	"vaglio/internal/service/scan"
+	"vaglio/internal/testkit/pgtest"
 	"vaglio/test/harness"
 )
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"testing"
 
-	"vaglio/internal/postgres/pgtest"
-	"vaglio/internal/scan"
+	"vaglio/internal/service/scan"
+	"vaglio/internal/testkit/pgtest"
 	"vaglio/test/harness"
 )
 

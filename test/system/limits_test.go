@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"vaglio/internal/postgres/pgtest"
-	"vaglio/internal/report/synthetic"
-	"vaglio/internal/scan"
+	"vaglio/internal/service/scan"
+	"vaglio/internal/testkit/pgtest"
+	"vaglio/internal/testkit/synthetic"
 	"vaglio/test/harness"
 )
 

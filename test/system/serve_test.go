@@ -15,8 +15,8 @@ import (
 	"syscall"
 	"testing"
 
-	"vaglio/internal/postgres/cluster"
-	"vaglio/internal/postgres/pgtest"
+	"vaglio/internal/store/postgres/cluster"
+	"vaglio/internal/testkit/pgtest"
 	"vaglio/test/harness"
 )
 

@@ -14,10 +14,10 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"vaglio/internal/postgres/pgtest"
-	"vaglio/internal/redact/planted"
-	"vaglio/internal/report/synthetic"
-	"vaglio/internal/scan"
+	"vaglio/internal/service/scan"
+	"vaglio/internal/testkit/pgtest"
+	"vaglio/internal/testkit/planted"
+	"vaglio/internal/testkit/synthetic"
 	"vaglio/test/harness"
 )
 

@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"math"
 
-	"vaglio/internal/advisor"
-	"vaglio/internal/fault"
-	"vaglio/internal/finding"
-	"vaglio/internal/job"
-	"vaglio/internal/review"
-	"vaglio/internal/scan"
+	"vaglio/internal/model/fault"
+	"vaglio/internal/model/finding"
+	"vaglio/internal/queue/job"
+	"vaglio/internal/service/advisor"
+	"vaglio/internal/service/review"
+	"vaglio/internal/service/scan"
 	"vaglio/views"
 )
 

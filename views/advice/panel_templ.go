@@ -10,9 +10,9 @@ import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
 import (
-	"vaglio/internal/advisor"
-	"vaglio/internal/job"
-	"vaglio/internal/review"
+	"vaglio/internal/queue/job"
+	"vaglio/internal/service/advisor"
+	"vaglio/internal/service/review"
 	"vaglio/views"
 )
 

@@ -12,7 +12,7 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"slices"
 
-	"vaglio/internal/advisor"
+	"vaglio/internal/service/advisor"
 	"vaglio/views"
 )
 

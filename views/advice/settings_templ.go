@@ -12,8 +12,8 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"time"
 
-	"vaglio/internal/advisor"
-	"vaglio/internal/fault"
+	"vaglio/internal/model/fault"
+	"vaglio/internal/service/advisor"
 	"vaglio/views"
 )
 

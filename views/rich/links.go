@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"strings"
 
-	"vaglio/internal/finding"
+	"vaglio/internal/model/finding"
 )
 
 var advisoryID = regexp.MustCompile(`^[A-Z][A-Za-z]{1,11}-[A-Za-z0-9:._-]{1,60}$`)

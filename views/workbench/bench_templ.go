@@ -12,7 +12,7 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"fmt"
 
-	"vaglio/internal/auth"
+	"vaglio/internal/service/auth"
 	"vaglio/views"
 	"vaglio/views/rich"
 )

@@ -13,8 +13,8 @@ import (
 	"fmt"
 	"strings"
 
-	"vaglio/internal/facet"
-	"vaglio/internal/scan"
+	"vaglio/internal/model/facet"
+	"vaglio/internal/service/scan"
 	"vaglio/views"
 	"vaglio/views/rich"
 )

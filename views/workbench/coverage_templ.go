@@ -16,8 +16,8 @@ import (
 	"strings"
 	"time"
 
-	"vaglio/internal/facet"
-	"vaglio/internal/finding"
+	"vaglio/internal/model/facet"
+	"vaglio/internal/model/finding"
 	"vaglio/views"
 	"vaglio/views/rich"
 )

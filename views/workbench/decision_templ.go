@@ -14,9 +14,9 @@ import (
 	"fmt"
 	"slices"
 
-	"vaglio/internal/fault"
-	"vaglio/internal/finding"
-	"vaglio/internal/review"
+	"vaglio/internal/model/fault"
+	"vaglio/internal/model/finding"
+	"vaglio/internal/service/review"
 	"vaglio/views"
 	"vaglio/views/advice"
 	"vaglio/views/rich"

@@ -12,8 +12,8 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"fmt"
 
-	"vaglio/internal/fault"
-	"vaglio/internal/review"
+	"vaglio/internal/model/fault"
+	"vaglio/internal/service/review"
 	"vaglio/views"
 	"vaglio/views/rich"
 )

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"vaglio/internal/review"
+	"vaglio/internal/service/review"
 	"vaglio/views/rich"
 )
 

@@ -13,10 +13,10 @@ import (
 	"maps"
 	"slices"
 
-	"vaglio/internal/facet"
-	"vaglio/internal/finding"
-	"vaglio/internal/review"
-	"vaglio/internal/scan"
+	"vaglio/internal/model/facet"
+	"vaglio/internal/model/finding"
+	"vaglio/internal/service/review"
+	"vaglio/internal/service/scan"
 	"vaglio/views"
 	"vaglio/views/rich"
 )

@@ -9,11 +9,11 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"vaglio/internal/auth"
-	"vaglio/internal/finding"
-	"vaglio/internal/gate"
-	"vaglio/internal/project"
-	"vaglio/internal/scan"
+	"vaglio/internal/model/finding"
+	"vaglio/internal/model/gate"
+	"vaglio/internal/service/auth"
+	"vaglio/internal/service/project"
+	"vaglio/internal/service/scan"
 	"vaglio/views"
 	"vaglio/views/rich"
 )

@@ -14,8 +14,8 @@ import (
 	"fmt"
 	"time"
 
-	"vaglio/internal/auth"
-	"vaglio/internal/gate"
+	"vaglio/internal/model/gate"
+	"vaglio/internal/service/auth"
 	"vaglio/views"
 	"vaglio/views/rich"
 )

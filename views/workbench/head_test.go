@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"vaglio/internal/scan"
 	"vaglio/internal/scanner/protocol"
+	"vaglio/internal/service/scan"
 )
 
 // A browser test cannot hold a real scan in these states.

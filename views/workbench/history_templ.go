@@ -12,7 +12,7 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"time"
 
-	"vaglio/internal/review"
+	"vaglio/internal/service/review"
 	"vaglio/views"
 	"vaglio/views/rich"
 )

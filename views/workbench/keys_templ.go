@@ -13,8 +13,8 @@ import (
 	"fmt"
 	"strings"
 
-	"vaglio/internal/auth"
-	"vaglio/internal/finding"
+	"vaglio/internal/model/finding"
+	"vaglio/internal/service/auth"
 	"vaglio/views"
 )
 

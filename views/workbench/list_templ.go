@@ -15,9 +15,9 @@ import (
 	"path"
 	"slices"
 
-	"vaglio/internal/facet"
-	"vaglio/internal/finding"
-	"vaglio/internal/review"
+	"vaglio/internal/model/facet"
+	"vaglio/internal/model/finding"
+	"vaglio/internal/service/review"
 	"vaglio/views"
 	"vaglio/views/rich"
 )

@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"vaglio/internal/facet"
-	"vaglio/internal/review"
+	"vaglio/internal/model/facet"
+	"vaglio/internal/service/review"
 	"vaglio/views"
 	"vaglio/views/advice"
 	"vaglio/views/rich"

@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"strings"
 
-	"vaglio/internal/advisor"
-	"vaglio/internal/auth"
-	"vaglio/internal/facet"
-	"vaglio/internal/fault"
-	"vaglio/internal/finding"
-	"vaglio/internal/review"
+	"vaglio/internal/model/facet"
+	"vaglio/internal/model/fault"
+	"vaglio/internal/model/finding"
+	"vaglio/internal/service/advisor"
+	"vaglio/internal/service/auth"
+	"vaglio/internal/service/review"
 )
 
 // Bench is the list and the open finding.

@@ -8,10 +8,10 @@ import (
 	"strconv"
 	"strings"
 
-	"vaglio/internal/facet"
-	"vaglio/internal/fault"
-	"vaglio/internal/finding"
-	"vaglio/internal/review"
+	"vaglio/internal/model/facet"
+	"vaglio/internal/model/fault"
+	"vaglio/internal/model/finding"
+	"vaglio/internal/service/review"
 )
 
 // PageSize is the number of rows in the list.

@@ -12,9 +12,9 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"fmt"
 
-	"vaglio/internal/auth"
-	"vaglio/internal/fault"
-	"vaglio/internal/review"
+	"vaglio/internal/model/fault"
+	"vaglio/internal/service/auth"
+	"vaglio/internal/service/review"
 	"vaglio/views"
 	"vaglio/views/rich"
 )

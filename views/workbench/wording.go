@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"vaglio/internal/review"
+	"vaglio/internal/service/review"
 )
 
 // placeLink is how a SARIF message points at one of its related places, which the page lists by themselves.

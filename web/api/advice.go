@@ -3,10 +3,10 @@ package api
 import (
 	"context"
 
-	"vaglio/internal/admin"
-	"vaglio/internal/advisor"
-	"vaglio/internal/auth"
-	"vaglio/internal/finding"
+	"vaglio/internal/model/finding"
+	"vaglio/internal/service/admin"
+	"vaglio/internal/service/advisor"
+	"vaglio/internal/service/auth"
 )
 
 // Agreed is a part of the body of a request for advice.

@@ -6,9 +6,9 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"vaglio/internal/advisory"
-	"vaglio/internal/auth"
-	"vaglio/internal/fault"
+	"vaglio/internal/model/fault"
+	"vaglio/internal/service/advisory"
+	"vaglio/internal/service/auth"
 )
 
 // Keyed is a part of the input of an endpoint that accepts a job.

@@ -15,9 +15,9 @@ import (
 	"github.com/go-chi/chi/v5"
 	"github.com/go-json-experiment/json"
 
-	"vaglio/internal/app"
-	"vaglio/internal/auth"
-	"vaglio/internal/export"
+	"vaglio/internal/service/app"
+	"vaglio/internal/service/auth"
+	"vaglio/internal/service/export"
 )
 
 // groups has one line for each file of endpoints. The name is their tag in the OpenAPI document.

@@ -3,7 +3,7 @@ package api
 import (
 	"testing"
 
-	"vaglio/internal/app"
+	"vaglio/internal/service/app"
 )
 
 // BenchmarkNew is what the API adds to the server's start.

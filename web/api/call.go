@@ -9,8 +9,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"vaglio/internal/auth"
-	"vaglio/internal/fault"
+	"vaglio/internal/model/fault"
+	"vaglio/internal/service/auth"
 )
 
 // call is one request that was let in.

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"vaglio/internal/auth"
-	"vaglio/internal/fault"
-	"vaglio/internal/finding"
-	"vaglio/internal/review"
+	"vaglio/internal/model/fault"
+	"vaglio/internal/model/finding"
+	"vaglio/internal/service/auth"
+	"vaglio/internal/service/review"
 )
 
 // Choice is review.Choice as a part of a body.

@@ -7,9 +7,9 @@ import (
 	"mime"
 	"strconv"
 
-	"vaglio/internal/auth"
-	"vaglio/internal/export"
-	"vaglio/internal/review"
+	"vaglio/internal/service/auth"
+	"vaglio/internal/service/export"
+	"vaglio/internal/service/review"
 )
 
 type exportInput struct {

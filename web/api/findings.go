@@ -5,9 +5,9 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"vaglio/internal/auth"
-	"vaglio/internal/facet"
-	"vaglio/internal/review"
+	"vaglio/internal/model/facet"
+	"vaglio/internal/service/auth"
+	"vaglio/internal/service/review"
 )
 
 // filterParameters documents what review.ParseFilter reads.

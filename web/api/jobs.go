@@ -3,9 +3,9 @@ package api
 import (
 	"context"
 
-	"vaglio/internal/admin"
-	"vaglio/internal/auth"
-	"vaglio/internal/roster"
+	"vaglio/internal/queue/roster"
+	"vaglio/internal/service/admin"
+	"vaglio/internal/service/auth"
 )
 
 type jobsInput struct {

@@ -3,8 +3,8 @@ package api
 import (
 	"context"
 
-	"vaglio/internal/auth"
-	"vaglio/internal/fault"
+	"vaglio/internal/model/fault"
+	"vaglio/internal/service/auth"
 )
 
 // Member is the input, or a part of the input, of an endpoint for one account in one project.

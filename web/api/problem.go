@@ -9,8 +9,8 @@ import (
 	"github.com/go-chi/chi/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"vaglio/internal/fault"
-	"vaglio/internal/finding"
+	"vaglio/internal/model/fault"
+	"vaglio/internal/model/finding"
 )
 
 const (

@@ -3,10 +3,10 @@ package api
 import (
 	"context"
 
-	"vaglio/internal/auth"
-	"vaglio/internal/finding"
-	"vaglio/internal/project"
-	"vaglio/internal/scan"
+	"vaglio/internal/model/finding"
+	"vaglio/internal/service/auth"
+	"vaglio/internal/service/project"
+	"vaglio/internal/service/scan"
 )
 
 type newProject struct {

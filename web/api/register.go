@@ -9,7 +9,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/casing"
 
-	"vaglio/internal/auth"
+	"vaglio/internal/service/auth"
 )
 
 const (

@@ -9,10 +9,10 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"vaglio/internal/auth"
-	"vaglio/internal/export"
-	"vaglio/internal/fault"
-	"vaglio/internal/scan"
+	"vaglio/internal/model/fault"
+	"vaglio/internal/service/auth"
+	"vaglio/internal/service/export"
+	"vaglio/internal/service/scan"
 )
 
 const (

@@ -10,9 +10,9 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"vaglio/internal/auth"
-	"vaglio/internal/fault"
-	"vaglio/internal/scan"
+	"vaglio/internal/model/fault"
+	"vaglio/internal/service/auth"
+	"vaglio/internal/service/scan"
 )
 
 type uploadInput struct {

@@ -3,8 +3,8 @@ package api
 import (
 	"context"
 
-	"vaglio/internal/auth"
-	"vaglio/internal/webhook"
+	"vaglio/internal/service/auth"
+	"vaglio/internal/service/webhook"
 )
 
 type newWebhook struct {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"vaglio/internal/fault"
+	"vaglio/internal/model/fault"
 )
 
 const (

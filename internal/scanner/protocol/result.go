@@ -6,7 +6,7 @@ import (
 	"hash"
 	"time"
 
-	"vaglio/internal/finding"
+	"vaglio/internal/model/finding"
 )
 
 // SchemaVersion is the version of manifests, pages and the encoding of their records.

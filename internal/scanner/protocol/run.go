@@ -20,9 +20,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"vaglio/internal/engine"
-	"vaglio/internal/fault"
-	"vaglio/internal/finding"
+	"vaglio/internal/model/fault"
+	"vaglio/internal/model/finding"
+	"vaglio/internal/scanner/engine"
 )
 
 // Limits bound one run and its result.

@@ -1,0 +1,164 @@
+// Package gate turns a project's policy and a scan's counts into a verdict.
+package gate
+
+import (
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"vaglio/internal/model/finding"
+)
+
+// Outcome is the verdict in a word.
+type Outcome string
+
+// The outcomes.
+const (
+	Pending       Outcome = "pending"
+	Pass          Outcome = "pass"
+	Fail          Outcome = "fail"
+	Incomplete    Outcome = "incomplete"
+	NotConfigured Outcome = "not_configured"
+)
+
+// Verdict is an outcome with its reasons, of which there is always at least one.
+type Verdict struct {
+	Outcome Outcome  `json:"outcome"`
+	Reasons []Reason `json:"reasons"`
+}
+
+// Reason is one thing that a person can act on.
+type Reason struct {
+	Code    string `json:"code"`
+	Message string `json:"message"`
+	// Filter is the query string that lists the findings behind the reason.
+	Filter string `json:"filter,omitempty"`
+}
+
+// Counts are numbers of findings in the states that count.
+type Counts struct {
+	Severities map[finding.Severity]int `json:"severities"`
+	Secrets    int                      `json:"secrets"`
+}
+
+// Scan is what the gate knows of a finished scan.
+type Scan struct {
+	// Status is completed, partial, failed or cancelled.
+	Status string
+	// Failure is the cause of a failed scan.
+	Failure  string
+	Coverage []finding.Coverage
+	// OtherBranch is true for a scan of a named branch that is not the default one, and was compared with that.
+	OtherBranch bool
+	// LacksBaseline names the default branch when that had no completed scan to compare with.
+	LacksBaseline string
+	All, New      Counts
+}
+
+// Evaluate judges a finished scan.
+func Evaluate(policy Policy, scan Scan) Verdict {
+	if scan.Status != "completed" {
+		return Verdict{Incomplete, whyIncomplete(scan)}
+	}
+	if policy.Off {
+		return Verdict{NotConfigured, []Reason{{Code: "gate_off", Message: "A maintainer turned this project's gate off."}}}
+	}
+	if missing := missingScanners(policy, scan); len(missing) > 0 {
+		return Verdict{Incomplete, missing}
+	}
+	onlyNew := policy.OnlyNew && scan.OtherBranch
+	counts, which := scan.All, ""
+	if onlyNew {
+		counts, which = scan.New, "new "
+	}
+	var reasons []Reason
+	for _, severity := range finding.Severities {
+		if most, limited := policy.Most[severity]; limited && counts.Severities[severity] > most {
+			found := plural(counts.Severities[severity], which+string(severity)+" finding")
+			reasons = append(reasons, Reason{"too_many_findings", fmt.Sprintf("%s; the policy allows %s.", found, allowance(most)),
+				filter("severity", string(severity), onlyNew)})
+		}
+	}
+	if policy.FailOnSecrets && counts.Secrets > 0 {
+		reasons = append(reasons, Reason{"secrets_found", plural(counts.Secrets, which+"secret") + "; the policy allows none.",
+			filter("category", string(finding.Secret), onlyNew)})
+	}
+	if len(reasons) > 0 && onlyNew && scan.LacksBaseline != "" {
+		reasons = append(reasons, Reason{Code: "no_baseline", Message: fmt.Sprintf(
+			"All are new, because %s had no completed scan by these scanners. Scan it, or correct the project's default branch, and then scan this branch again.", scan.LacksBaseline)})
+	}
+	if len(reasons) > 0 {
+		return Verdict{Fail, reasons}
+	}
+	return Verdict{Pass, []Reason{{Code: "within_policy", Message: "The " + which + "findings that count are within the policy."}}}
+}
+
+func whyIncomplete(scan Scan) []Reason {
+	switch scan.Status {
+	case "cancelled":
+		return []Reason{{Code: "scan_cancelled", Message: "The scan was cancelled. Submit it again."}}
+	case "failed":
+		return []Reason{{Code: "scan_failed", Message: "The scan failed: " + scan.Failure}}
+	}
+	var reasons []Reason
+	for _, coverage := range scan.Coverage {
+		if coverage.Outcome.Whole() {
+			continue
+		}
+		message := fmt.Sprintf("%s did not cover everything (%s).", coverage.Scanner, strings.ReplaceAll(string(coverage.Outcome), "_", " "))
+		for _, sentence := range slices.Concat(coverage.Problems[:min(1, len(coverage.Problems))], []string{coverage.Remedy}) {
+			if sentence != "" {
+				message += " " + strings.TrimSuffix(sentence, ".") + "."
+			}
+		}
+		reasons = append(reasons, Reason{Code: "scan_partial", Message: message})
+	}
+	if len(reasons) == 0 {
+		return []Reason{{Code: "scan_partial", Message: "No scanner examined the input. Enable an engine that applies to it, or submit a report with a run in it."}}
+	}
+	return reasons
+}
+
+func missingScanners(policy Policy, scan Scan) []Reason {
+	var reasons []Reason
+	for _, required := range policy.RequiredScanners {
+		ended := func(outcome finding.Outcome) bool {
+			return slices.ContainsFunc(scan.Coverage, func(c finding.Coverage) bool { return c.Outcome == outcome && strings.EqualFold(c.Scanner, required) })
+		}
+		switch {
+		case ended(finding.Covered):
+		case ended(finding.NotApplicable):
+			reasons = append(reasons, Reason{Code: "scanner_missing",
+				Message: fmt.Sprintf("The policy requires %s, which found nothing to examine. Check the input and the exclusions, or stop requiring it.", required)})
+		default:
+			reasons = append(reasons, Reason{Code: "scanner_missing",
+				Message: fmt.Sprintf("The policy requires %s, which this scan lacks. Submit its report with the others, or enable its engine.", required)})
+		}
+	}
+	return reasons
+}
+
+func filter(facet, value string, onlyNew bool) string {
+	query := url.Values{facet: {value}, "state": {string(finding.Open), string(finding.NeedsReview)}}
+	if onlyNew {
+		query.Set("new", "true")
+	}
+	return query.Encode()
+}
+
+func plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return humanize.Comma(int64(n)) + " " + noun
+}
+
+func allowance(most int) string {
+	if most == 0 {
+		return "none"
+	}
+	return humanize.Comma(int64(most))
+}

@@ -1,0 +1,92 @@
+package osv
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"vaglio/internal/model/finding"
+	"vaglio/internal/scanner/sbom"
+)
+
+const maxTitleRunes = 160
+
+func labelOf(component *sbom.Component, id identity) string {
+	_, version := shown(component, id)
+	return component.Name + " " + version
+}
+
+// emit hands the sink the vulnerability's rule, and a draft for each file that declares the package.
+func (m *matching) emit(in *installed, v *vulnerability) error {
+	rule, lead := v.rule(), v.hits[0]
+	if !m.ruled[rule.ID] {
+		m.ruled[rule.ID] = true
+		if err := m.sink.Rule(rule); err != nil {
+			return err
+		}
+	}
+	sentence := rule.Title
+	if !strings.HasSuffix(sentence, "…") {
+		sentence += "."
+	}
+	advice := "The advisory names no fixed version."
+	if v.fixed != "" {
+		advice = "Fixed in " + v.fixed + "."
+	}
+	for _, path := range slices.Sorted(maps.Keys(in.components)) {
+		component := in.components[path]
+		_, version := shown(component, in.identity)
+		draft := finding.Draft{Content: in.ecosystem.name + " " + in.name, Finding: finding.Finding{
+			Scanner:  Scanner,
+			Rule:     rule.ID,
+			Category: finding.Vulnerability,
+			Severity: cmp.Or(v.rated.Severity, finding.High),
+			Path:     path,
+			Message:  fmt.Sprintf("%s: %s %s", labelOf(component, in.identity), sentence, advice),
+			Metadata: finding.Metadata{
+				CWE:          v.weaknesses(),
+				Advisories:   slices.Clone(v.ids),
+				Ecosystem:    in.ecosystem.name,
+				Package:      component.Name,
+				Version:      component.Version,
+				PURL:         component.PURL,
+				FixedVersion: v.fixed,
+				Match:        fmt.Sprintf("%s %s (%s)", version, lead.why, lead.ID),
+				Score:        v.rated.Score,
+				Unrated:      v.rated.Severity == "",
+				HelpURL:      "https://osv.dev/vulnerability/" + url.PathEscape(rule.ID),
+			},
+		}}
+		if err := m.sink.Finding(&draft); err != nil {
+			return err
+		}
+		m.findings++
+	}
+	return nil
+}
+
+func (v *vulnerability) rule() finding.Rule {
+	var summary, details string
+	for _, h := range v.hits {
+		summary, details = cmp.Or(summary, strings.TrimSpace(h.Summary)), cmp.Or(details, strings.TrimSpace(h.Details))
+	}
+	// Most of PyPI's records have no summary.
+	paragraph, _, _ := strings.Cut(finding.SkipPreamble(details), "\n\n")
+	sentence, _, _ := strings.Cut(strings.Join(strings.Fields(paragraph), " "), ". ")
+	title := strings.TrimRight(cmp.Or(summary, sentence, v.ids[0]), ".")
+	if runes := []rune(title); len(runes) > maxTitleRunes {
+		title = strings.TrimSpace(string(runes[:maxTitleRunes-1])) + "…"
+	}
+	return finding.Rule{Scanner: Scanner, ID: v.ids[0], Title: title, Help: cmp.Or(details, summary)}
+}
+
+func (v *vulnerability) weaknesses() (numbers []int) {
+	for _, h := range v.hits {
+		numbers = append(numbers, h.CWE...)
+	}
+	slices.Sort(numbers)
+	return slices.Compact(numbers)
+}

@@ -1,0 +1,85 @@
+package osv
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/package-url/packageurl-go"
+
+	"vaglio/internal/redact"
+	"vaglio/internal/scanner/sbom"
+)
+
+// identity is a component in OSV's terms. Its ecosystem is nil for a package of another kind.
+// It comes from before redaction, so that a password such as "postgres" hides no package. Texts for people take theirs from shown.
+type identity struct {
+	ecosystem     *ecosystem
+	purlType      string
+	name, version string
+}
+
+// identify reports false when the component has no package URL that names a package.
+func identify(component *sbom.Component) (identity, bool) {
+	if original := component.Original; original != nil {
+		return parseIdentity(original.PURL, original.Name, original.Version)
+	}
+	return parseIdentity(component.PURL, component.Name, component.Version)
+}
+
+// shown returns the component's kind and version as the published SBOM has them. Redacting the identity's
+// later would not do: they are decoded, lowered or cut by then, and may hold a host path.
+func shown(component *sbom.Component, id identity) (purlType, version string) {
+	if component.Original != nil {
+		id, _ = parseIdentity(component.PURL, component.Name, component.Version)
+	}
+	return cmp.Or(id.purlType, redact.Mark), cmp.Or(id.version, component.Version, redact.Mark)
+}
+
+func parseIdentity(packageURL, declared, version string) (identity, bool) {
+	purl, err := packageurl.FromString(strings.TrimSpace(packageURL))
+	if err != nil {
+		return identity{}, false
+	}
+	id := identity{purlType: purl.Type, version: strings.TrimSpace(cmp.Or(purl.Version, version))}
+	// Syft and the Go linker write these where they know no version.
+	if strings.EqualFold(id.version, "unknown") || id.version == "(devel)" {
+		id.version = ""
+	}
+	if id.ecosystem = findEcosystem(func(e *ecosystem) bool { return e.purlType == purl.Type }); id.ecosystem == nil {
+		return id, true
+	}
+	name := packageName(purl, declared)
+	id.name = id.ecosystem.fold(name)
+	return id, name != ""
+}
+
+func packageName(purl packageurl.PackageURL, declared string) string {
+	name := strings.TrimPrefix(purl.Namespace+"/"+purl.Name, "/")
+	switch purl.Type {
+	case "maven":
+		if purl.Namespace == "" {
+			return ""
+		}
+		return purl.Namespace + ":" + purl.Name
+	case "composer":
+		if purl.Namespace == "" {
+			return ""
+		}
+	case "golang":
+		if name == "std" {
+			return "stdlib"
+		}
+		// Some tools move the end of a long module path into the subpath.
+		if strings.EqualFold(declared, name+"/"+purl.Subpath) {
+			return declared
+		}
+	case "npm":
+		// Old packages have capitals, which some tools lower in the URL.
+		if strings.ToLower(declared) == name {
+			return declared
+		}
+	case "hex":
+		return strings.TrimPrefix(name, "hexpm/")
+	}
+	return name
+}

@@ -1,0 +1,154 @@
+package osv
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"vaglio/internal/model/finding"
+	"vaglio/internal/scanner/sbom"
+)
+
+// Source is one ecosystem's pack file.
+type Source struct {
+	Ecosystem, Path string
+	FetchedAt       time.Time
+}
+
+// Data is the generation of advisories that a run uses.
+type Data struct {
+	Generation int64
+	Sources    []Source
+	// Now is the time by which the data's age is judged; the zero value is the present.
+	Now time.Time
+	// SourceScan says that Vaglio listed the components itself, from a tree that other engines
+	// examine too. Without it, an SBOM of which nothing could be checked is Partial.
+	SourceScan bool
+}
+
+// Match emits a draft for each advisory, component and declaring path, with their rules, and
+// returns the coverage row. It reads only the records of the packages at hand. Missing, old or
+// damaged data makes the row Partial; an error is the context's or the sink's.
+func Match(ctx context.Context, components []sbom.Component, data Data, sink finding.Sink) (finding.Coverage, error) {
+	row := finding.Coverage{Scanner: Scanner, Outcome: finding.NotApplicable}
+	if data.Now.IsZero() {
+		data.Now = time.Now()
+	}
+	m := &matching{sink: sink, gaps: newGaps(), ruled: map[string]bool{}, files: map[string]bool{}}
+	inventory := takeInventory(components, m.gaps)
+	hasParts := slices.ContainsFunc(components, func(c sbom.Component) bool { return !c.Subject })
+	if !hasParts && len(inventory) == 0 {
+		return row, nil
+	}
+	for i := range ecosystems {
+		if e := &ecosystems[i]; inventory[e] != nil {
+			if err := m.matchEcosystem(ctx, e, inventory[e], data); err != nil {
+				row.Outcome = finding.Failed
+				return row, err
+			}
+		}
+	}
+	// A subject that was checked says nothing of its parts.
+	if (m.checked == 0 || hasParts && !m.checkedPart) && !data.SourceScan && len(m.gaps.problems) == 0 {
+		m.gaps.nothingChecked()
+	}
+	row.Generation, row.Packages, row.Files, row.Findings = data.Generation, m.checked, len(m.files), m.findings
+	m.gaps.report(&row)
+	return row, nil
+}
+
+// matching is the state of one call of Match.
+type matching struct {
+	sink              finding.Sink
+	gaps              *gaps
+	ruled, files      map[string]bool
+	checked, findings int
+	checkedPart       bool
+}
+
+func (m *matching) matchEcosystem(ctx context.Context, e *ecosystem, installed packages, data Data) error {
+	at := slices.IndexFunc(data.Sources, func(s Source) bool { return s.Ecosystem == e.name })
+	if at < 0 {
+		m.gaps.noData(e.name, installed.count())
+		return nil
+	}
+	m.gaps.checkAge(data.Sources[at], data.Now)
+	pack, err := openPack(data.Sources[at].Path, e.name)
+	if err != nil {
+		m.gaps.unreadableData(e.name, err)
+		return nil
+	}
+	defer pack.close()
+	for _, name := range slices.Sorted(maps.Keys(installed)) {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		advisories, err := pack.find(packageKey(name))
+		if err != nil {
+			m.gaps.unreadableData(e.name, err)
+			return nil
+		}
+		order := newOrder(e)
+		for _, version := range slices.Sorted(maps.Keys(installed[name])) {
+			in := installed[name][version]
+			for _, v := range m.examine(in, advisories, order) {
+				if err := v.borrowRating(pack); err != nil {
+					m.gaps.unreadableData(e.name, err)
+				}
+				if err := m.emit(in, v); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// examine returns what affects one version, and notes what could not be decided.
+func (m *matching) examine(in *installed, advisories []*advisory, order *order) []*vulnerability {
+	ordered := in.ecosystem.orderable(in.ecosystem.release(in.version))
+	why := order.why
+	if !ordered {
+		why = whyUnordered
+	}
+	var hits []hit
+	undecided := false
+	for _, a := range advisories {
+		h, named, comparable := hit{advisory: a}, false, false
+		for i := range a.Affected {
+			if entry := &a.Affected[i]; entry.Name == in.name {
+				h.consider(entry, why(in.version, entry))
+				named, comparable = true, comparable || len(entry.Ranges)+len(entry.Versions) > 0
+			}
+		}
+		switch {
+		case h.why != "":
+			hits = append(hits, h)
+		case comparable:
+			undecided = undecided || !ordered
+		case named:
+			m.gaps.note(noRange, a.ID+" on "+in.label)
+		}
+	}
+	switch {
+	case undecided || order.err != nil:
+		m.gaps.undecided.add(in.label)
+	case !ordered && len(advisories) == 0:
+		m.gaps.note(oddVersion, in.label)
+	default:
+		m.checked++
+		m.checkedPart = m.checkedPart || in.listed
+		for path := range in.components {
+			m.files[path] = true
+		}
+		delete(m.files, "")
+	}
+	found := foldAliases(hits)
+	if ordered {
+		for _, v := range found {
+			v.fixed = order.firstFix(in.version, v.entries())
+		}
+	}
+	return found
+}

@@ -1,0 +1,180 @@
+package osv
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"vaglio/internal/model/cvss"
+	"vaglio/internal/model/finding"
+)
+
+// record is an advisory as OSV exports it.
+type record struct {
+	ID        string     `json:"id"`
+	Modified  *time.Time `json:"modified"`
+	Published time.Time  `json:"published"`
+	Withdrawn string     `json:"withdrawn"`
+	Aliases   []string   `json:"aliases"`
+	Summary   string     `json:"summary"`
+	Details   string     `json:"details"`
+	Severity  []vector   `json:"severity"`
+	Affected  []struct {
+		Package struct {
+			Ecosystem string `json:"ecosystem"`
+			Name      string `json:"name"`
+		} `json:"package"`
+		Severity []vector `json:"severity"`
+		Versions []string `json:"versions"`
+		Ranges   []struct {
+			Type   string  `json:"type"`
+			Events []event `json:"events"`
+		} `json:"ranges"`
+	} `json:"affected"`
+	// Each database chooses its own shapes here.
+	Database struct {
+		Severity any `json:"severity"`
+		CWE      any `json:"cwe_ids"`
+	} `json:"database_specific"`
+}
+
+type vector struct {
+	Score string `json:"score"`
+}
+
+// advisory is what a pack keeps of a record.
+type advisory struct {
+	ID        string     `json:"id"`
+	Published time.Time  `json:"published,omitzero"`
+	Aliases   []string   `json:"aliases,omitempty"`
+	Summary   string     `json:"summary,omitempty"`
+	Details   string     `json:"details,omitempty"`
+	CWE       []int      `json:"cwe,omitempty"`
+	Affected  []affected `json:"affected"`
+}
+
+// affected is what an advisory says of one package, under its folded name.
+type affected struct {
+	Name     string    `json:"name"`
+	Rating   rating    `json:"rating,omitzero"`
+	Ranges   [][]event `json:"ranges,omitempty"`
+	Versions []string  `json:"versions,omitempty"`
+}
+
+// rating is a CVSS score, or a database's word for the severity. The zero value is unrated.
+type rating struct {
+	Severity finding.Severity `json:"severity"`
+	Score    float64          `json:"score,omitzero"`
+}
+
+// worse returns the rating that counts: the higher severity, then the higher score.
+func (r rating) worse(other rating) rating {
+	if r.Severity == "" || other.Severity != "" && cmp.Or(r.Severity.Rank()-other.Severity.Rank(), cmp.Compare(other.Score, r.Score)) > 0 {
+		return other
+	}
+	return r
+}
+
+func parseRecord(data []byte) (*record, error) {
+	// Each object costs a hundred bytes of memory, however short its text.
+	if bytes.Count(data, []byte{'{'}) > maxRecordObjects {
+		return nil, fmt.Errorf("it has over %d objects", maxRecordObjects)
+	}
+	var r record
+	if err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &r, jsontext.AllowInvalidUTF8(true)); err != nil {
+		return nil, err
+	}
+	if r.ID == "" || r.Modified == nil {
+		return nil, errors.New(`it lacks "id" or "modified"`)
+	}
+	return &r, nil
+}
+
+// split returns the record's advisory for each supported ecosystem that it names, and whether it
+// names no other than one.
+func (r *record) split() (advisories map[*ecosystem]*advisory, sole bool) {
+	advisories, sole = map[*ecosystem]*advisory{}, true
+	for _, entry := range r.Affected {
+		// A suffix names the repository, as in "Maven:https://maven.google.com".
+		name, _, _ := strings.Cut(entry.Package.Ecosystem, ":")
+		e := findEcosystem(func(e *ecosystem) bool { return e.name == name })
+		if e == nil {
+			sole = false
+			continue
+		}
+		if advisories[e] == nil {
+			advisories[e] = &advisory{ID: r.ID, Published: r.Published, Aliases: r.Aliases, Summary: r.Summary, Details: r.Details, CWE: r.weaknesses()}
+		}
+		kept := affected{Name: e.fold(entry.Package.Name), Versions: entry.Versions, Rating: cmp.Or(scored(entry.Severity), scored(r.Severity), r.labelled())}
+		for _, versions := range entry.Ranges {
+			if versions.Type == "SEMVER" || versions.Type == "ECOSYSTEM" {
+				kept.Ranges = append(kept.Ranges, versions.Events)
+			}
+		}
+		advisories[e].Affected = append(advisories[e].Affected, kept)
+	}
+	return advisories, sole && len(advisories) == 1
+}
+
+func scored(vectors []vector) (worst rating) {
+	for _, v := range vectors {
+		if score, ok := cvss.Score(v.Score); ok {
+			worst = worst.worse(rating{finding.SeverityOfScore(score), score})
+		}
+	}
+	return worst
+}
+
+func (r *record) labelled() rating {
+	label, _ := r.Database.Severity.(string)
+	severity := finding.Severity(strings.Replace(strings.ToLower(label), "moderate", "medium", 1))
+	if severity.Rank() < 0 {
+		return rating{}
+	}
+	return rating{Severity: severity}
+}
+
+func (r *record) weaknesses() (numbers []int) {
+	ids, _ := r.Database.CWE.([]any)
+	for _, id := range ids {
+		text, _ := id.(string)
+		if number, err := strconv.Atoi(strings.TrimPrefix(text, "CWE-")); err == nil {
+			numbers = append(numbers, number)
+		}
+	}
+	return numbers
+}
+
+func (a *advisory) ids() []string { return append([]string{a.ID}, a.Aliases...) }
+
+// rating returns the worst that the advisory gives any of its packages.
+func (a *advisory) rating() (worst rating) {
+	for _, entry := range a.Affected {
+		worst = worst.worse(entry.Rating)
+	}
+	return worst
+}
+
+// keys lists what finds the advisory in a pack: its packages and, so that it can lend its
+// rating to an alias, its ids.
+func (a *advisory) keys() []key {
+	var keys []key
+	for _, entry := range a.Affected {
+		keys = append(keys, packageKey(entry.Name))
+	}
+	if a.rating().Severity != "" {
+		for _, id := range a.ids() {
+			keys = append(keys, ratingKey(id))
+		}
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}

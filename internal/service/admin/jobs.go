@@ -1,0 +1,199 @@
+// Package admin shows jobs and workers to those who run Vaglio, and lets people follow and cancel their projects' jobs.
+package admin
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"math"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"vaglio/internal/model/fault"
+	"vaglio/internal/model/finding"
+	"vaglio/internal/queue/job"
+	"vaglio/internal/queue/roster"
+	"vaglio/internal/service/audit"
+	"vaglio/internal/service/auth"
+	"vaglio/internal/service/project"
+	"vaglio/internal/service/review"
+	"vaglio/internal/store/db"
+	"vaglio/internal/store/postgres"
+)
+
+var errNoJob = fault.NotFound.New("There is no such job.")
+
+// Job is a piece of accepted work.
+type Job struct {
+	ID      int64  `json:"id"`
+	Kind    string `json:"kind"`
+	Project string `json:"project,omitempty"`
+	// ScanID is the scan that the job works on, if any.
+	ScanID      int64          `json:"scan_id,omitzero"`
+	Status      string         `json:"status"`
+	Stage       string         `json:"stage"`
+	Protected   bool           `json:"protected"`
+	Progress    map[string]any `json:"progress"`
+	Attempt     int32          `json:"attempt"`
+	MaxAttempts int32          `json:"max_attempts"`
+	Revision    int64          `json:"revision"`
+	// Error is why the job failed, or why it went back to the queue.
+	Error       *fault.Error `json:"error,omitempty"`
+	SubmittedBy string       `json:"submitted_by"`
+	CreatedAt   time.Time    `json:"created_at"`
+	StartedAt   *time.Time   `json:"started_at"`
+	Deadline    *time.Time   `json:"deadline"`
+	FinishedAt  *time.Time   `json:"finished_at"`
+	// Internals are for admins only.
+	Internals *Internals `json:"internals,omitempty"`
+}
+
+// Internals are a job's lease and stored state.
+type Internals struct {
+	RunID          string         `json:"run_id"`
+	Worker         string         `json:"worker"`
+	Host           string         `json:"host,omitempty"`
+	LeaseExpiresAt *time.Time     `json:"lease_expires_at"`
+	HeartbeatAt    *time.Time     `json:"heartbeat_at"`
+	AvailableAt    time.Time      `json:"available_at"`
+	Payload        map[string]any `json:"payload"`
+	Checkpoint     map[string]any `json:"checkpoint"`
+	History        []Attempt      `json:"history"`
+}
+
+// Attempt is a claim that ended in something other than success.
+type Attempt struct {
+	Attempt int       `json:"attempt"`
+	Worker  string    `json:"worker"`
+	Stage   string    `json:"stage"`
+	At      time.Time `json:"at"`
+	Cause   string    `json:"cause"`
+}
+
+// Service holds the use cases.
+type Service struct {
+	pool    *pgxpool.Pool
+	queries *db.Queries
+}
+
+// New returns the service.
+func New(pool *pgxpool.Pool) *Service { return &Service{pool, db.New(pool)} }
+
+// Describe returns as much of a job as the actor may know.
+func Describe(actor auth.Actor, row db.Job, projectName string) Job {
+	described := Job{
+		ID: row.ID, Kind: row.Kind, Project: projectName, Status: row.Status, Stage: row.Stage, Protected: row.Protected,
+		Progress: decoded[map[string]any](row.Progress), Attempt: row.Attempt, MaxAttempts: row.MaxAttempts, Revision: row.Revision,
+		SubmittedBy: row.SubmittedBy, CreatedAt: row.CreatedAt, StartedAt: row.StartedAt, Deadline: row.Deadline, FinishedAt: row.FinishedAt,
+	}
+	if row.Subject != nil {
+		described.ScanID = *row.Subject
+	}
+	described.Error = job.ErrorOf(row)
+	if actor.Admin {
+		described.Internals = &Internals{
+			RunID: row.RunID, Worker: row.Worker, Host: row.Host, LeaseExpiresAt: row.LeaseExpiresAt, HeartbeatAt: row.HeartbeatAt, AvailableAt: row.AvailableAt,
+			Payload: decoded[map[string]any](row.Payload), Checkpoint: decoded[map[string]any](row.Checkpoint), History: decoded[[]Attempt](row.History),
+		}
+	}
+	return described
+}
+
+// decoded is for values that are only shown, where nothing is better than an error.
+func decoded[T any](stored []byte) (value T) {
+	_ = json.Unmarshal(stored, &value)
+	return value
+}
+
+// find returns a job and its project, which is nil for a job of the instance. Only admins see those.
+func (s *Service) find(ctx context.Context, actor auth.Actor, id int64) (db.Job, *db.Project, error) {
+	row, err := s.queries.JobByID(ctx, id)
+	if err == nil && row.ProjectID == nil {
+		if !actor.Admin {
+			err = errNoJob
+		}
+		return row, nil, err
+	}
+	var owner db.Project
+	if err == nil {
+		owner, err = s.queries.ProjectByID(ctx, *row.ProjectID)
+	}
+	return row, &owner, review.Permit(actor, owner.ID, auth.Viewer, err, errNoJob)
+}
+
+// Job returns one job.
+func (s *Service) Job(ctx context.Context, actor auth.Actor, id int64) (Job, error) {
+	row, owner, err := s.find(ctx, actor, id)
+	if err != nil {
+		return Job{}, err
+	}
+	return Describe(actor, row, cmp.Or(owner, &db.Project{}).Name), nil
+}
+
+// RoleToCancel is the role that the actor needs, in the job's project, to cancel it.
+func RoleToCancel(actor auth.Actor, row db.Job) auth.Role {
+	if row.Client == actor.Client {
+		return auth.Submitter
+	}
+	return auth.Maintainer
+}
+
+// Cancel stores the request to stop a job and answers at once. Admins, the project's maintainers and whoever asked for the job may.
+func (s *Service) Cancel(ctx context.Context, actor auth.Actor, id int64) (Job, error) {
+	row, owner, err := s.find(ctx, actor, id)
+	if err == nil && owner != nil {
+		err = actor.Require(owner.ID, RoleToCancel(actor, row))
+	}
+	if err != nil {
+		return Job{}, err
+	}
+	repeated := row.CancelRequestedAt != nil
+	err = postgres.InTx(ctx, s.pool, func(tx pgx.Tx) (err error) {
+		if row, err = job.Cancel(ctx, db.New(tx), id); err != nil || repeated {
+			return err
+		}
+		return audit.Record(ctx, db.New(tx), actor.Did("job.cancel", owner, "Job %d (%s)", id, row.Kind))
+	})
+	return Describe(actor, row, cmp.Or(owner, &db.Project{}).Name), err
+}
+
+// JobFilter chooses jobs. What is empty or 0 does not filter.
+type JobFilter struct {
+	Kind, Status, Project string
+	// Before is the id below which the list goes on.
+	Before int64
+	Limit  int
+}
+
+// Jobs lists jobs for an admin, the latest first.
+func (s *Service) Jobs(ctx context.Context, actor auth.Actor, filter JobFilter) ([]Job, error) {
+	if err := actor.RequireAdmin(); err != nil {
+		return nil, err
+	}
+	params := db.JobsParams{
+		Kind: finding.Clean(filter.Kind), Status: finding.Clean(filter.Status), Before: cmp.Or(filter.Before, math.MaxInt64), Most: review.PageSize(filter.Limit),
+	}
+	if filter.Project != "" {
+		owner, err := project.Find(ctx, s.queries, actor, filter.Project, auth.Viewer)
+		if err != nil {
+			return nil, err
+		}
+		params.ProjectID = owner.ID
+	}
+	rows, err := s.queries.Jobs(ctx, params)
+	jobs := make([]Job, len(rows))
+	for i, row := range rows {
+		jobs[i] = Describe(actor, row.Job, row.Project)
+	}
+	return jobs, err
+}
+
+// Workers lists the workers that are alive, with their scanners' engines and spools.
+func (s *Service) Workers(ctx context.Context, actor auth.Actor) ([]roster.Worker, error) {
+	if err := actor.RequireAdmin(); err != nil {
+		return nil, err
+	}
+	return roster.Alive(ctx, s.queries)
+}

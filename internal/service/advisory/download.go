@@ -1,0 +1,173 @@
+package advisory
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"vaglio/internal/model/fault"
+	"vaglio/internal/model/finding"
+	"vaglio/internal/queue/job"
+	"vaglio/internal/scanner/osv"
+	"vaglio/internal/store/db"
+)
+
+// DefaultBase is OSV's own bucket.
+const DefaultBase = "https://osv-vulnerabilities.storage.googleapis.com"
+
+const maxValidator = 200
+
+// Source says where updates come from.
+type Source struct {
+	// Base serves <Ecosystem>/all.zip. Empty means DefaultBase.
+	Base string
+	// Ecosystems are those to download. None means all.
+	Ecosystems []string
+	// MaxBytes bounds one export, and Stall the time without a byte of it.
+	MaxBytes int64
+	Stall    time.Duration
+	// Offline allows only updates that someone asked for, from a base that the operator named.
+	Offline bool
+}
+
+// Check says what is wrong with the operator's settings.
+func (s Source) Check() error {
+	if base, err := url.Parse(s.Base); s.Base != "" && (err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https") {
+		return errors.New("--advisory-base must be an http or https URL; `vaglio advisories import` reads files")
+	}
+	for _, name := range s.Ecosystems {
+		if !slices.Contains(osv.Ecosystems(), name) {
+			return fmt.Errorf("--advisory-ecosystem %q is none of %s", name, strings.Join(osv.Ecosystems(), ", "))
+		}
+	}
+	if s.Stall <= 0 {
+		return errors.New("--advisory-stall must be above zero")
+	}
+	return nil
+}
+
+// address returns where to ask for a path, and the same without the credentials that a mirror may need.
+func (s Source) address(path ...string) (secret, shown string) {
+	base, _ := url.Parse(cmp.Or(s.Base, DefaultBase)) // Check has seen to it.
+	target := base.JoinPath(path...)
+	secret = target.String()
+	target.User, target.RawQuery = nil, ""
+	return secret, target.String()
+}
+
+// checkOffline keeps an offline worker from a download that nobody asked for, and from OSV's own bucket.
+func (w *build) checkOffline() error {
+	refusal := fault.Offline.New("The worker runs with --offline. Import an export instead, or name a mirror with --advisory-base and ask for an update.")
+	switch {
+	case !w.Source.Offline || w.payload.Origin == OriginImport:
+		return nil
+	case w.payload.Scheduled: // The worker that queued it may still be there.
+		return job.Wait{Cause: refusal, Delay: time.Second, Limit: w.JobLimits.Lease}
+	case w.Source.Base == "":
+		return refusal
+	}
+	return nil
+}
+
+func (w *build) downloadAll(ctx context.Context) error {
+	active, _, err := inUse(ctx, w.Queries)
+	if err != nil {
+		return err
+	}
+	done, err := w.Queries.AdvisoryMembersOfJob(ctx, w.lease.Job.ID)
+	if err != nil {
+		return err
+	}
+	wanted := slices.DeleteFunc(osv.Ecosystems(), func(name string) bool {
+		return len(w.Source.Ecosystems) > 0 && !slices.Contains(w.Source.Ecosystems, name)
+	})
+	w.progress.Exports = len(wanted)
+	for _, ecosystem := range wanted {
+		w.begin(ecosystem)
+		if slices.ContainsFunc(done, func(member db.AdvisoryMember) bool { return member.Ecosystem == ecosystem }) {
+			continue
+		}
+		former, _ := active.find(ecosystem)
+		if err := w.download(ctx, ecosystem, former); err != nil {
+			return err
+		}
+	}
+	if len(w.progress.Lacking) == len(wanted) {
+		_, shown := w.Source.address()
+		return fault.AdvisoryRefused.New("%s has no export such as %s/all.zip. Check --advisory-base.", shown, wanted[0])
+	}
+	return nil
+}
+
+func (w *build) download(ctx context.Context, ecosystem string, former db.AdvisoryMembersInUseRow) error {
+	secret, shown := w.Source.address(ecosystem, "all.zip")
+	conditions := http.Header{}
+	if known := former.AdvisoryMember; known.Source == shown && verify(ctx, w.Queries, former.AdvisoryPack) == nil {
+		if known.Etag != "" {
+			conditions.Set("If-None-Match", known.Etag)
+		} else if known.LastModified != "" {
+			conditions.Set("If-Modified-Since", known.LastModified)
+		}
+	}
+	conditional := len(conditions) > 0
+	response, content, err := w.Source.get(ctx, secret, shown, conditions)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	switch status := response.StatusCode; {
+	case status == http.StatusOK:
+		return w.take(ctx, content, response.ContentLength, db.AdvisoryMember{
+			Ecosystem: ecosystem, FetchedAt: time.Now(), Source: shown,
+			Etag: finding.Fit(response.Header.Get("ETag"), maxValidator), LastModified: finding.Fit(response.Header.Get("Last-Modified"), maxValidator),
+		})
+	case status == http.StatusNotModified && conditional:
+		former.AdvisoryMember.FetchedAt = time.Now()
+		return w.lease.InTx(ctx, func(tx *db.Queries) error { return w.add(ctx, tx, former.AdvisoryMember) })
+	case status == http.StatusNotFound || status == http.StatusGone:
+		w.progress.Lacking = append(w.progress.Lacking, ecosystem)
+		return nil
+	case status >= http.StatusInternalServerError || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout:
+		return fault.AdvisoryUnreachable.New("%s answered with status %d.", shown, status)
+	default:
+		return fault.AdvisoryRefused.New("%s answered with status %d. Check --advisory-base and --advisory-ecosystem.", shown, status)
+	}
+}
+
+// get returns the response, and its body under the limits of size and silence.
+func (s Source) get(ctx context.Context, secret, shown string, header http.Header) (*http.Response, io.Reader, error) {
+	ctx, stop := context.WithCancelCause(ctx)
+	silence := time.AfterFunc(s.Stall, func() { stop(fmt.Errorf("nothing came for the %s that --advisory-stall allows", s.Stall)) })
+	unreachable := func(err error) error {
+		if withURL, ok := errors.AsType[*url.Error](err); ok {
+			err = withURL.Err
+		}
+		return fault.AdvisoryUnreachable.New("%s could not be downloaded: %v.", shown, cmp.Or(context.Cause(ctx), err))
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, secret, nil)
+	if err != nil {
+		return nil, nil, unreachable(err)
+	}
+	request.Header, request.Close = header, true
+	request.Header.Set("User-Agent", "vaglio")
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil, nil, unreachable(err)
+	}
+	return response, &meter{from: response.Body, tell: func(read int64, err error) error {
+		switch silence.Reset(s.Stall); {
+		case max(read, response.ContentLength) > s.MaxBytes:
+			return fault.AdvisoryTooLarge.New("%s has more than the %d bytes that --advisory-max-size allows.", shown, s.MaxBytes)
+		case err != nil && !errors.Is(err, io.EOF):
+			return unreachable(err)
+		}
+		return err
+	}}, nil
+}

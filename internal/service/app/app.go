@@ -1,0 +1,68 @@
+// Package app gathers the use cases that pages, the API and the worker share.
+package app
+
+import (
+	"log/slog"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"vaglio/internal/queue/job"
+	"vaglio/internal/scanner/protocol"
+	"vaglio/internal/service/admin"
+	"vaglio/internal/service/advisor"
+	"vaglio/internal/service/advisory"
+	"vaglio/internal/service/auth"
+	"vaglio/internal/service/metrics"
+	"vaglio/internal/service/project"
+	"vaglio/internal/service/review"
+	"vaglio/internal/service/scan"
+	"vaglio/internal/service/webhook"
+	"vaglio/internal/store/postgres"
+	"vaglio/internal/store/vault"
+)
+
+// Config is what the use cases are made from.
+type Config struct {
+	Pool      *pgxpool.Pool
+	Notifier  *postgres.Notifier
+	Key       *vault.Key
+	Limits    protocol.Limits
+	JobLimits job.Limits
+	MaxReason int
+	Log       *slog.Logger
+	Version   string
+	// PublicURL is where people reach the server, without a final slash. It is empty in a worker that was not told.
+	PublicURL string
+	Advice    advisor.Settings
+}
+
+// App holds one of each service.
+type App struct {
+	Config
+	Auth     *auth.Service
+	Projects *project.Service
+	Scans    *scan.Service
+	Review   *review.Service
+	Admin    *admin.Service
+
+	Advisories *advisory.Service
+	Webhooks   *webhook.Service
+	Metrics    *metrics.Metrics
+	Advisor    *advisor.Service
+}
+
+// New makes the services.
+func New(config Config) *App {
+	reviews := review.New(config.Pool, config.MaxReason)
+	jobs := admin.New(config.Pool)
+	return &App{
+		Config: config, Auth: auth.New(config.Pool), Projects: project.New(config.Pool, reviews), Review: reviews, Admin: jobs,
+		Advisories: &advisory.Service{Pool: config.Pool, JobLimits: config.JobLimits, MaxUpload: config.Limits.UploadBytes},
+		Advisor:    advisor.New(config.Advice, config.Pool, config.Key, reviews, jobs, config.JobLimits),
+		Webhooks:   &webhook.Service{Pool: config.Pool, Key: config.Key, JobLimits: config.JobLimits, PublicURL: config.PublicURL},
+		Metrics:    metrics.New(),
+		Scans: &scan.Service{
+			Pool: config.Pool, Notifier: config.Notifier, Key: config.Key, Review: reviews, Limits: config.Limits, JobLimits: config.JobLimits,
+		},
+	}
+}

@@ -1,0 +1,49 @@
+// Package audit appends to the log of who changed what.
+package audit
+
+import (
+	"context"
+	"strings"
+	"unicode"
+
+	"vaglio/internal/store/db"
+)
+
+// Event is one act. It holds names as well as ids, so it still reads well after a deletion.
+type Event struct {
+	Actor  string `json:"actor"`
+	Client string `json:"client"`
+	// Action is a noun and a verb, such as "token.create".
+	Action string `json:"action"`
+	// ProjectID is 0 for an act that concerns no project.
+	ProjectID int64  `json:"project_id,omitzero"`
+	Project   string `json:"project,omitzero"`
+	Detail    string `json:"detail"`
+}
+
+// Record appends the event in the caller's transaction, so that it stands or falls with the act.
+func Record(ctx context.Context, q *db.Queries, event Event) error {
+	return q.AuditEventAppend(ctx, db.AuditEventAppendParams{
+		Actor:     OneLine(event.Actor),
+		Client:    event.Client,
+		Action:    event.Action,
+		ProjectID: event.ProjectID,
+		Project:   event.Project,
+		Detail:    OneLine(event.Detail),
+	})
+}
+
+// IsControl reports whether a character can break a line, reorder it or command a terminal.
+func IsControl(r rune) bool {
+	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+}
+
+// OneLine keeps quoted text from failing the insert, or from passing for another entry.
+func OneLine(text string) string {
+	return strings.Map(func(r rune) rune {
+		if IsControl(r) {
+			return ' '
+		}
+		return r
+	}, text)
+}

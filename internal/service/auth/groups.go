@@ -1,0 +1,91 @@
+package auth
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"vaglio/internal/model/fault"
+	"vaglio/internal/service/audit"
+	"vaglio/internal/store/db"
+)
+
+const everyProject = "*"
+
+// groupRule gives a group's members a role: admin, or one in a project or in every project.
+type groupRule struct {
+	group, project string
+	role           Role
+}
+
+// parseGroupRule splits at the last "=", because a directory's group names hold others.
+func parseGroupRule(text string) (groupRule, error) {
+	var rule groupRule
+	if at := strings.LastIndex(text, "="); at >= 0 {
+		grant := text[at+1:]
+		colon := strings.LastIndex(grant, ":")
+		rule = groupRule{
+			group:   strings.TrimSpace(text[:at]),
+			project: strings.TrimSpace(grant[:max(colon, 0)]),
+			role:    Role(strings.TrimSpace(grant[colon+1:])),
+		}
+	}
+	if rule.group == "" || rule.role.rank() < 0 || (rule.role == Admin) != (rule.project == "") {
+		return rule, fault.InvalidRequest.New("The group mapping %q is not GROUP=admin, GROUP=PROJECT:ROLE or GROUP=*:ROLE, "+
+			"where ROLE is viewer, submitter, reviewer or maintainer.", text)
+	}
+	return rule, nil
+}
+
+// grants is the highest role per project's name, with admin under "" and every project under "*".
+type grants map[string]Role
+
+func grantsFor(rules []groupRule, groups []string) grants {
+	given := grants{}
+	for _, rule := range rules {
+		if slices.Contains(groups, rule.group) {
+			given[rule.project] = higher(given[rule.project], rule.role)
+		}
+	}
+	return given
+}
+
+// apply replaces what the provider gave the account before. What was granted by hand lies elsewhere.
+func (g grants) apply(ctx context.Context, q *db.Queries, user db.User) error {
+	admin, everywhere := g[""] == Admin, string(g[everyProject])
+	if admin != user.ProviderAdmin || everywhere != user.ProviderEveryRole {
+		if err := q.UserSetProviderRights(ctx, user.ID, admin, everywhere); err != nil {
+			return err
+		}
+		event := System().Did("user.groups", nil, "By their groups, %s now has admin: %t, role in every project: %q", user.Name, admin, everywhere)
+		if err := audit.Record(ctx, q, event); err != nil {
+			return err
+		}
+	}
+	held, err := q.MembersFromProvider(ctx, user.ID)
+	if err != nil {
+		return err
+	}
+	for _, row := range held {
+		if g[row.Project.Name] == "" {
+			if err := (membership{&row.Project, user, true}).remove(ctx, q, System()); err != nil {
+				return err
+			}
+		}
+	}
+	for name, role := range g {
+		if name == "" || name == everyProject {
+			continue
+		}
+		project, err := projectFor(ctx, q, System(), name, role)
+		if err == nil {
+			err = membership{project, user, true}.set(ctx, q, System(), role)
+		}
+		// A project that is not there yet is picked up at a later sign-in.
+		if err != nil && !errors.Is(err, ErrNoProject) {
+			return err
+		}
+	}
+	return nil
+}

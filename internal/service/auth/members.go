@@ -1,0 +1,115 @@
+package auth
+
+import (
+	"context"
+
+	"vaglio/internal/model/fault"
+	"vaglio/internal/service/audit"
+	"vaglio/internal/store/db"
+)
+
+// Membership is an account's place in a project.
+type Membership struct {
+	User string `json:"user"`
+	// Role is the one in force: the higher of the next two.
+	Role         Role `json:"role"`
+	GrantedRole  Role `json:"granted_role,omitzero"`
+	ProviderRole Role `json:"provider_role,omitzero"`
+	Disabled     bool `json:"disabled"`
+}
+
+// Members lists who has a role in a project, for its maintainers. Admins need none.
+func (s *Service) Members(ctx context.Context, actor Actor, projectName string) ([]Membership, error) {
+	project, err := projectFor(ctx, s.q, actor, projectName, Maintainer)
+	if err != nil {
+		return nil, err
+	}
+	grants, err := s.q.Members(ctx, project.ID)
+	members := []Membership{}
+	for i, grant := range grants {
+		if i == 0 || grants[i-1].Name != grant.Name {
+			members = append(members, Membership{User: grant.Name, Disabled: grant.Disabled})
+		}
+		member, role := &members[len(members)-1], Role(grant.Role)
+		member.Role = higher(member.Role, role)
+		if grant.FromProvider {
+			member.ProviderRole = higher(member.ProviderRole, role)
+		} else {
+			member.GrantedRole = role
+		}
+	}
+	return members, err
+}
+
+// SetMember lets a maintainer give an account a role in the project, in place of the one granted before.
+func (s *Service) SetMember(ctx context.Context, actor Actor, projectName, userName string, role Role) error {
+	return s.changeMember(ctx, actor, projectName, userName, func(q *db.Queries, m membership) error {
+		if err := checkGrant(role, true); err != nil {
+			return err
+		}
+		return m.set(ctx, q, actor, role)
+	})
+}
+
+// RemoveMember lets a maintainer take back a role that was granted by hand.
+func (s *Service) RemoveMember(ctx context.Context, actor Actor, projectName, userName string) error {
+	return s.changeMember(ctx, actor, projectName, userName, func(q *db.Queries, m membership) error {
+		return m.remove(ctx, q, actor)
+	})
+}
+
+func (s *Service) changeMember(ctx context.Context, actor Actor, projectName, userName string, edit func(*db.Queries, membership) error) error {
+	return s.change(ctx, func(q *db.Queries) error {
+		project, err := projectFor(ctx, q, actor, projectName, Maintainer)
+		if err != nil {
+			return err
+		}
+		user, err := userNamed(ctx, q, userName)
+		if err != nil {
+			return err
+		}
+		return edit(q, membership{project: project, user: user})
+	})
+}
+
+// membership names one row of members.
+type membership struct {
+	project      *db.Project
+	user         db.User
+	fromProvider bool
+}
+
+func (m membership) set(ctx context.Context, q *db.Queries, actor Actor, role Role) error {
+	written, err := q.MemberSet(ctx, db.MemberSetParams{UserID: m.user.ID, ProjectID: m.project.ID, FromProvider: m.fromProvider, Role: string(role)})
+	if err != nil || written == 0 {
+		return err
+	}
+	return audit.Record(ctx, q, actor.Did("member.set", m.project, "Made %s a %s%s", m.user.Name, role, m.origin()))
+}
+
+// raise is set, but leaves a higher role as it is.
+func (m membership) raise(ctx context.Context, q *db.Queries, actor Actor, role Role) error {
+	held, err := q.MemberRole(ctx, m.user.ID, m.project.ID, m.fromProvider)
+	if err := whenMissing(err, nil); err != nil {
+		return err
+	}
+	return m.set(ctx, q, actor, higher(Role(held), role))
+}
+
+func (m membership) remove(ctx context.Context, q *db.Queries, actor Actor) error {
+	removed, err := q.MemberRemove(ctx, m.user.ID, m.project.ID, m.fromProvider)
+	if err != nil {
+		return err
+	}
+	if removed == 0 {
+		return fault.NotFound.New("%s was granted no role in this project. A role that comes from a group ends at the identity provider.", m.user.Name)
+	}
+	return audit.Record(ctx, q, actor.Did("member.remove", m.project, "Removed %s%s", m.user.Name, m.origin()))
+}
+
+func (m membership) origin() string {
+	if m.fromProvider {
+		return " by their groups"
+	}
+	return ""
+}

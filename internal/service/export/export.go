@@ -1,0 +1,126 @@
+// Package export writes a scan's findings in the formats that other tools read, in flat memory.
+package export
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"vaglio/internal/model/fault"
+	"vaglio/internal/service/auth"
+	"vaglio/internal/service/review"
+	"vaglio/internal/service/scan"
+)
+
+// Media types. CycloneDX is that of SBOMs too.
+const (
+	JSONL     = "application/jsonl"
+	SARIF     = "application/sarif+json"
+	CycloneDX = "application/vnd.cyclonedx+json"
+)
+
+const bufferSize = 256 << 10
+
+// JSONOptions make JSON that is safe inside HTML and that no stray byte can fail.
+var JSONOptions = json.JoinOptions(jsontext.EscapeForHTML(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+
+type format struct {
+	name, extension, contentType string
+	write                        func(context.Context, *bufio.Writer, source) error
+}
+
+var formats = []format{
+	{"jsonl", ".jsonl", JSONL, writeJSONL},
+	{"csv", ".csv", "text/csv; charset=utf-8", writeCSV},
+	{"sarif", ".sarif", SARIF, writeSARIF},
+	{"vex", ".vex.cdx.json", CycloneDX, writeVEX},
+}
+
+// ContentTypes lists the media types of the formats.
+func ContentTypes() []string {
+	types := make([]string, len(formats))
+	for i, f := range formats {
+		types[i], _, _ = strings.Cut(f.contentType, ";")
+	}
+	return types
+}
+
+// source is what is exported.
+type source struct {
+	scan     scan.Scan
+	findings review.Stream
+}
+
+// complete reports whether what the export leaves out was really not found.
+func (s source) complete() bool { return s.scan.Status == "completed" }
+
+func (s source) each(ctx context.Context, use func(*review.Finding) error) error {
+	return s.findings.Each(ctx, func(batch []review.Finding) error {
+		for i := range batch {
+			if err := use(&batch[i]); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// File is an export that has been permitted and not yet read.
+type File struct {
+	// Name ends in the scan's status unless that is completed.
+	Name, ContentType string
+	ScanStatus        string
+	// Revision is the collection revision that all of it is read at.
+	Revision int64
+
+	format format
+	source source
+}
+
+// Open checks the request. It refuses a scan without published findings, whose export would look clean.
+func Open(ctx context.Context, scans *scan.Service, reviews *review.Service, actor auth.Actor, scanID int64, formatName string, filter review.Filter) (File, error) {
+	at := slices.IndexFunc(formats, func(f format) bool { return f.name == formatName })
+	if at < 0 {
+		return File{}, fault.InvalidRequest.New("%.40q is not an export's format; use jsonl, csv, sarif or vex.", formatName)
+	}
+	exported, err := scans.Get(ctx, actor, scanID)
+	if err != nil {
+		return File{}, err
+	}
+	if exported.PublishedAt == nil {
+		return File{}, fault.NotPublished.New("Scan %d has published no findings; its status is %s.", scanID, exported.Status)
+	}
+	findings, err := reviews.Stream(ctx, actor, scanID, filter)
+	if err != nil {
+		return File{}, err
+	}
+	file := File{
+		Name: fmt.Sprintf("%s-scan-%d", exported.Project, scanID), ContentType: formats[at].contentType,
+		ScanStatus: exported.Status, Revision: findings.Revision, format: formats[at], source: source{exported, findings},
+	}
+	if !file.source.complete() {
+		file.Name += "-" + exported.Status
+	}
+	file.Name += file.format.extension
+	return file, nil
+}
+
+// Write streams the export. After an error, what was written must not be delivered as if it were whole.
+func (f File) Write(ctx context.Context, w io.Writer) error {
+	buffered := bufio.NewWriterSize(w, bufferSize)
+	if err := f.format.write(ctx, buffered, f.source); err != nil {
+		return err
+	}
+	return buffered.Flush()
+}
+
+func writeJSONL(ctx context.Context, w *bufio.Writer, from source) error {
+	encoder := jsontext.NewEncoder(w, JSONOptions)
+	return from.each(ctx, func(f *review.Finding) error { return json.MarshalEncode(encoder, f) })
+}

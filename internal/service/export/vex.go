@@ -1,0 +1,120 @@
+package export
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"vaglio/internal/model/facet"
+	"vaglio/internal/model/finding"
+	"vaglio/internal/service/review"
+)
+
+// vexStates has only what means the same in both. Accepting, exempting or ignoring a finding
+// says neither that the product is affected nor that it is not.
+var vexStates = map[finding.State]string{finding.NeedsReview: "in_triage", finding.FalsePositive: "false_positive", finding.Fixed: "resolved"}
+
+type vexVulnerability struct {
+	Ref     string `json:"bom-ref"`
+	ID      string `json:"id"`
+	Ratings [1]struct {
+		Severity string  `json:"severity"`
+		Score    float64 `json:"score,omitzero"`
+	} `json:"ratings"`
+	Description string      `json:"description"`
+	Analysis    vexAnalysis `json:"analysis,omitzero"`
+	Affects     [1]struct {
+		Ref string `json:"ref"`
+	} `json:"affects"`
+	Properties []vexProperty `json:"properties"`
+}
+
+type vexAnalysis struct {
+	State       string `json:"state,omitzero"`
+	Detail      string `json:"detail,omitzero"`
+	LastUpdated string `json:"lastUpdated"`
+}
+
+type vexProperty struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// vexPackage includes the path, because a decision on a package in one place says nothing of another place.
+type vexPackage struct{ name, version, purl, path string }
+
+type vexComponent struct {
+	Type       string         `json:"type"`
+	Ref        string         `json:"bom-ref"`
+	Name       string         `json:"name"`
+	Version    string         `json:"version,omitzero"`
+	PURL       string         `json:"purl,omitzero"`
+	Properties [1]vexProperty `json:"properties"`
+}
+
+// writeVEX lists the dependencies' vulnerabilities, the undecided ones without an analysis. It remembers only the packages.
+func writeVEX(ctx context.Context, w *bufio.Writer, from source) error {
+	from.findings = from.findings.Only(facet.Category, string(finding.Vulnerability))
+	d := newDocument(w)
+	d.member("bomFormat", "CycloneDX")
+	d.member("specVersion", "1.6")
+	d.member("version", 1)
+	d.member("metadata", object{
+		"timestamp": timestamp(time.Now()),
+		"component": object{"type": "application", "name": from.scan.Project},
+		"properties": []vexProperty{
+			{"vaglio:scan", strconv.FormatInt(from.scan.ID, 10)}, {"vaglio:status", from.scan.Status}, {"vaglio:branch", from.scan.Branch}, {"vaglio:commit", from.scan.Commit},
+		},
+	})
+	if !from.complete() {
+		d.member("compositions", []object{{"aggregate": "incomplete"}})
+	}
+	var packages []vexPackage
+	numbers := map[vexPackage]int{}
+	d.array("vulnerabilities", func() error {
+		var entry vexVulnerability
+		return from.each(ctx, func(f *review.Finding) error {
+			affected := vexPackage{cmp.Or(f.Metadata.Package, f.Path, "unknown"), f.Metadata.Version, f.Metadata.PURL, f.Path}
+			number, known := numbers[affected]
+			if !known {
+				number, numbers[affected], packages = len(packages), len(packages), append(packages, affected)
+			}
+			entry.describe(f, packageRef(number))
+			return d.value(&entry)
+		})
+	})
+	d.array("components", func() error {
+		for number, p := range packages {
+			_ = d.value(&vexComponent{"library", packageRef(number), p.name, p.version, p.purl, [1]vexProperty{{"vaglio:path", p.path}}})
+		}
+		return d.err
+	})
+	return d.tokens(jsontext.EndObject)
+}
+
+func packageRef(number int) string { return "package-" + strconv.Itoa(number) }
+
+func timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+
+// describe overwrites the entry and reuses its memory.
+func (v *vexVulnerability) describe(f *review.Finding, affected string) {
+	*v = vexVulnerability{
+		Ref: "finding-" + strconv.FormatInt(f.ID, 10), ID: f.Rule, Description: f.Message,
+		Properties: append(v.Properties[:0], vexProperty{"vaglio:state", string(f.State)}),
+	}
+	v.Affects[0].Ref, v.Ratings[0].Severity, v.Ratings[0].Score = affected, string(f.Severity), f.Metadata.Score
+	if f.Metadata.Unrated {
+		v.Ratings[0].Severity = "unknown"
+	}
+	if decision := f.Decision; decision != nil && f.State != finding.Open {
+		v.Analysis = vexAnalysis{vexStates[f.State], decision.Reason, timestamp(decision.At)}
+		v.Properties = append(v.Properties, vexProperty{"vaglio:decided_by", decision.By})
+		if decision.ExpiresAt != nil {
+			v.Properties = append(v.Properties, vexProperty{"vaglio:expires_at", timestamp(*decision.ExpiresAt)})
+		}
+	}
+}

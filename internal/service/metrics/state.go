@@ -1,0 +1,108 @@
+package metrics
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"vaglio/internal/queue/job"
+	"vaglio/internal/queue/roster"
+	"vaglio/internal/scanner/osv"
+	"vaglio/internal/scanner/protocol"
+	"vaglio/internal/service/advisory"
+	"vaglio/internal/service/webhook"
+	"vaglio/internal/store/db"
+	"vaglio/internal/worker/publish"
+)
+
+const readTime = 5 * time.Second
+
+// reading is gauges that are read when someone asks for them.
+type reading func(to gauges)
+
+// Describe names nothing, which leaves the collector free to add labels' values as it finds them.
+func (reading) Describe(chan<- *prometheus.Desc)      {}
+func (r reading) Collect(to chan<- prometheus.Metric) { r(to) }
+
+type gauges chan<- prometheus.Metric
+
+// set takes its labels as pairs of name and value.
+func (g gauges) set(name, help string, value float64, labels ...string) {
+	fixed := prometheus.Labels{}
+	for i := 0; i < len(labels); i += 2 {
+		fixed[labels[i]] = labels[i+1]
+	}
+	description := prometheus.NewDesc("vaglio_"+name, help, nil, fixed)
+	gauge, err := prometheus.NewConstMetric(description, prometheus.GaugeValue, value)
+	if err != nil {
+		gauge = prometheus.NewInvalidMetric(description, err)
+	}
+	g <- gauge
+}
+
+func (g gauges) spool(health protocol.Health, labels ...string) {
+	g.set("spool_bytes", "Bytes in a scanner's spool.", float64(health.SpoolBytes), labels...)
+	g.set("spool_capacity_bytes", "Most bytes that a scanner's spool takes.", float64(health.SpoolCapacity), labels...)
+}
+
+// WatchSpool adds the use of a scanner's own spool.
+func (m *Metrics) WatchSpool(health func() protocol.Health) {
+	m.registry.MustRegister(reading(func(to gauges) { to.spool(health()) }))
+}
+
+// WatchDatabase adds the state of the whole instance, which every process reports alike.
+func (m *Metrics) WatchDatabase(queries *db.Queries) {
+	m.registry.MustRegister(reading(func(to gauges) {
+		ctx, cancel := context.WithTimeout(context.Background(), readTime)
+		defer cancel()
+		up := 1.0
+		if errors.Join(to.queue(ctx, queries), to.workers(ctx, queries), to.advisories(ctx, queries)) != nil {
+			up = 0
+		}
+		to.set("database_up", "1 if the database answered. The gauges that come from it are absent otherwise.", up)
+	}))
+}
+
+func (g gauges) queue(ctx context.Context, queries *db.Queries) error {
+	rows, err := queries.MetricsOfQueue(ctx)
+	if err != nil {
+		return err
+	}
+	// An empty queue reads 0, where an absent series would break a graph.
+	kinds := map[string]map[string]db.MetricsOfQueueRow{publish.ScanKind: {}, advisory.Kind: {}, webhook.Kind: {}}
+	for _, row := range rows {
+		if kinds[row.Kind] == nil {
+			kinds[row.Kind] = map[string]db.MetricsOfQueueRow{}
+		}
+		kinds[row.Kind][row.Status] = row
+	}
+	for kind, statuses := range kinds {
+		for _, status := range []string{job.Queued, job.Leased, job.Running, job.Cancelling} {
+			g.set("jobs", "Jobs that have not ended.", float64(statuses[status].Jobs), "kind", kind, "status", status)
+		}
+		g.set("queue_age_seconds", "How long the oldest queued job has been due.", statuses[job.Queued].DueFor, "kind", kind)
+	}
+	return nil
+}
+
+func (g gauges) workers(ctx context.Context, queries *db.Queries) error {
+	workers, err := roster.Alive(ctx, queries)
+	if err != nil {
+		return err
+	}
+	g.set("workers", "Workers that were heard from in the last minute.", float64(len(workers)))
+	for _, worker := range workers {
+		g.spool(worker.Scanner, "worker", worker.Name)
+	}
+	return nil
+}
+
+func (g gauges) advisories(ctx context.Context, queries *db.Queries) error {
+	selection, err := advisory.Select(ctx, queries, osv.Ecosystems())
+	for _, pack := range selection.Generation.Packs {
+		g.set("advisory_age_seconds", "Time since an ecosystem's advisories were fetched.", time.Since(pack.FetchedAt).Seconds(), "ecosystem", pack.Ecosystem)
+	}
+	return err
+}

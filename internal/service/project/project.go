@@ -1,0 +1,188 @@
+// Package project creates projects and keeps their settings and gate policy.
+package project
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"vaglio/internal/model/fault"
+	"vaglio/internal/model/gate"
+	"vaglio/internal/queue/roster"
+	"vaglio/internal/service/audit"
+	"vaglio/internal/service/auth"
+	"vaglio/internal/service/review"
+	"vaglio/internal/store/db"
+	"vaglio/internal/store/postgres"
+)
+
+var (
+	validName  = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$`)
+	notInNames = regexp.MustCompile(`[^A-Za-z0-9._-]+`)
+)
+
+// Project is a body of code whose scans share a policy, members and history.
+type Project struct {
+	ID   int64  `json:"id"`
+	Name string `json:"name"`
+	// Revision grows with each change of the settings.
+	Revision int64 `json:"revision"`
+	Settings
+	// Folder is the one that the host's operator tied to the project, if any.
+	Folder    string    `json:"folder,omitempty"`
+	CreatedAt time.Time `json:"created_at"`
+	// Role is the reader's own.
+	Role auth.Role `json:"role"`
+}
+
+// Service holds the use cases of projects.
+type Service struct {
+	pool    *pgxpool.Pool
+	queries *db.Queries
+	review  *review.Service
+}
+
+// New returns the service.
+func New(pool *pgxpool.Pool, review *review.Service) *Service {
+	return &Service{pool, db.New(pool), review}
+}
+
+func describe(actor auth.Actor, row db.Project) Project {
+	return Project{
+		ID: row.ID, Name: row.Name, Revision: row.Revision, Folder: row.Folder, CreatedAt: row.CreatedAt, Role: actor.RoleIn(row.ID),
+		Settings: Settings{
+			DefaultBranch: row.DefaultBranch, Policy: row.Policy, AllowReapply: row.AllowReapply,
+			Engines: row.Engines, Exclusions: row.Exclusions, ForgeURL: row.ForgeURL,
+		},
+	}
+}
+
+// Find returns the row of the project with that name if the actor has the role in it.
+func Find(ctx context.Context, queries *db.Queries, actor auth.Actor, name string, role auth.Role) (db.Project, error) {
+	if !validName.MatchString(name) {
+		return db.Project{}, auth.ErrNoProject
+	}
+	row, err := queries.ProjectByName(ctx, name)
+	return row, review.Permit(actor, row.ID, role, err, auth.ErrNoProject)
+}
+
+// Get returns one project.
+func (s *Service) Get(ctx context.Context, actor auth.Actor, name string) (Project, error) {
+	row, err := Find(ctx, s.queries, actor, name, auth.Viewer)
+	if err != nil {
+		return Project{}, err
+	}
+	return describe(actor, row), nil
+}
+
+// List returns the projects that the actor may see, by name.
+func (s *Service) List(ctx context.Context, actor auth.Actor) ([]Project, error) {
+	every, ids := actor.Visible()
+	rows, err := s.queries.Projects(ctx, every, ids)
+	projects := make([]Project, len(rows))
+	for i, row := range rows {
+		projects[i] = describe(actor, row)
+	}
+	return projects, err
+}
+
+// Create makes a project with the default policy and the engines that are installed. The branch may be empty for "main".
+func (s *Service) Create(ctx context.Context, actor auth.Actor, name, defaultBranch string) (Project, error) {
+	return s.create(ctx, actor, db.ProjectCreateParams{Name: name, DefaultBranch: defaultBranch})
+}
+
+// ForFolder returns the project tied to a folder of that host, which it makes and names after the folder if need be.
+func (s *Service) ForFolder(ctx context.Context, folder, host, branch string) (Project, error) {
+	base := cmp.Or(strings.Trim(notInNames.ReplaceAllString(filepath.Base(folder), "-"), "._-"), "project")
+	base = base[:min(len(base), 90)]
+	for n, name := 2, base; ; n, name = n+1, fmt.Sprintf("%s-%d", base, n) {
+		if row, err := s.queries.ProjectByFolder(ctx, folder, host); !errors.Is(err, pgx.ErrNoRows) {
+			return describe(auth.Operator(), row), err
+		}
+		created, err := s.create(ctx, auth.Operator(), db.ProjectCreateParams{Name: name, DefaultBranch: branch, Folder: folder, FolderHost: host})
+		if !fault.Is(err, fault.AlreadyExists) {
+			return created, err
+		}
+	}
+}
+
+func (s *Service) create(ctx context.Context, actor auth.Actor, params db.ProjectCreateParams) (created Project, err error) {
+	if err := actor.RequireAdmin(); err != nil {
+		return created, err
+	}
+	if !validName.MatchString(params.Name) {
+		return created, fault.InvalidRequest.New("A project's name has up to 100 letters, digits, dots, dashes and underscores, and starts with a letter or digit.")
+	}
+	if params.DefaultBranch, err = Branch(cmp.Or(params.DefaultBranch, "main")); err != nil {
+		return created, err
+	}
+	workers, err := roster.Alive(ctx, s.queries)
+	if err != nil {
+		return created, err
+	}
+	params.Policy, params.Engines = gate.DefaultPolicy(), roster.InstalledEverywhere(workers)
+	err = postgres.InTx(ctx, s.pool, func(tx pgx.Tx) error {
+		row, err := db.New(tx).ProjectCreate(ctx, params)
+		if err != nil {
+			return err
+		}
+		created = describe(actor, row)
+		return audit.Record(ctx, db.New(tx), actor.Did("project.create", &row, "Created the project."))
+	})
+	if postgres.IsDuplicate(err) {
+		err = fault.AlreadyExists.New("There is already a project named %s.", params.Name)
+	}
+	return created, err
+}
+
+// Delete removes a project with all its scans, if its settings are still at that revision.
+func (s *Service) Delete(ctx context.Context, actor auth.Actor, name string, revision int64, reason string) error {
+	return s.change(ctx, actor, name, revision, (*db.Queries).ProjectLockForDeletion, func(tx *db.Queries, row db.Project) error {
+		reason, err := s.review.Reason(reason, true)
+		if err != nil {
+			return err
+		}
+		if err := review.RefuseIfActive(tx.JobsActiveIn(ctx, &row.ID)); err != nil {
+			return err
+		}
+		if err := audit.Record(ctx, tx, actor.Did("project.delete", &row, "%s", reason)); err != nil {
+			return err
+		}
+		// These go first, or each deleted scan would look for the decisions before its own.
+		if err := tx.StandingDecisionsDeleteIn(ctx, row.ID); err != nil {
+			return err
+		}
+		if err := tx.ScansDeleteIn(ctx, row.ID); err != nil {
+			return err
+		}
+		return tx.ProjectDelete(ctx, row.ID)
+	})
+}
+
+// change runs a maintainer's work under the project's lock, if the project is still at that revision.
+func (s *Service) change(ctx context.Context, actor auth.Actor, name string, revision int64,
+	lock func(*db.Queries, context.Context, int64) (db.Project, error), work func(*db.Queries, db.Project) error,
+) error {
+	found, err := Find(ctx, s.queries, actor, name, auth.Maintainer)
+	if err != nil {
+		return err
+	}
+	return postgres.InTx(ctx, s.pool, func(tx pgx.Tx) error {
+		row, err := lock(db.New(tx), ctx, found.ID)
+		if err := review.Permit(actor, row.ID, auth.Maintainer, err, auth.ErrNoProject); err != nil {
+			return err
+		}
+		if row.Revision != revision {
+			return fault.RevisionConflict.New("Someone changed the project's settings meanwhile. They are now at revision %d.", row.Revision).At(row.Revision)
+		}
+		return work(db.New(tx), row)
+	})
+}

@@ -1,0 +1,134 @@
+package project
+
+import (
+	"context"
+	"net/url"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/go-json-experiment/json"
+
+	"vaglio/internal/model/fault"
+	"vaglio/internal/model/finding"
+	"vaglio/internal/model/gate"
+	"vaglio/internal/queue/roster"
+	"vaglio/internal/scanner/source"
+	"vaglio/internal/service/audit"
+	"vaglio/internal/service/auth"
+	"vaglio/internal/service/verdict"
+	"vaglio/internal/store/db"
+)
+
+const (
+	maxBranchBytes = 255
+	// Exclusions travel in each scan's payload.
+	maxExclusionBytes = 6 << 10
+)
+
+// Settings are what a maintainer chooses for a project.
+type Settings struct {
+	DefaultBranch string      `json:"default_branch"`
+	Policy        gate.Policy `json:"policy"`
+	// AllowReapply lets a submission ask for earlier decisions to be reapplied.
+	AllowReapply bool     `json:"allow_reapply"`
+	Engines      []string `json:"engines"`
+	Exclusions   []string `json:"exclusions"`
+	// ForgeURL is the repository's page, from which links to lines and commits are made.
+	ForgeURL string `json:"forge_url"`
+}
+
+// Branch returns a branch's name as it is stored, or says what is wrong with it.
+func Branch(name string) (string, error) {
+	name = strings.TrimPrefix(strings.TrimSpace(name), "refs/heads/")
+	if finding.Fit(name, maxBranchBytes) != name || strings.ContainsFunc(name, unicode.IsControl) {
+		return "", fault.InvalidRequest.New("A branch's name is one line of at most %d bytes.", maxBranchBytes)
+	}
+	return name, nil
+}
+
+// Engines lists the names that Settings.Engines may hold.
+func (s *Service) Engines(ctx context.Context) ([]string, error) {
+	workers, err := roster.Alive(ctx, s.queries)
+	if err != nil {
+		return nil, err
+	}
+	return roster.Engines(workers)
+}
+
+// Save replaces the settings if they are still at that revision, and judges every finished scan again in the same transaction.
+func (s *Service) Save(ctx context.Context, actor auth.Actor, name string, revision int64, settings Settings) (saved Project, err error) {
+	engines, err := s.Engines(ctx)
+	if err != nil {
+		return saved, err
+	}
+	err = s.change(ctx, actor, name, revision, (*db.Queries).ProjectLock, func(tx *db.Queries, before db.Project) error {
+		if err := settings.tidy(append(engines, before.Engines...)); err != nil {
+			return err
+		}
+		row, err := tx.ProjectSave(ctx, db.ProjectSaveParams{
+			ID: before.ID, DefaultBranch: settings.DefaultBranch, Policy: settings.Policy, AllowReapply: settings.AllowReapply,
+			Engines: settings.Engines, Exclusions: settings.Exclusions, ForgeURL: settings.ForgeURL,
+		})
+		if err != nil {
+			return err
+		}
+		// An unfinished scan is judged when it finishes, under the project's lock.
+		scans, err := tx.ScansLockFinished(ctx, row.ID)
+		if err != nil {
+			return err
+		}
+		for _, scan := range scans {
+			if err := verdict.Rejudge(ctx, tx, row, scan); err != nil {
+				return err
+			}
+		}
+		saved = describe(actor, row)
+		stated, _ := json.Marshal(saved.Settings, json.Deterministic(true))
+		return audit.Record(ctx, tx, actor.Did("policy.save", &row, "%s", stated))
+	})
+	return saved, err
+}
+
+func (s *Settings) tidy(engines []string) (err error) {
+	if s.DefaultBranch, err = Branch(s.DefaultBranch); err != nil {
+		return err
+	}
+	if s.DefaultBranch == "" {
+		return fault.InvalidRequest.New("Name the default branch.")
+	}
+	s.Engines, s.Exclusions, s.Policy.RequiredScanners = entries(s.Engines), entries(s.Exclusions), entries(s.Policy.RequiredScanners)
+	if s.Policy.Most == nil {
+		s.Policy.Most = map[finding.Severity]int{}
+	}
+	for _, name := range s.Engines {
+		if !slices.Contains(engines, name) {
+			return fault.InvalidRequest.New("%q is not an engine; choose from %s.", name, strings.Join(entries(engines), ", "))
+		}
+	}
+	if all := strings.Join(s.Exclusions, `", "`); finding.Fit(all, maxExclusionBytes) != all {
+		return fault.InvalidRequest.New("The exclusions are text of at most %d bytes in all.", maxExclusionBytes)
+	}
+	if s.ForgeURL = strings.TrimSuffix(strings.TrimRight(strings.TrimSpace(s.ForgeURL), "/"), ".git"); s.ForgeURL != "" {
+		forge, err := url.Parse(s.ForgeURL)
+		if err != nil || forge.Scheme != "https" && forge.Scheme != "http" || forge.Host == "" || forge.User != nil ||
+			strings.ContainsAny(s.ForgeURL, "?#") || finding.Fit(s.ForgeURL, finding.MaxPath) != s.ForgeURL {
+			return fault.InvalidRequest.New("The repository's address is its web page, such as https://github.com/owner/name, without credentials.")
+		}
+	}
+	if err := source.CheckExclusions(s.Exclusions); err != nil {
+		return err
+	}
+	return s.Policy.Check()
+}
+
+// entries trims a list and drops its blanks and repeats.
+func entries(list []string) []string {
+	kept, seen := []string{}, map[string]bool{"": true}
+	for _, entry := range list {
+		if entry = strings.TrimSpace(entry); !seen[entry] {
+			kept, seen[entry] = append(kept, entry), true
+		}
+	}
+	return kept
+}

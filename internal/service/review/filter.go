@@ -1,0 +1,100 @@
+package review
+
+import (
+	"maps"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"vaglio/internal/model/facet"
+	"vaglio/internal/model/fault"
+	"vaglio/internal/model/finding"
+)
+
+// Filter chooses findings. Its parts must all hold; of one facet's values, any may.
+type Filter struct {
+	Facets map[facet.Name][]string
+	// Path is a prefix, File a whole path and Text anything in a finding, in either case.
+	Path, File, Text string
+	// Against, when not 0, is the scan that the "new" facet is judged against instead of the baseline.
+	Against int64
+}
+
+var yesOrNo = []string{facet.Yes, "false"}
+
+// facetValues lists the facets that can be filtered by, with their values where those are fixed.
+var facetValues = map[facet.Name][]string{
+	facet.State: texts(finding.States), facet.Severity: texts(finding.Severities), facet.Category: texts(finding.Categories),
+	facet.New: yesOrNo, facet.Regression: yesOrNo, facet.SuppressedInSource: yesOrNo,
+	facet.Scanner: nil, facet.Rule: nil, facet.Package: nil, AdviceFacet: Verdicts,
+}
+
+func texts[T ~string](values []T) []string {
+	converted := make([]string, len(values))
+	for i, value := range values {
+		converted[i] = string(value)
+	}
+	return converted
+}
+
+// ParseFilter reads a filter from a query string and ignores its other keys. A facet's key may
+// be repeated, and fixed values may also be joined by commas.
+func ParseFilter(query url.Values) (Filter, error) {
+	filter := Filter{Facets: map[facet.Name][]string{}, Path: query.Get("path"), File: query.Get("file"), Text: strings.TrimSpace(query.Get("q"))}
+	if finding.Fit(filter.Text, finding.MaxName) != filter.Text {
+		return Filter{}, fault.InvalidRequest.New("A search is text of at most %d bytes.", finding.MaxName)
+	}
+	for name, allowed := range facetValues {
+		values := query[string(name)]
+		if allowed != nil {
+			values = strings.Split(strings.Join(values, ","), ",")
+		}
+		for _, value := range values {
+			if value == "" || slices.Contains(filter.Facets[name], value) {
+				continue
+			}
+			if allowed != nil && !slices.Contains(allowed, value) {
+				return Filter{}, fault.InvalidRequest.New("%q is not a value of %s; use %s.", value, name, strings.Join(allowed, ", "))
+			}
+			filter.Facets[name] = append(filter.Facets[name], value)
+		}
+	}
+	if against := query.Get("against"); against != "" {
+		var err error
+		if filter.Against, err = strconv.ParseInt(against, 10, 64); err != nil {
+			return Filter{}, fault.InvalidRequest.New("against takes a scan's id, not %q.", against)
+		}
+	}
+	return filter, nil
+}
+
+// Query is the inverse of ParseFilter.
+func (f Filter) Query() url.Values {
+	query := url.Values{}
+	for name, values := range f.Facets {
+		if len(values) > 0 {
+			query[string(name)] = slices.Clone(values)
+		}
+	}
+	for key, value := range map[string]string{"path": f.Path, "file": f.File, "q": f.Text} {
+		if value != "" {
+			query.Set(key, value)
+		}
+	}
+	if f.Against != 0 {
+		query.Set("against", strconv.FormatInt(f.Against, 10))
+	}
+	return query
+}
+
+// With returns the filter with those values, or none, for one facet.
+func (f Filter) With(name facet.Name, values ...string) Filter {
+	facets := map[facet.Name][]string{}
+	maps.Copy(facets, f.Facets)
+	if facets[name] = values; len(values) == 0 {
+		delete(facets, name)
+	}
+	f.Facets = facets
+	return f
+}

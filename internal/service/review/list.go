@@ -1,0 +1,197 @@
+package review
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"vaglio/internal/model/facet"
+	"vaglio/internal/model/fault"
+	"vaglio/internal/model/finding"
+	"vaglio/internal/service/auth"
+)
+
+// The size of a page.
+const (
+	DefaultLimit = 50
+	MaxLimit     = 1000
+)
+
+// PageSize brings a limit on another list within the same bounds.
+func PageSize(limit int) int32 { return int32(min(max(cmp.Or(limit, DefaultLimit), 1), MaxLimit)) }
+
+// Query asks for one page of a scan's findings.
+type Query struct {
+	Filter Filter
+	Limit  int
+	// Cursor comes from an earlier page, and holds only at that page's revision,
+	// or at Revision when that is given, or at any when AnyRevision is set.
+	Cursor      string
+	Revision    int64
+	AnyRevision bool
+	// From, without a cursor, starts the page at the finding with that id or the next match.
+	From int64
+	// Counts asks for the number of matches per value of these facets.
+	Counts []facet.Name
+}
+
+// Page is some findings at one collection revision.
+type Page struct {
+	Items []Finding `json:"items"`
+	// The cursors are null where there is nowhere to go.
+	NextCursor     *string `json:"next_cursor"`
+	PreviousCursor *string `json:"previous_cursor"`
+	LastCursor     *string `json:"last_cursor"`
+	Revision       int64   `json:"findings_revision"`
+	// Total is the number that match, and Offset the number before this page.
+	Total  int `json:"total"`
+	Offset int `json:"offset"`
+	// Counts has, per facet asked for, what each value would match under the rest of the filter.
+	Counts map[facet.Name][]facet.Count `json:"counts,omitempty"`
+	// Changed says that the cursor came from another revision.
+	Changed bool `json:"-"`
+	// Advised says that advice was asked for on the scan.
+	Advised bool `json:"-"`
+}
+
+// List returns a page of findings in their published order.
+func (s *Service) List(ctx context.Context, actor auth.Actor, scanID int64, query Query) (Page, error) {
+	m, err := s.readMatching(ctx, actor, scanID, query.Filter, query.Counts...)
+	if err != nil {
+		return Page{}, err
+	}
+	limit := cmp.Or(query.Limit, DefaultLimit)
+	if limit < 1 || limit > MaxLimit {
+		return Page{}, fault.InvalidRequest.New("limit is a number from 1 to %d.", MaxLimit)
+	}
+	page := Page{Revision: m.Revision, Counts: m.counts(query.Counts), Advised: m.advised}
+	_, start := finding.Split(max(query.From, 0))
+	if query.Cursor != "" {
+		var cursorScan, revision int64
+		if _, err := fmt.Sscanf(query.Cursor, cursorForm, &cursorScan, &revision, &start); err != nil || cursorScan != scanID {
+			return Page{}, fault.InvalidRequest.New("The cursor did not come from a page of this scan.")
+		}
+		if page.Changed = cmp.Or(query.Revision, revision) != m.Revision; page.Changed && !query.AnyRevision {
+			return Page{}, CollectionChanged(m.Revision)
+		}
+	}
+	matches := m.all()
+	page.Total = int(matches.GetCardinality())
+	if start > 0 {
+		page.Offset = int(matches.Rank(start - 1))
+	}
+	cursorAt := func(offset int, exists bool) *string {
+		ordinal, err := matches.Select(uint32(max(offset, 0)))
+		if !exists || err != nil {
+			return nil
+		}
+		return new(fmt.Sprintf(cursorForm, scanID, m.Revision, ordinal))
+	}
+	more := page.Offset+limit < page.Total
+	page.NextCursor, page.PreviousCursor = cursorAt(page.Offset+limit, more), cursorAt(page.Offset-limit, page.Offset > 0)
+	page.LastCursor = cursorAt(page.Offset+(page.Total-1-page.Offset)/limit*limit, more)
+
+	iterator, ordinals := matches.Iterator(), make([]uint32, 0, limit)
+	for iterator.AdvanceIfNeeded(start); iterator.HasNext() && len(ordinals) < limit; {
+		ordinals = append(ordinals, iterator.Next())
+	}
+	page.Items, err = m.load(ctx, ordinals)
+	return page, err
+}
+
+// A cursor is scan, revision and ordinal. It grants nothing, so it needs no signature.
+const cursorForm = "%d.%d.%d"
+
+// CollectionChanged is the refusal of a request that was made at another revision than this one.
+func CollectionChanged(revision int64) error {
+	return fault.CollectionChanged.New("The scan's findings have changed since then. They are now at revision %d.", revision).At(revision)
+}
+
+func (s *Service) readMatching(ctx context.Context, actor auth.Actor, scanID int64, filter Filter, counted ...facet.Name) (matcher, error) {
+	r, err := s.read(ctx, actor, scanID, ErrNoScan)
+	if err == nil && slices.Contains(counted, AdviceFacet) {
+		r, err = r.withAdvice(ctx)
+	}
+	if err != nil {
+		return matcher{}, err
+	}
+	return s.match(ctx, r, filter)
+}
+
+// counts keeps fixed values in their own order, zeros too, and puts the commonest of the others first.
+func (m matcher) counts(names []facet.Name) map[facet.Name][]facet.Count {
+	if len(names) == 0 {
+		return nil
+	}
+	all, counts := m.all(), map[facet.Name][]facet.Count{}
+	for _, name := range names {
+		within := all
+		if m.facets[name] != nil {
+			within = m.without(name)
+		}
+		switch values := facetValues[name]; {
+		case isMark(name):
+			yes := int(within.AndCardinality(m.marked(name)))
+			counts[name] = []facet.Count{{Value: values[0], Count: yes}, {Value: values[1], Count: int(within.GetCardinality()) - yes}}
+		case values == nil:
+			counts[name] = m.Counts(name, within)
+		default:
+			for _, value := range values {
+				counts[name] = append(counts[name], facet.Count{Value: value, Count: int(within.AndCardinality(m.Any(name, value)))})
+			}
+		}
+	}
+	return counts
+}
+
+// Groupings lists what findings can be grouped by. Each is also the filter's key for one group.
+var Groupings = []string{"rule", "file", "package"}
+
+// Group is the matches that share a rule, file or package.
+type Group struct {
+	Value string `json:"value"`
+	Count int    `json:"count"`
+	// Example is the group's first, and so its worst, finding.
+	Example Finding `json:"example"`
+}
+
+// Groups is a page of groups, the largest first.
+type Groups struct {
+	Items    []Group `json:"items"`
+	Total    int     `json:"total"`
+	Revision int64   `json:"findings_revision"`
+}
+
+// Groups returns up to limit groups of the findings that match, after skipping offset.
+func (s *Service) Groups(ctx context.Context, actor auth.Actor, scanID int64, filter Filter, by string, offset, limit int) (Groups, error) {
+	if !slices.Contains(Groupings, by) || offset < 0 || limit < 1 || limit > MaxLimit {
+		return Groups{}, fault.InvalidRequest.New("Group by rule, file or package, from 1 to %d groups at a time.", MaxLimit)
+	}
+	m, err := s.readMatching(ctx, actor, scanID, filter)
+	if err != nil {
+		return Groups{}, err
+	}
+	matches := m.all()
+	var counts []facet.Count
+	if by == "file" {
+		counts = m.FileCounts(matches)
+	} else {
+		counts = m.Counts(facet.Name(by), matches)
+	}
+	groups := Groups{Items: []Group{}, Total: len(counts), Revision: m.Revision}
+	counts = counts[min(offset, len(counts)):]
+	counts = counts[:min(limit, len(counts))]
+	firsts := make([]uint32, len(counts))
+	for i, count := range counts {
+		firsts[i] = m.First(facet.Name(by), count, matches)
+	}
+	examples, err := m.load(ctx, firsts)
+	for i, count := range counts {
+		id := finding.ID(scanID, firsts[i])
+		if at, found := slices.BinarySearchFunc(examples, id, func(f Finding, id int64) int { return cmp.Compare(f.ID, id) }); found {
+			groups.Items = append(groups.Items, Group{count.Value, count.Count, examples[at]})
+		}
+	}
+	return groups, err
+}

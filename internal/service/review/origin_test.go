@@ -1,0 +1,67 @@
+package review_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"vaglio/internal/model/finding"
+	"vaglio/internal/model/gate"
+	"vaglio/internal/service/auth"
+	"vaglio/internal/service/project"
+	"vaglio/internal/service/scan"
+	"vaglio/internal/testkit/apptest"
+	"vaglio/internal/worker/publish"
+)
+
+func TestAFolderScanHasTheBranchThatIsCheckedOutUnlessOneIsNamed(t *testing.T) {
+	t.Parallel()
+	folder, err := filepath.EvalSymlinks(t.TempDir())
+	apptest.Check(t, err)
+	git := func(args ...string) string {
+		t.Helper()
+		command := exec.Command("git", append([]string{"-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.org"}, args...)...)
+		command.Env = append(os.Environ(), "GIT_CONFIG_GLOBAL="+os.DevNull)
+		output, err := command.Output()
+		apptest.Check(t, err)
+		return strings.TrimSpace(string(output))
+	}
+	apptest.Check(t, os.WriteFile(filepath.Join(folder, "main.go"), []byte("package main\n"), 0o600))
+	git("init", "--initial-branch", "topic")
+	git("commit", "--allow-empty", "--message", "Begin")
+	head := git("rev-parse", "HEAD")
+
+	w := apptest.New(t, apptest.Options{Publisher: func(p *publish.Publisher) { p.Roots = []string{folder} }})
+	own, err := w.Projects.ForFolder(t.Context(), folder, apptest.Host, "main")
+	apptest.Check(t, err)
+	own.Engines = nil
+	_, err = w.Projects.Save(t.Context(), auth.Operator(), own.Name, own.Revision, own.Settings)
+	apptest.Check(t, err)
+	expect := func(submission scan.Submission, branch, commit string) {
+		t.Helper()
+		accepted, err := w.Scans.SubmitFolder(t.Context(), auth.Operator(), own.Name, "", submission)
+		apptest.Check(t, err)
+		if ended := w.Wait(accepted.ID); ended.PublishedAt == nil || ended.Branch != branch || ended.Commit != commit {
+			t.Errorf("%+v: got %+v, want %q at %q", submission, ended, branch, commit)
+		}
+	}
+	expect(scan.Submission{}, "topic", head)
+	expect(scan.Submission{Branch: "named"}, "named", "")
+	git("checkout", "--detach")
+	expect(scan.Submission{}, "", head)
+}
+
+func TestAMaskedSecretIsAlwaysNewAndNeverReapplied(t *testing.T) {
+	w := newWorld(t)
+	w.configure(func(s *project.Settings) { s.Policy.OnlyNew, s.AllowReapply = true, true })
+	const masked = `[{"RuleID": "key", "Description": "A key", "File": "a.env", "StartLine": 1, "Match": "k REDACTED", "Secret": "REDACTED"}]`
+	first := w.Wait(w.Submit("shop", scan.Submission{Branch: "main"}, []byte(masked)).ID)
+	w.decide(first, 0, finding.FalsePositive)
+	w.expectGate(first, gate.Pass)
+
+	second := w.Wait(w.Submit("shop", scan.Submission{Branch: "topic", Reapply: true}, []byte(masked)).ID)
+	w.expect(second, "new=true&state=open", "k REDACTED")
+	w.expectGate(second, gate.Fail)
+}

@@ -1,0 +1,58 @@
+// Package verdict is the one way by which a scan's gate verdict is reached, stored and announced.
+// Callers hold the project's lock, shared at least, and then the scan's.
+package verdict
+
+import (
+	"context"
+	"slices"
+
+	"vaglio/internal/model/gate"
+	"vaglio/internal/service/webhook"
+	"vaglio/internal/store/db"
+)
+
+// Finish stores the end of a scan, as the caller has filled it in, with its first verdict.
+func Finish(ctx context.Context, tx *db.Queries, project db.Project, scan db.Scan) error {
+	verdict := judge(project, scan)
+	if err := webhook.Announce(ctx, tx, project, scan, verdict); err != nil {
+		return err
+	}
+	return tx.ScanFinish(ctx, db.ScanFinishParams{
+		ID: scan.ID, Status: scan.Status, Gate: verdict, Cleanup: scan.Cleanup, ErrorCode: scan.ErrorCode, ErrorDetail: scan.ErrorDetail,
+	})
+}
+
+// Renew stores the scan's revision, summary and next expiry with the verdict that follows from them.
+func Renew(ctx context.Context, tx *db.Queries, project db.Project, scan db.Scan) error {
+	verdict := judge(project, scan)
+	if err := webhook.Announce(ctx, tx, project, scan, verdict); err != nil {
+		return err
+	}
+	return tx.ScanRenew(ctx, db.ScanRenewParams{
+		ID: scan.ID, FindingsRevision: scan.FindingsRevision, Summary: scan.Summary, NextExpiry: scan.NextExpiry, Gate: verdict,
+	})
+}
+
+// Rejudge is Renew after a change of the project's settings. It leaves a verdict that stands untouched.
+func Rejudge(ctx context.Context, tx *db.Queries, project db.Project, scan db.Scan) error {
+	if verdict := judge(project, scan); verdict.Outcome == scan.Gate.Outcome && slices.Equal(verdict.Reasons, scan.Gate.Reasons) {
+		return nil
+	}
+	return Renew(ctx, tx, project, scan)
+}
+
+func judge(project db.Project, scan db.Scan) gate.Verdict {
+	if scan.Status == "pending" {
+		return scan.Gate
+	}
+	var lacksBaseline string
+	if len(scan.Baselines) == 0 {
+		lacksBaseline = scan.BaselineBranch
+	}
+	return gate.Evaluate(project.Policy, gate.Scan{
+		Status: scan.Status, Failure: scan.ErrorDetail, Coverage: scan.Coverage,
+		// What is new to a former default branch says nothing of the present one.
+		OtherBranch: scan.Branch != "" && scan.Branch != project.DefaultBranch && scan.BaselineBranch == project.DefaultBranch,
+		All:         scan.Summary.CountedAll, New: scan.Summary.CountedNew, LacksBaseline: lacksBaseline,
+	})
+}

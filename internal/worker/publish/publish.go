@@ -1,0 +1,194 @@
+// Package publish does the job of a scan: it gets a sealed result from a scanner and turns it into
+// evidence, wholly and once. This file is the five steps; the others are what the steps call.
+package publish
+
+import (
+	"context"
+	"fmt"
+
+	"vaglio/internal/model/fault"
+	"vaglio/internal/model/finding"
+	"vaglio/internal/queue/job"
+	"vaglio/internal/scanner/protocol"
+	"vaglio/internal/service/auth"
+	"vaglio/internal/service/verdict"
+	"vaglio/internal/store/db"
+)
+
+// run is steps 1 to 3. After them the evidence is committed, and no attempt reads a page again.
+func (p *publication) run(ctx context.Context) error {
+	if p.checkpoint.Persisted {
+		return nil
+	}
+	sealed, err := p.obtain(ctx)
+	if err != nil {
+		return err
+	}
+	defer sealed.release()
+	if err := p.bind(ctx, sealed); err != nil {
+		return err
+	}
+	history, err := p.loadHistory(ctx, sealed.offer.Manifest)
+	if err != nil {
+		return err
+	}
+	return p.lease.InTx(ctx, func(tx *db.Queries) error {
+		inserted, err := p.insert(ctx, tx, sealed, history)
+		if err != nil {
+			return err
+		}
+		return p.admit(ctx, tx, sealed, inserted)
+	})
+}
+
+// finish is steps 4 and 5, or the end of a scan that published nothing.
+func (p *publication) finish(ctx context.Context, cause error) error {
+	if cause != nil {
+		if err := p.settle(ctx); err != nil {
+			return err
+		}
+	}
+	if !p.checkpoint.Persisted {
+		return p.finalise(ctx, cause, p.discard(ctx))
+	}
+	// The evidence is whole, so whatever went wrong since is no failure of the scan.
+	dropped, err := p.acknowledge(ctx)
+	if err != nil {
+		return err
+	}
+	if err := p.reapply(ctx); err != nil {
+		return err
+	}
+	return p.finalise(ctx, nil, dropped)
+}
+
+// Step 1: validate the manifest and bind the job to exactly that result. Until the result is
+// persisted a later attempt may bind another, under the scan's lock.
+func (p *publication) bind(ctx context.Context, sealed sealedResult) error {
+	manifest := sealed.offer.Manifest
+	if err := checkManifest(manifest, sealed.id, p.Limits); err != nil {
+		return err
+	}
+	p.checkpoint = checkpoint{
+		Scanner: sealed.scanner.Address, Identity: sealed.id, Status: manifest.Status, ExpiresAt: sealed.offer.ExpiresAt,
+		Artifacts: protocol.DigestOf(manifest.Artifacts),
+	}
+	for _, artifact := range manifest.Artifacts {
+		p.checkpoint.Provenance = &artifact.Provenance
+	}
+	return p.lease.InTx(ctx, func(tx *db.Queries) error {
+		locked, err := tx.ScanLock(ctx, p.scanID)
+		if err != nil {
+			return err
+		}
+		p.scan = locked.Scan
+		return p.lease.Save(ctx, tx, job.Step{Stage: "publishing", Checkpoint: p.checkpoint})
+	})
+}
+
+// Step 2: under the scan's lock, check each page, redact it again and insert it, without committing.
+func (p *publication) insert(ctx context.Context, tx *db.Queries, sealed sealedResult, history history) (*evidence, error) {
+	if _, err := tx.ScanLock(ctx, p.scanID); err != nil {
+		return nil, err
+	}
+	first, last := finding.IDRange(p.scanID)
+	if taken, err := tx.ScanHasEvidence(ctx, first, last, p.scanID); err != nil {
+		return nil, err
+	} else if taken {
+		return nil, fault.ScanEvidenceConflict.New("The scan already has findings or artifacts, which are never replaced.")
+	}
+	inserted := newEvidence(p.scanID, sealed, history, p.Limits)
+	return inserted, inserted.copyPages(ctx, tx, p.showPublished)
+}
+
+// Step 3: compare the whole with the manifest, admit its artifacts and mark the result persisted.
+// The lease check comes last, so that the job's row is locked only for the commit.
+func (p *publication) admit(ctx context.Context, tx *db.Queries, sealed sealedResult, inserted *evidence) error {
+	if err := inserted.copyArtifacts(ctx, tx); err != nil {
+		return err
+	}
+	if err := inserted.stream.checkWhole(inserted.index.Components); err != nil {
+		return err
+	}
+	if err := inserted.describeScan(ctx, tx, sealed.offer.Manifest.Coverage); err != nil {
+		return err
+	}
+	persisted := p.checkpoint
+	persisted.Persisted, persisted.PersistedBy = true, p.lease.Job.Claim
+	return p.lease.Save(ctx, tx, job.Step{Stage: "acknowledging", Checkpoint: persisted})
+}
+
+// Step 4 begins with knowing whether the commit happened. One that is still under way holds the
+// scan's lock. A former owner stops here, before it can discard what the next one is publishing.
+func (p *publication) settle(ctx context.Context) error {
+	err := p.lease.InTx(ctx, func(tx *db.Queries) error {
+		if _, err := tx.ScanLock(ctx, p.scanID); err != nil {
+			return err
+		}
+		return p.lease.Reload(ctx, tx)
+	})
+	if err != nil {
+		return err
+	}
+	p.checkpoint = checkpoint{}
+	return p.lease.Checkpoint(&p.checkpoint)
+}
+
+// Step 4: acknowledge exactly the committed result, and report whether the scanner is known to have dropped it.
+func (p *publication) acknowledge(ctx context.Context) (dropped bool, err error) {
+	p.lease.Report("acknowledging", nil)
+	recovering := p.checkpoint.PersistedBy != p.lease.Job.Claim
+	err = p.insist(ctx, p.AcknowledgeFor, func(ctx context.Context, scanner *protocol.Client) error {
+		return scanner.Acknowledge(ctx, p.checkpoint.Identity)
+	})
+	return err == nil || recovering && fault.Is(err, fault.RunNotFound), context.Cause(ctx)
+}
+
+// reapply is its own step between publication and verdict. A repeat finds nothing left to decide.
+func (p *publication) reapply(ctx context.Context) error {
+	if !p.payload.Reapply {
+		return nil
+	}
+	err := p.lease.InTx(ctx, func(tx *db.Queries) error {
+		submitter := auth.Actor{Name: p.lease.Job.SubmittedBy, Client: p.lease.Job.Client}
+		if err := p.Review.ReapplyAsAsked(ctx, tx, submitter, p.scanID); err != nil {
+			return err
+		}
+		return p.lease.Save(ctx, tx, job.Step{Stage: "reapplying"})
+	})
+	if fault.Is(err, fault.Cancelled) {
+		return nil
+	}
+	return err
+}
+
+// Step 5: end the job, the scan and its gate together. A result that the scanner may still hold gets a job of its own.
+func (p *publication) finalise(ctx context.Context, cause error, dropped bool) error {
+	return p.lease.InTx(ctx, func(tx *db.Queries) error {
+		project, err := tx.ProjectShareForScan(ctx, p.scanID)
+		if err != nil {
+			return err
+		}
+		locked, err := tx.ScanLock(ctx, p.scanID)
+		if err != nil {
+			return err
+		}
+		ended, err := p.lease.Finish(ctx, tx, cause)
+		if err != nil {
+			return err
+		}
+		scan := locked.Scan
+		scan.Status, scan.ErrorCode, scan.ErrorDetail = ended.Status, ended.ErrorCode, ended.ErrorDetail
+		if ended.Status == job.Completed {
+			scan.Status = p.checkpoint.Status
+		}
+		if p.checkpoint.Persisted && dropped {
+			scan.Cleanup = "done"
+		} else if !dropped {
+			if err := p.scheduleCleanup(ctx, tx); err != nil {
+				return fmt.Errorf("scheduling the clean-up: %w", err)
+			}
+		}
+		return verdict.Finish(ctx, tx, project, scan)
+	})
+}

@@ -1,0 +1,104 @@
+// Package retention deletes the old scans and jobs that nothing needs any more.
+package retention
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"vaglio/internal/service/audit"
+	"vaglio/internal/service/auth"
+	"vaglio/internal/store/db"
+	"vaglio/internal/store/postgres"
+)
+
+// Shortest is the least time for which an operator may keep things. Jobs are also the memory
+// of idempotency keys and of the last advisory update.
+const Shortest = 24 * time.Hour
+
+// One transaction deletes no more than this, since decisions in the project wait for it.
+const (
+	batchScans    = 50
+	batchFindings = 50_000
+	batchJobs     = 5000
+)
+
+// Sweep deletes what ended more than keep ago. It spares scans with a decision or an active
+// job, each branch's latest, and baselines. Any number of workers may call it at once.
+func Sweep(ctx context.Context, pool *pgxpool.Pool, keep time.Duration) error {
+	queries := db.New(pool)
+	projects, err := queries.Projects(ctx, true, nil)
+	if err != nil {
+		return err
+	}
+	for _, project := range projects {
+		// Looking first spares the lock where there is nothing to do.
+		expired, err := queries.RetentionExpiredScans(ctx, 1, project.ID, keep)
+		if err == nil && len(expired) > 0 {
+			err = inBatches(ctx, pool, func(tx *db.Queries) (bool, error) { return deleteScans(ctx, tx, project, keep) })
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", project.Name, err)
+		}
+	}
+	return inBatches(ctx, pool, func(tx *db.Queries) (bool, error) {
+		deleted, err := tx.RetentionDeleteJobs(ctx, keep, batchJobs)
+		if err != nil || deleted == 0 {
+			return false, err
+		}
+		return true, audit.Record(ctx, tx, auth.System().Did("retention.jobs", nil, "Deleted %d jobs without a scan that ended over %s ago.", deleted, keep))
+	})
+}
+
+func inBatches(ctx context.Context, pool *pgxpool.Pool, batch func(*db.Queries) (more bool, err error)) (err error) {
+	for more := true; more && err == nil; {
+		err = postgres.InTx(ctx, pool, func(tx pgx.Tx) (err error) {
+			more, err = batch(db.New(tx))
+			return err
+		})
+	}
+	return err
+}
+
+// deleteScans chooses under the project's lock, which keeps out every decision, deletion and end of a scan.
+func deleteScans(ctx context.Context, tx *db.Queries, project db.Project, keep time.Duration) (bool, error) {
+	if _, err := tx.ProjectLock(ctx, project.ID); err != nil {
+		return false, err
+	}
+	expired, err := tx.RetentionExpiredScans(ctx, batchScans, project.ID, keep)
+	if err != nil {
+		return false, err
+	}
+	var deleted []string
+	findings := 0
+	for _, id := range expired {
+		locked, err := tx.ScanLock(ctx, id)
+		if err != nil {
+			return false, err
+		}
+		if active, err := tx.JobsActiveOn(ctx, &id); err != nil {
+			return false, err
+		} else if active > 0 {
+			continue
+		}
+		if err := tx.ScanDelete(ctx, id); err != nil {
+			return false, err
+		}
+		if err := tx.JobsDeleteOn(ctx, &id); err != nil {
+			return false, err
+		}
+		deleted = append(deleted, fmt.Sprint(id))
+		if findings += locked.Scan.Summary.Total; findings > batchFindings {
+			break
+		}
+	}
+	if len(deleted) == 0 {
+		return false, nil
+	}
+	return true, audit.Record(ctx, tx, auth.System().Did("retention.scans", &project,
+		"Deleted scans that ended over %s ago, with %d findings: %s.", keep, findings, strings.Join(deleted, ", ")))
+}

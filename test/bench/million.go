@@ -1,0 +1,39 @@
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"vaglio/internal/service/scan"
+	"vaglio/internal/testkit/synthetic"
+)
+
+const million = 1_000_000
+
+func (b *bench) newScan(count int, shape synthetic.Shape) (scan.Scan, time.Duration) {
+	return b.publish(b.newProject(), "", b.generate("sarif", count, shape), count)
+}
+
+// scaleUp publishes 100,000 and a million findings by turns, and returns the last scan.
+func (b *bench) scaleUp(runs int, shape synthetic.Shape) (large scan.Scan) {
+	var tenths, wholes samples
+	var peak float64
+	for range runs {
+		b.exec("CHECKPOINT")
+		_, took := b.newScan(million/10, shape)
+		tenths = append(tenths, took)
+		peak = max(peak, b.peak(func() { large, took = b.newScan(million, shape) }))
+		wholes = append(wholes, took)
+	}
+	compare(fmt.Sprintf("1,000,000 findings, %s", shape), wholes.median(), "for 100,000", tenths.median(), target{must: 12, goal: 10})
+	compare("the same", wholes.median(), "COPY", b.bareCopy(large.ID), target{must: 5, goal: 3})
+	report("most resident memory of a process meanwhile", peak, "MB", target{must: 400, goal: 400})
+	return large
+}
+
+// A million long messages would pass the limit on an upload.
+func (b *bench) millionsOfOtherShapes() {
+	for _, shape := range []synthetic.Shape{synthetic.ManyRules, synthetic.ManySecrets, synthetic.RealSource} {
+		b.scaleUp(3, shape)
+	}
+}
