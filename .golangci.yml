@@ -22,71 +22,80 @@ linters:
     - usestdlibvars
   settings:
     depguard:
-      # Imports point down: cmd, web, views, use cases, db, rules.
+      # Imports point down the layers: cmd, web, views, worker, service, queue, scanner, store, redact, model.
+      # Each rule denies the whole project and allows the folders below, so a new package needs no entry.
       rules:
-        rules:
-          files:
-            - "**/internal/{fault,finding,gate,facet,redact,report,sbom,osv,cvss,pipe}/**"
-            - "!$test"
+        web:
+          files: ["**/web/**", "!$test"]
+          list-mode: lax
+          allow: [vaglio/web, vaglio/views, vaglio/static, vaglio/internal/service, vaglio/internal/queue, vaglio/internal/scanner, vaglio/internal/store/postgres, vaglio/internal/redact, vaglio/internal/model]
           deny:
-            - {pkg: net/http, desc: the rules know no HTTP}
-            - {pkg: github.com/go-chi, desc: the rules know no HTTP}
-            - {pkg: github.com/danielgtaylor/huma, desc: the rules know no HTTP}
-        no-database:
-          files:
-            - "**/internal/{fault,finding,gate,facet,redact,report,sbom,osv,cvss,pipe}/**"
-            - "**/internal/{scanner,engine,source,sandbox}/**"
-            - "!$test"
-          deny:
-            - {pkg: database/sql, desc: the rules and the scanner have no database}
-            - {pkg: github.com/jackc, desc: the rules and the scanner have no database}
-            - {pkg: vaglio/internal/store/db, desc: the rules and the scanner have no database}
-            - {pkg: vaglio/internal/store/postgres, desc: the rules and the scanner have no database}
-            - {pkg: vaglio/internal/queue/job, desc: the rules and the scanner have no database}
-        storage:
-          files: ["**/internal/{db,postgres,blob,vault,backup}/**", "!$test"]
-          deny:
-            - {pkg: vaglio/internal/service/admin, desc: storage knows no use cases}
-            - {pkg: vaglio/internal/service/advisor, desc: storage knows no use cases}
-            - {pkg: vaglio/internal/service/app, desc: storage knows no use cases}
-            - {pkg: vaglio/internal/service/auth, desc: storage knows no use cases}
-            - {pkg: vaglio/internal/service/export, desc: storage knows no use cases}
-            - {pkg: vaglio/internal/queue/job, desc: storage knows no use cases}
-            - {pkg: vaglio/internal/service/project, desc: storage knows no use cases}
-            - {pkg: vaglio/internal/worker/publish, desc: storage knows no use cases}
-            - {pkg: vaglio/internal/worker/retention, desc: storage knows no use cases}
-            - {pkg: vaglio/internal/service/review, desc: storage knows no use cases}
-            - {pkg: vaglio/internal/service/scan, desc: storage knows no use cases}
-            - {pkg: vaglio/internal/service/verdict, desc: storage knows no use cases}
-            - {pkg: vaglio/internal/service/webhook, desc: storage knows no use cases}
-        queue:
-          files: ["**/internal/queue/job/**", "!$test"]
-          deny:
-            - {pkg: vaglio/internal/service/scan, desc: the queue knows no scans}
-            - {pkg: vaglio/internal/worker/publish, desc: the queue knows no scans}
-            - {pkg: vaglio/internal/service/review, desc: the queue knows no scans}
-            - {pkg: vaglio/internal/model/finding, desc: the queue knows no scans}
-            - {pkg: vaglio/internal/model/gate, desc: the queue knows no scans}
-            - {pkg: vaglio/internal/scanner/engine, desc: the queue knows no scans}
-        use-cases:
-          files: ["**/internal/**", "!$test"]
-          deny:
-            - {pkg: vaglio/web, desc: handlers call use cases and not the reverse}
-            - {pkg: vaglio/views, desc: use cases return data and render nothing}
+            - {pkg: vaglio/, desc: handlers call use cases and run no queries}
         views:
           files: ["**/views/**", "!$test"]
+          list-mode: lax
+          allow: [vaglio/views, vaglio/static, vaglio/internal/service, vaglio/internal/queue, vaglio/internal/scanner, vaglio/internal/model]
           deny:
-            - {pkg: vaglio/web, desc: views take data and give HTML}
+            - {pkg: vaglio/, desc: imports point down the layers}
+            - {pkg: database/sql, desc: views take data and give HTML}
             - {pkg: github.com/jackc, desc: views take data and give HTML}
-        handlers:
-          files: ["**/{web,views}/**", "!$test"]
+        worker:
+          files: ["**/internal/worker/**", "!$test"]
+          list-mode: lax
+          allow: [vaglio/internal/worker, vaglio/internal/service, vaglio/internal/queue, vaglio/internal/scanner, vaglio/internal/store, vaglio/internal/redact, vaglio/internal/model]
           deny:
-            - {pkg: vaglio/internal/store/db, desc: queries belong to the use cases that check permission}
+            - {pkg: vaglio/, desc: imports point down the layers}
+        service:
+          files: ["**/internal/service/**", "!$test"]
+          list-mode: lax
+          allow: [vaglio/internal/service, vaglio/internal/queue, vaglio/internal/scanner, vaglio/internal/store, vaglio/internal/redact, vaglio/internal/model]
+          deny:
+            - {pkg: vaglio/, desc: imports point down the layers}
+        queue:
+          files: ["**/internal/queue/**", "!$test"]
+          list-mode: lax
+          allow: [vaglio/internal/queue, vaglio/internal/scanner/engine, vaglio/internal/scanner/protocol, vaglio/internal/store, vaglio/internal/redact, vaglio/internal/model/fault, vaglio/internal/model/safetext]
+          deny:
+            - {pkg: vaglio/, desc: the queue knows no scans}
+        scanner:
+          files: ["**/internal/scanner/**", "!$test"]
+          list-mode: lax
+          allow: [vaglio/internal/scanner, vaglio/internal/redact, vaglio/internal/model]
+          deny:
+            - {pkg: vaglio/, desc: imports point down the layers}
+            - {pkg: database/sql, desc: the scanner has no database}
+            - {pkg: github.com/jackc, desc: the scanner has no database}
+        store:
+          files: ["**/internal/store/**", "!$test"]
+          list-mode: lax
+          allow: [vaglio/migrations, vaglio/internal/store, vaglio/internal/redact, vaglio/internal/model]
+          deny:
+            - {pkg: vaglio/, desc: imports point down the layers}
+        redact:
+          files: ["**/internal/redact/**", "!$test"]
+          list-mode: lax
+          allow: [vaglio/internal/redact, vaglio/internal/model]
+          deny:
+            - {pkg: vaglio/, desc: imports point down the layers}
+            - {pkg: database/sql, desc: redaction has no database}
+            - {pkg: github.com/jackc, desc: redaction has no database}
+        model:
+          files: ["**/internal/model/**", "!$test"]
+          list-mode: lax
+          allow: [vaglio/internal/model]
+          deny:
+            - {pkg: vaglio/, desc: imports point down the layers}
+            - {pkg: database/sql, desc: the model has no database}
+            - {pkg: github.com/jackc, desc: the model has no database}
+            - {pkg: net/http, desc: the model has no HTTP}
         client:
           files: ["**/internal/client/**", "!$test"]
+          list-mode: lax
+          allow: [vaglio/internal/client, vaglio/internal/scanner/source, vaglio/internal/model]
           deny:
+            - {pkg: vaglio/, desc: the client needs only the model and the packing of a source}
+            - {pkg: database/sql, desc: the client has only the API}
             - {pkg: github.com/jackc, desc: the client has only the API}
-            - {pkg: vaglio/internal/store/db, desc: the client has only the API}
         syft:
           files: ["$all", "!**/internal/scanner/engine/**"]
           deny:

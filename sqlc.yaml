@@ -20,6 +20,7 @@ sql:
           - { db_type: pg_catalog.interval, go_type: time.Duration }
           - { db_type: uuid, go_type: { type: "[16]byte" } }
           - { column: projects.policy, go_type: vaglio/internal/model/gate.Policy }
+          - { column: scans.status, go_type: vaglio/internal/model/scanstatus.Status }
           - { column: scans.summary, go_type: vaglio/internal/model/facet.Summary }
           - { column: scans.gate, go_type: vaglio/internal/model/gate.Verdict }
           - { column: scans.coverage, go_type: { import: vaglio/internal/model/finding, type: Coverage, slice: true } }

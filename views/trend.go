@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/finding"
-	"vaglio/internal/service/scan"
 )
 
 // TrendLength is the most scans in a project's chart.
@@ -28,7 +28,7 @@ type chart struct {
 }
 
 type bar struct {
-	scan             scan.Scan
+	scan             apitype.Scan
 	x, middle, width string
 	pieces           []piece
 }
@@ -39,8 +39,8 @@ type piece struct {
 }
 
 // chartOf stacks the findings that count, the worst at the bottom, for the finished among the scans. Those come latest first.
-func chartOf(scans []scan.Scan) chart {
-	scans = slices.DeleteFunc(slices.Clone(scans), func(s scan.Scan) bool { return !s.Final() })
+func chartOf(scans []apitype.Scan) chart {
+	scans = slices.DeleteFunc(slices.Clone(scans), func(s apitype.Scan) bool { return !s.Final() })
 	slices.Reverse(scans)
 	var most int
 	for _, s := range scans {

@@ -10,12 +10,12 @@ import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
 import (
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/finding"
-	"vaglio/internal/service/scan"
 )
 
 // trend draws nothing until there are two scans to compare.
-func trend(scans []scan.Scan, branch string) templ.Component {
+func trend(scans []apitype.Scan, branch string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

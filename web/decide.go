@@ -12,8 +12,10 @@ import (
 
 	"github.com/a-h/templ"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
+	"vaglio/internal/service/access"
 	"vaglio/internal/service/review"
 	"vaglio/views/workbench"
 )
@@ -150,7 +152,7 @@ func (s *server) answer(w http.ResponseWriter, r *http.Request, b *bench) error 
 
 // refuseDraft shows the same place again, with the draft as it was typed.
 func (s *server) refuseDraft(w http.ResponseWriter, r *http.Request, b *bench, refusal error) error {
-	if errors.Is(refusal, review.ErrNoFinding) {
+	if errors.Is(refusal, access.ErrNoFinding) {
 		refusal = errFindingGone
 	}
 	b.Refusal = fault.From(refusal)
@@ -181,13 +183,13 @@ func (b *bench) showRivals(ctx context.Context) error {
 		draft.Collection = 0
 	case b.Refusal.Code != fault.RevisionConflict:
 	case draft.Scope == workbench.ScopeFinding && b.Open.Decision != nil:
-		b.Rivals, draft.Finding.Revision = []review.Finding{b.Open.Finding}, 0
+		b.Rivals, draft.Finding.Revision = []apitype.Finding{b.Open.Finding}, 0
 	case draft.Scope == workbench.ScopeSelected:
 		ids := make([]int64, len(draft.Selected))
 		for i, e := range draft.Selected {
 			ids[i] = e.ID
 		}
-		current, err := b.reviews.Some(ctx, b.Actor, b.Scan.ID, ids)
+		current, err := b.reviews.ByID(ctx, b.Actor, b.Scan.ID, ids)
 		draft.Selected = slices.DeleteFunc(draft.Selected, func(e review.Expected) bool {
 			f := current[e.ID]
 			if f.Revision != e.Revision && f.Decision != nil {

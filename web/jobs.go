@@ -7,10 +7,11 @@ import (
 	"net/http"
 	"time"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/service/admin"
 	"vaglio/internal/service/auth"
+	"vaglio/internal/service/scan"
 	"vaglio/internal/store/postgres"
-	"vaglio/internal/worker/publish"
 	"vaglio/views"
 )
 
@@ -33,7 +34,7 @@ func (s *server) jobsPage(w http.ResponseWriter, r *http.Request) (err error) {
 	if err != nil {
 		return err
 	}
-	page.Jobs, page.Older = onePage(jobs, func(j admin.Job) int64 { return j.ID })
+	page.Jobs, page.Older = onePage(jobs, func(j apitype.Job) int64 { return j.ID })
 	if page.Projects, err = s.Projects.List(r.Context(), actorOf(r)); err != nil {
 		return err
 	}
@@ -45,7 +46,7 @@ func (s *server) jobData(ctx context.Context, actor auth.Actor, id int64, key st
 		return page, err
 	}
 	page.Key = key
-	if page.Job, err = s.Admin.Job(ctx, actor, id); err == nil && page.Job.Kind == publish.ScanKind {
+	if page.Job, err = s.Admin.Job(ctx, actor, id); err == nil && page.Job.Kind == scan.JobKind {
 		page.Scan, err = s.Scans.Get(ctx, actor, page.Job.ScanID)
 	}
 	return page, err

@@ -8,6 +8,7 @@ import (
 	"github.com/a-h/templ"
 	"github.com/go-chi/chi/v5"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/project"
 	"vaglio/internal/service/scan"
@@ -77,7 +78,7 @@ func (s *server) projectPage(w http.ResponseWriter, r *http.Request) (err error)
 	if err != nil {
 		return err
 	}
-	page.Scans, page.Older = onePage(scans, func(s scan.Scan) int64 { return s.ID })
+	page.Scans, page.Older = onePage(scans, func(s apitype.Scan) int64 { return s.ID })
 	if page.Branches, err = s.Scans.Branches(ctx, actor, page.Project); err != nil {
 		return err
 	}

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"testing"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/service/advisor"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/review"
-	"vaglio/internal/service/scan"
 	"vaglio/internal/testkit/apptest"
 	"vaglio/static"
 )
@@ -26,7 +26,7 @@ type routeWorld struct {
 	*site
 	actors          map[string]auth.Actor
 	cookies, tokens map[string]string
-	scan            scan.Scan
+	scan            apitype.Scan
 	finding, advice int64
 	// mock is where anything that a route sends out goes.
 	mock string
@@ -62,7 +62,7 @@ func newRouteWorld(t *testing.T) *routeWorld {
 		w.tokens[caller] = must(w.Auth.CreateToken(t.Context(), w.actors[caller], auth.NewToken{Name: "test", Role: role})).Secret
 	}
 	sbom := fmt.Appendf(nil, `{"bomFormat":"CycloneDX","specVersion":"1.6","components":[{"type":"library","name":%q,"version":"1"}]}`, canary)
-	w.scan = w.Wait(w.Submit("shop", scan.Submission{Branch: "main"}, apptest.SARIF(apptest.Finding{Message: canary}), sbom).ID)
+	w.scan = w.Wait(w.Submit("shop", apitype.Submission{Branch: "main"}, apptest.SARIF(apptest.Finding{Message: canary}), sbom).ID)
 	w.finding = must(w.Review.List(t.Context(), auth.Operator(), w.scan.ID, review.Query{})).Items[0].ID
 	w.Exec("UPDATE scans SET input = 'folder'") // Only such a scan can be run again.
 	w.restore()

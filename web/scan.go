@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"time"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/service/export"
 	"vaglio/internal/service/scan"
 	"vaglio/views"
@@ -57,7 +58,7 @@ func (s *server) scanEvents(w http.ResponseWriter, r *http.Request) error {
 			return err
 		}
 		var sent string
-		return s.Scans.Watch(ctx, out.actor, head.Scan.ID, func(current scan.Scan) error {
+		return s.Scans.Watch(ctx, out.actor, head.Scan.ID, func(current apitype.Scan) error {
 			if head.Scan = current; head.Stamp() == sent {
 				return out.sendText("alive", "")
 			}
@@ -144,7 +145,7 @@ func (s *server) runAgain(w http.ResponseWriter, r *http.Request) error {
 	if old.Input != "folder" {
 		return redirect(w, r, views.WithQuery(views.ProjectURL(old.Project)+"/submit", "branch", old.Branch, "commit", old.Commit))
 	}
-	submission := scan.Submission{Key: r.PostForm.Get("key")}
+	submission := apitype.Submission{Key: r.PostForm.Get("key")}
 	// A work tree tells its own branch and commit, which may have moved on. Any other folder keeps the branch that it was given.
 	if old.Commit == "" {
 		submission.Branch = old.Branch

@@ -11,6 +11,7 @@ import (
 
 	"github.com/a-h/templ"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/scanner/protocol"
 	"vaglio/internal/service/auth"
@@ -76,20 +77,20 @@ func (s *server) submit(w http.ResponseWriter, r *http.Request) error {
 }
 
 // receive streams the files into an upload as they come, and gathers the other fields in r.PostForm.
-func (s *server) receive(r *http.Request, projectName string) (scan.Scan, error) {
+func (s *server) receive(r *http.Request, projectName string) (apitype.Scan, error) {
 	parts, err := r.MultipartReader()
 	if err != nil {
-		return scan.Scan{}, fault.InvalidRequest.New("The form is sent as multipart/form-data.")
+		return apitype.Scan{}, fault.InvalidRequest.New("The form is sent as multipart/form-data.")
 	}
 	// The request's length includes the fields, which the limit does not.
 	upload, err := s.Scans.Upload(r.Context(), actorOf(r), projectName, max(r.ContentLength-maxFormBytes, -1))
 	if err != nil {
-		return scan.Scan{}, err
+		return apitype.Scan{}, err
 	}
 	defer upload.Close()
 	r.PostForm = url.Values{}
 	if err := readParts(parts, r.PostForm, upload); err != nil {
-		return scan.Scan{}, err
+		return apitype.Scan{}, err
 	}
 	if r.PostForm.Get("input") == "folder" {
 		return s.Scans.SubmitFolder(r.Context(), actorOf(r), projectName, strings.TrimSpace(r.PostForm.Get("folder")), submissionFrom(r.PostForm))
@@ -125,8 +126,8 @@ func readParts(parts *multipart.Reader, form url.Values, upload *scan.Upload) er
 }
 
 // submissionFrom leaves out the fields that the page hides for the chosen input.
-func submissionFrom(form url.Values) scan.Submission {
-	submission := scan.Submission{
+func submissionFrom(form url.Values) apitype.Submission {
+	submission := apitype.Submission{
 		Format: protocol.SourceFormat, Branch: form.Get("branch"), Commit: form.Get("commit"), Reapply: form.Has("reapply"), Key: form.Get("key"),
 	}
 	if input := form.Get("input"); input != "archive" && input != "folder" {

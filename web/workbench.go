@@ -58,7 +58,7 @@ func (s *server) rowChanges(w http.ResponseWriter, r *http.Request) error {
 	for _, id := range query["row"] {
 		rows = append(rows, wholeNumber(id))
 	}
-	current, err := s.Review.Some(r.Context(), actorOf(r), pathID(r), append(rows, seen.ID))
+	current, err := s.Review.ByID(r.Context(), actorOf(r), pathID(r), append(rows, seen.ID))
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"vaglio/internal/model/facet"
+	"vaglio/internal/service/access"
 	"vaglio/internal/service/advisor"
 	"vaglio/internal/service/review"
 	"vaglio/views/workbench"
@@ -32,7 +33,7 @@ func (b *bench) load(ctx context.Context) error {
 	}
 	if b.Place.Finding != 0 {
 		// A finding that was deleted must not take the list, or a typed reason, with it.
-		if err := b.open(ctx, b.Place.Finding); !errors.Is(err, review.ErrNoFinding) {
+		if err := b.open(ctx, b.Place.Finding); !errors.Is(err, access.ErrNoFinding) {
 			return err
 		}
 		b.Place.Finding, b.Refusal = 0, cmp.Or(b.Refusal, errFindingGone)
@@ -115,7 +116,7 @@ func (b *bench) open(ctx context.Context, id int64) error {
 	scanID, _ := b.source()
 	detail, err := b.reviews.Get(ctx, b.Actor, id)
 	if err != nil || detail.ScanID != scanID {
-		return cmp.Or[error](err, review.ErrNoFinding)
+		return cmp.Or[error](err, access.ErrNoFinding)
 	}
 	b.Open = &workbench.Open{Detail: detail, Chosen: b.Place.Finding != 0, Reach: map[string]int{}}
 	if b.Open.Advisor, err = b.advisor.Standing(ctx, b.Actor, detail); err != nil || !b.Decides() {

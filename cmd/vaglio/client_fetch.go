@@ -6,9 +6,12 @@ import (
 	"errors"
 	"net/url"
 	"os"
+	"strings"
 
 	"vaglio/internal/client"
-	"vaglio/internal/service/scan"
+	"vaglio/internal/model/apitype"
+	"vaglio/internal/model/finding"
+	"vaglio/internal/model/scanstatus"
 )
 
 // scanChoice names a scan by its id, or as the latest of a project's branch.
@@ -20,14 +23,14 @@ type scanChoice struct {
 }
 
 // fetch ends with the status for "incomplete" after writing from a scan that is not complete.
-func (c *scanChoice) fetch(ctx context.Context, fits func(scan.Scan) bool, write func(context.Context, session, int64) error) error {
+func (c *scanChoice) fetch(ctx context.Context, fits func(apitype.Scan) bool, write func(context.Context, session, int64) error) error {
 	return c.Connection.connect(ctx, func(ctx context.Context, s session) error {
 		chosen, err := c.choose(ctx, s, fits)
 		if err != nil {
 			return err
 		}
 		s.status.Clear()
-		if err := write(ctx, s, chosen.ID); err != nil || chosen.Status == "completed" {
+		if err := write(ctx, s, chosen.ID); err != nil || chosen.Status == scanstatus.Completed {
 			return err
 		}
 		s.status.Say("The status of scan %d is %s, so this may not be all: %s", chosen.ID, chosen.Status, s.Link(chosen.ID))
@@ -35,16 +38,16 @@ func (c *scanChoice) fetch(ctx context.Context, fits func(scan.Scan) bool, write
 	})
 }
 
-func (c *scanChoice) choose(ctx context.Context, s session, fits func(scan.Scan) bool) (scan.Scan, error) {
+func (c *scanChoice) choose(ctx context.Context, s session, fits func(apitype.Scan) bool) (apitype.Scan, error) {
 	if c.Scan != 0 {
 		return s.Scan(ctx, c.Scan, 0)
 	}
 	if c.Project == "" {
-		return scan.Scan{}, errors.New("name a scan's id, or a project with --project or VAGLIO_PROJECT")
+		return apitype.Scan{}, errors.New("name a scan's id, or a project with --project or VAGLIO_PROJECT")
 	}
 	owner, err := s.Project(ctx, c.Project)
 	if err != nil {
-		return scan.Scan{}, err
+		return apitype.Scan{}, err
 	}
 	return s.Latest(ctx, owner.Name, *cmp.Or(c.Branch, new(locate(ctx, ".", owner.DefaultBranch).Branch)), fits)
 }
@@ -64,11 +67,11 @@ func (c *findingsCommand) Run(ctx context.Context) error {
 		filter.Set("new", "true")
 	}
 	// A later scan that failed must not be passed over for an older, cleaner one.
-	return c.Choice.fetch(ctx, scan.Scan.Final, func(ctx context.Context, s session, id int64) error {
+	return c.Choice.fetch(ctx, apitype.Scan.Final, func(ctx context.Context, s session, id int64) error {
 		if c.Format == "sarif" {
 			return s.WriteSARIF(ctx, os.Stdout, id, filter)
 		}
-		filter.Set("state", cmp.Or(c.State, "open,needs_review"))
+		filter.Set("state", cmp.Or(c.State, strings.Join(finding.CountedStates(), ",")))
 		return s.WriteLines(ctx, os.Stdout, id, filter)
 	})
 }
@@ -78,6 +81,6 @@ type sbomCommand struct {
 }
 
 func (c *sbomCommand) Run(ctx context.Context) error {
-	return c.Choice.fetch(ctx, func(candidate scan.Scan) bool { return candidate.Final() && candidate.HasSBOM },
+	return c.Choice.fetch(ctx, func(candidate apitype.Scan) bool { return candidate.Final() && candidate.HasSBOM },
 		func(ctx context.Context, s session, id int64) error { return s.WriteSBOM(ctx, os.Stdout, id) })
 }

@@ -6,9 +6,9 @@ import (
 	"os"
 
 	"vaglio/internal/client"
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/queue/job"
-	"vaglio/internal/service/admin"
-	"vaglio/internal/worker/publish"
+	"vaglio/internal/service/scan"
 )
 
 type jobCommands struct {
@@ -28,7 +28,7 @@ func (c *jobWatchCommand) Run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if watched.Kind == publish.ScanKind {
+		if watched.Kind == scan.JobKind {
 			return c.Report.await(ctx, s, watched.ScanID, watched.ID)
 		}
 		if watched, err = s.AwaitJob(ctx, c.Job); err != nil {
@@ -59,7 +59,7 @@ func (c *jobCancelCommand) Run(ctx context.Context) error {
 	})
 }
 
-func printJob(shown admin.Job, asJSON bool) error {
+func printJob(shown apitype.Job, asJSON bool) error {
 	if asJSON {
 		return client.WriteJSON(os.Stdout, shown)
 	}

@@ -9,9 +9,9 @@ import (
 	"slices"
 
 	"vaglio/internal/client"
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/scanner/protocol"
 	"vaglio/internal/scanner/source"
-	"vaglio/internal/service/scan"
 )
 
 type submitFlags struct {
@@ -36,7 +36,7 @@ type scanCommand struct {
 }
 
 func (c *scanCommand) Run(ctx context.Context) error {
-	return c.Submit.run(ctx, c.Folder, scan.Submission{Format: protocol.SourceFormat}, func(ctx context.Context, s session) ([]client.Input, error) {
+	return c.Submit.run(ctx, c.Folder, apitype.Submission{Format: protocol.SourceFormat}, func(ctx context.Context, s session) ([]client.Input, error) {
 		s.status.Show("Packing "+c.Folder, "")
 		archive, err := client.PackFolder(ctx, c.Folder)
 		return []client.Input{archive}, err
@@ -55,7 +55,7 @@ func (c *importCommand) Run(ctx context.Context) error {
 	if at := slices.Index(c.Files, "-"); at >= 0 && slices.Contains(c.Files[at+1:], "-") {
 		return errors.New("standard input can be read only once; give - once")
 	}
-	submission := scan.Submission{Format: c.Format, AllowEmpty: c.AllowEmpty, Root: cmp.Or(c.Root, source.Top("."))}
+	submission := apitype.Submission{Format: c.Format, AllowEmpty: c.AllowEmpty, Root: cmp.Or(c.Root, source.Top("."))}
 	return c.Submit.run(ctx, ".", submission, func(context.Context, session) (inputs []client.Input, err error) {
 		for _, path := range c.Files {
 			input, err := client.OpenReport(path)
@@ -67,7 +67,7 @@ func (c *importCommand) Run(ctx context.Context) error {
 	})
 }
 
-func (f *submitFlags) run(ctx context.Context, folder string, submission scan.Submission, open func(context.Context, session) ([]client.Input, error)) error {
+func (f *submitFlags) run(ctx context.Context, folder string, submission apitype.Submission, open func(context.Context, session) ([]client.Input, error)) error {
 	return f.Connection.connect(ctx, func(ctx context.Context, s session) error {
 		owner, err := s.Project(ctx, f.Project)
 		if err != nil {

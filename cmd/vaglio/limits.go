@@ -12,9 +12,9 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"vaglio/internal/model/finding"
+	"vaglio/internal/model/safetext"
 	"vaglio/internal/queue/job"
 	"vaglio/internal/scanner/protocol"
-	"vaglio/internal/service/review"
 	"vaglio/internal/worker/publish"
 )
 
@@ -59,7 +59,7 @@ func defaultLimits() kong.Vars {
 		"max_upload": size(scan.UploadBytes).String(), "max_findings": strconv.Itoa(scan.Findings), "max_files": strconv.Itoa(scan.Files),
 		"max_finding_size": size(scan.FindingBytes).String(), "max_page_size": size(scan.PageBytes).String(), "max_sbom": size(scan.SBOMBytes).String(),
 		"engine_timeout": (time.Duration(scan.EngineMillis) * time.Millisecond).String(), "engine_memory": size(scan.EngineBytes).String(),
-		"max_payload": size(jobs.PayloadBytes).String(), "max_reason": strconv.Itoa(review.DefaultMaxReason),
+		"max_payload": size(jobs.PayloadBytes).String(), "max_reason": strconv.Itoa(int(safetext.DefaultReasonLimit)),
 		"lease": jobs.Lease.String(), "job_attempts": strconv.Itoa(jobs.Attempts), "job_deadline": jobs.Deadline.String(), "job_wait": jobs.MaxWait.String(),
 		"acknowledge_for": publish.DefaultAcknowledgeFor.String(),
 	}

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"vaglio/internal/model/heap"
+	"vaglio/internal/model/safetext"
 	"vaglio/internal/redact"
 	"vaglio/internal/service/app"
 	"vaglio/internal/store/db"
@@ -98,7 +99,7 @@ func (f *serverFlags) serveOn(ctx context.Context, log *slog.Logger, databaseURL
 	advice, _ := f.Advisor.settings() // check has accepted them.
 	services := app.New(app.Config{
 		Pool: pool, Notifier: postgres.NewNotifier(), Key: key, Log: log, Version: currentVersion(), PublicURL: f.PublicURL,
-		Limits: f.Limits.forScans(), JobLimits: f.Limits.forJobs(), MaxReason: f.Limits.MaxReason, Advice: advice,
+		Limits: f.Limits.forScans(), JobLimits: f.Limits.forJobs(), MaxReason: safetext.ReasonLimit(f.Limits.MaxReason), Advice: advice,
 	})
 	services.Metrics.WatchDatabase(db.New(pool))
 	stopMetrics, err := f.Metrics.serve(log, services.Metrics, pool.Ping)

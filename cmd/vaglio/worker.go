@@ -15,6 +15,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/queue/job"
 	"vaglio/internal/queue/roster"
 	"vaglio/internal/scanner/protocol"
@@ -25,6 +26,7 @@ import (
 	"vaglio/internal/service/scan"
 	"vaglio/internal/store/db"
 	"vaglio/internal/store/postgres"
+	"vaglio/internal/worker/chore"
 	"vaglio/internal/worker/publish"
 	"vaglio/internal/worker/retention"
 )
@@ -138,12 +140,17 @@ func (r *workerRole) prepare(ctx context.Context, services *app.App) (err error)
 			return err
 		}
 	}
-	if err := r.announce(ctx, false); err != nil {
+	if err := r.announcer().Announce(ctx, false); err != nil {
 		return err
 	}
 	// What a killed worker left goes, and the first update is queued before the scans that must wait for it.
-	if err := errors.Join(os.RemoveAll(r.advisoryScratch()), r.scheduleUpdate(ctx, true)); err != nil {
+	if err := os.RemoveAll(r.advisoryScratch()); err != nil {
 		return err
+	}
+	if !r.server.Store.Offline {
+		if err := services.Advisories.Schedule(ctx, true); err != nil {
+			return err
+		}
 	}
 	for _, root := range r.self.Roots {
 		if err := r.adopt(ctx, root); err != nil {
@@ -154,13 +161,6 @@ func (r *workerRole) prepare(ctx context.Context, services *app.App) (err error)
 }
 
 func (r *workerRole) advisoryScratch() string { return filepath.Join(r.slot.Path(), "advisories") }
-
-func (r *workerRole) scheduleUpdate(ctx context.Context, starting bool) error {
-	if r.server.Store.Offline {
-		return nil
-	}
-	return r.services.Advisories.Schedule(ctx, starting)
-}
 
 // adopt gives a folder its project and its first scan.
 func (r *workerRole) adopt(ctx context.Context, root string) error {
@@ -173,27 +173,22 @@ func (r *workerRole) adopt(ctx context.Context, root string) error {
 	if err != nil || len(scans) > 0 {
 		return err
 	}
-	first, err := r.services.Scans.SubmitFolder(ctx, auth.Operator(), project.Name, root, scan.Submission{Key: fmt.Sprint("first scan of project ", project.ID)})
+	first, err := r.services.Scans.SubmitFolder(ctx, auth.Operator(), project.Name, root, apitype.Submission{Key: fmt.Sprint("first scan of project ", project.ID)})
 	if err == nil {
 		r.services.Log.Info("scanning", "folder", root, "project", project.Name, "scan", first.ID)
 	}
 	return err
 }
 
-// announce reports an unreachable scanner as one without engines, which the status page shows.
-func (r *workerRole) announce(ctx context.Context, versions bool) error {
-	health, err := r.scanner.Health(ctx, versions)
-	if err != nil && ctx.Err() == nil {
-		r.services.Log.Warn("the scanner does not answer", "address", r.scanner.Address, "error", err)
-	}
-	r.self.Scanner = health
-	return roster.Announce(ctx, db.New(r.services.Pool), r.self)
+func (r *workerRole) announcer() chore.Announcer {
+	return chore.Announcer{Worker: r.self, Scanner: r.scanner, Queries: db.New(r.services.Pool), Log: r.services.Log}
 }
 
 func (r *workerRole) run(ctx context.Context) error {
 	s, queries := r.services, db.New(r.services.Pool)
 	var chores sync.WaitGroup
-	r.startChores(ctx, &chores)
+	options := chore.Options{Offline: r.server.Store.Offline, Retention: r.flags.Retention}
+	chores.Go(func() { chore.Run(ctx, s.Log, append(chore.List(s, options), r.announcer().Chore())...) })
 
 	publisher := &publish.Publisher{
 		Queries: queries, Scanner: r.scanner, Key: s.Key, Review: s.Review, Limits: s.Limits, JobLimits: s.JobLimits,

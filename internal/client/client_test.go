@@ -11,8 +11,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/gate"
-	"vaglio/internal/service/scan"
 )
 
 func init() { _ = flag.Set("rapid.seed", "1") } // A seed on the command line is parsed later and wins.
@@ -91,7 +91,7 @@ func TestTextStaysText(t *testing.T) {
 
 func TestAnUnknownVerdictIsAnError(t *testing.T) {
 	for _, outcome := range []gate.Outcome{"", gate.Pending, "passed"} {
-		if status := (Outcome{Scan: scan.Scan{Gate: gate.Verdict{Outcome: outcome}}}).Exit(); status != ExitError {
+		if status := (Outcome{Scan: apitype.Scan{Gate: gate.Verdict{Outcome: outcome}}}).Exit(); status != ExitError {
 			t.Errorf("%q exits %d", outcome, status)
 		}
 	}

@@ -13,33 +13,31 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"vaglio/internal/service/export"
-	"vaglio/internal/service/review"
-	"vaglio/internal/service/scan"
+	"vaglio/internal/model/apitype"
 )
 
 // scansSearched is how many of the latest scans are searched for a fitting one.
 const scansSearched = 100
 
 // Latest returns the latest scan that fits, of the branch or, without one, of any.
-func (c *Client) Latest(ctx context.Context, projectName, branch string, fits func(scan.Scan) bool) (scan.Scan, error) {
+func (c *Client) Latest(ctx context.Context, projectName, branch string, fits func(apitype.Scan) bool) (apitype.Scan, error) {
 	query, where := url.Values{"limit": {fmt.Sprint(scansSearched)}}, projectName
 	if branch != "" {
 		query.Set("branch", branch)
 		where = fmt.Sprintf("the branch %s of %s", branch, projectName)
 	}
 	var page struct {
-		Items []scan.Scan `json:"items"`
+		Items []apitype.Scan `json:"items"`
 	}
 	if err := c.call(ctx, http.MethodGet, "/projects/"+url.PathEscape(projectName)+"/scans?"+query.Encode(), &page); err != nil {
-		return scan.Scan{}, err
+		return apitype.Scan{}, err
 	}
 	for _, candidate := range page.Items {
 		if fits(candidate) {
 			return candidate, nil
 		}
 	}
-	return scan.Scan{}, fmt.Errorf("found no such scan of %s; run `vaglio scan`, or name a scan's id or another --branch", where)
+	return apitype.Scan{}, fmt.Errorf("found no such scan of %s; run `vaglio scan`, or name a scan's id or another --branch", where)
 }
 
 func exportPath(scanID int64, format string, filter url.Values) string {
@@ -50,10 +48,10 @@ func exportPath(scanID int64, format string, filter url.Values) string {
 
 // WriteLines writes a FindingLine for each finding that matches.
 func (c *Client) WriteLines(ctx context.Context, w io.Writer, scanID int64, filter url.Values) error {
-	return c.download(ctx, exportPath(scanID, "jsonl", filter), export.JSONL, func(body io.Reader) error {
+	return c.download(ctx, exportPath(scanID, "jsonl", filter), apitype.JSONL, func(body io.Reader) error {
 		out, decoder := bufio.NewWriter(w), jsontext.NewDecoder(body)
 		for {
-			var f review.Finding
+			var f apitype.Finding
 			if err := json.UnmarshalDecode(decoder, &f); errors.Is(err, io.EOF) {
 				return out.Flush()
 			} else if err != nil {
@@ -68,10 +66,10 @@ func (c *Client) WriteLines(ctx context.Context, w io.Writer, scanID int64, filt
 
 // WriteSARIF writes the findings that match as SARIF.
 func (c *Client) WriteSARIF(ctx context.Context, w io.Writer, scanID int64, filter url.Values) error {
-	return c.download(ctx, exportPath(scanID, "sarif", filter), export.SARIF, func(body io.Reader) error { return CopyJSON(w, body) })
+	return c.download(ctx, exportPath(scanID, "sarif", filter), apitype.SARIF, func(body io.Reader) error { return CopyJSON(w, body) })
 }
 
 // WriteSBOM writes the scan's CycloneDX document.
 func (c *Client) WriteSBOM(ctx context.Context, w io.Writer, scanID int64) error {
-	return c.download(ctx, fmt.Sprintf("/scans/%d/sbom", scanID), export.CycloneDX, func(body io.Reader) error { return CopyJSON(w, body) })
+	return c.download(ctx, fmt.Sprintf("/scans/%d/sbom", scanID), apitype.CycloneDX, func(body io.Reader) error { return CopyJSON(w, body) })
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"vaglio/internal/service/project"
+	"vaglio/internal/model/gitref"
 )
 
 // Origin is where code comes from. Either part may be empty.
@@ -37,7 +37,7 @@ func Locate(checkout Origin, getenv func(string) string, defaultBranch string) O
 		p.Origin = checkout
 	}
 	located := Origin{p.Branch, cmp.Or(checkout.Commit, p.Commit)}
-	stored, _ := project.Branch(p.Branch)
+	stored, _ := gitref.Branch(p.Branch)
 	switch isDefault := stored == defaultBranch; {
 	case p.request != "" && (p.fork || isDefault):
 		located.Branch = "pr-" + p.request + ":" + p.Branch // No Git branch has a colon in its name.

@@ -12,10 +12,10 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/finding"
 	"vaglio/internal/model/gate"
-	"vaglio/internal/service/review"
-	"vaglio/internal/service/scan"
+	"vaglio/internal/model/safetext"
 )
 
 // The exit statuses of the client's commands.
@@ -33,31 +33,31 @@ const (
 
 // Outcome is a scan with what stands in its way.
 type Outcome struct {
-	scan.Scan
+	apitype.Scan
 	URL string `json:"url"`
 	// Blocking has the worst of the findings behind the gate's reasons.
-	Blocking     []review.Finding `json:"blocking"`
-	MoreBlocking bool             `json:"more_blocking"`
+	Blocking     []apitype.Finding `json:"blocking"`
+	MoreBlocking bool              `json:"more_blocking"`
 }
 
 // Link is the scan's page.
 func (c *Client) Link(scanID int64) string { return fmt.Sprintf("%s/scans/%d", c.URL, scanID) }
 
 // Outcome fetches the findings that block a scan.
-func (c *Client) Outcome(ctx context.Context, judged scan.Scan) (Outcome, error) {
+func (c *Client) Outcome(ctx context.Context, judged apitype.Scan) (Outcome, error) {
 	outcome := Outcome{Scan: judged, URL: c.Link(judged.ID)}
 	for _, reason := range judged.Gate.Reasons {
 		if judged.Gate.Outcome != gate.Fail || reason.Filter == "" {
 			continue
 		}
-		var page review.Page
+		var page apitype.Page
 		if err := c.call(ctx, http.MethodGet, fmt.Sprintf("/scans/%d/findings?limit=%d&%s", judged.ID, shownFindings+1, reason.Filter), &page); err != nil {
 			return outcome, err
 		}
 		outcome.Blocking = append(outcome.Blocking, page.Items...)
 	}
-	slices.SortFunc(outcome.Blocking, func(a, b review.Finding) int { return cmp.Compare(a.ID, b.ID) })
-	outcome.Blocking = slices.CompactFunc(outcome.Blocking, func(a, b review.Finding) bool { return a.ID == b.ID })
+	slices.SortFunc(outcome.Blocking, func(a, b apitype.Finding) int { return cmp.Compare(a.ID, b.ID) })
+	outcome.Blocking = slices.CompactFunc(outcome.Blocking, func(a, b apitype.Finding) bool { return a.ID == b.ID })
 	if len(outcome.Blocking) > shownFindings {
 		outcome.Blocking, outcome.MoreBlocking = outcome.Blocking[:shownFindings], true
 	}
@@ -125,7 +125,7 @@ func (o Outcome) Markdown() string {
 		if f.Line > 0 {
 			place += fmt.Sprint(":", f.Line)
 		}
-		fmt.Fprintf(&text, "- %s %s %s: %s\n", code(string(f.Severity)), code(place), code(f.Rule), code(finding.Fit(f.Message, maxMessageBytes)))
+		fmt.Fprintf(&text, "- %s %s %s: %s\n", code(string(f.Severity)), code(place), code(f.Rule), code(safetext.Fit(f.Message, maxMessageBytes)))
 	}
 	if o.MoreBlocking {
 		fmt.Fprintf(&text, "\nThese are the first %d.\n", len(o.Blocking))
@@ -134,9 +134,9 @@ func (o Outcome) Markdown() string {
 }
 
 // FindingLine is a finding as a compiler would print it, so that editors can jump to it.
-func FindingLine(f *review.Finding) string {
+func FindingLine(f *apitype.Finding) string {
 	line := fmt.Sprintf("%s:%d:%d: %s: %s [%s %s]", cmp.Or(f.Path, "-"), max(f.Line, 1), max(f.Column, 1),
-		f.Severity, strings.Join(strings.Fields(finding.Fit(f.Message, maxMessageBytes)), " "), f.Scanner, f.Rule)
+		f.Severity, strings.Join(strings.Fields(safetext.Fit(f.Message, maxMessageBytes)), " "), f.Scanner, f.Rule)
 	if f.State != finding.Open {
 		line += " (" + string(f.State) + ")"
 	}

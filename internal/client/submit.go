@@ -14,13 +14,19 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/fault"
-	"vaglio/internal/service/project"
-	"vaglio/internal/service/scan"
 )
 
+// Project is what the client needs to know of one.
+type Project struct {
+	ID            int64  `json:"id"`
+	Name          string `json:"name"`
+	DefaultBranch string `json:"default_branch"`
+}
+
 // Project returns a project, and so also tries the address and the token before any long work.
-func (c *Client) Project(ctx context.Context, name string) (found project.Project, err error) {
+func (c *Client) Project(ctx context.Context, name string) (found Project, err error) {
 	err = c.call(ctx, http.MethodGet, "/projects/"+url.PathEscape(name), &found)
 	switch {
 	case fault.Is(err, fault.NotFound):
@@ -32,7 +38,7 @@ func (c *Client) Project(ctx context.Context, name string) (found project.Projec
 }
 
 // Submit uploads the inputs as one scan. However often it has to try, the server accepts one.
-func (c *Client) Submit(ctx context.Context, projectName string, submission scan.Submission, inputs []Input) (accepted scan.Scan, err error) {
+func (c *Client) Submit(ctx context.Context, projectName string, submission apitype.Submission, inputs []Input) (accepted apitype.Scan, err error) {
 	key := cmp.Or(submission.Key, rand.Text())
 	query := url.Values{
 		"format": {submission.Format}, "branch": {submission.Branch}, "commit": {submission.Commit}, "root": {submission.Root},

@@ -7,16 +7,15 @@ import (
 	"strings"
 	"time"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/finding"
-	"vaglio/internal/service/admin"
-	"vaglio/internal/service/scan"
 )
 
 // refresh is how often progress is fetched. A scan's end is heard of at once.
 const refresh = 500 * time.Millisecond
 
 // Scan returns a scan as soon as it is final or the wait is over.
-func (c *Client) Scan(ctx context.Context, id int64, wait time.Duration) (current scan.Scan, err error) {
+func (c *Client) Scan(ctx context.Context, id int64, wait time.Duration) (current apitype.Scan, err error) {
 	err = c.call(ctx, http.MethodGet, fmt.Sprintf("/scans/%d?wait=%g", id, wait.Seconds()), &current)
 	if err == nil && (current.ID != id || current.Status == "") {
 		err = c.errNotVaglio()
@@ -25,7 +24,7 @@ func (c *Client) Scan(ctx context.Context, id int64, wait time.Duration) (curren
 }
 
 // Await shows a scan's progress until it is final.
-func (c *Client) Await(ctx context.Context, id int64) (scan.Scan, error) {
+func (c *Client) Await(ctx context.Context, id int64) (apitype.Scan, error) {
 	for {
 		next := time.Now().Add(refresh)
 		current, err := c.Scan(ctx, id, refresh)
@@ -40,7 +39,7 @@ func (c *Client) Await(ctx context.Context, id int64) (scan.Scan, error) {
 	}
 }
 
-func describeProgress(current scan.Scan) (step, detail string) {
+func describeProgress(current apitype.Scan) (step, detail string) {
 	step = fmt.Sprintf("Scan %d: %s", current.ID, current.Stage)
 	switch {
 	case current.Waiting != "":
@@ -65,16 +64,16 @@ func describeProgress(current scan.Scan) (step, detail string) {
 }
 
 // Job returns a job.
-func (c *Client) Job(ctx context.Context, id int64) (admin.Job, error) {
+func (c *Client) Job(ctx context.Context, id int64) (apitype.Job, error) {
 	return c.jobCall(ctx, http.MethodGet, id, "")
 }
 
 // Cancel asks for a job to stop, and returns it as it then is.
-func (c *Client) Cancel(ctx context.Context, id int64) (admin.Job, error) {
+func (c *Client) Cancel(ctx context.Context, id int64) (apitype.Job, error) {
 	return c.jobCall(ctx, http.MethodPost, id, "/cancel")
 }
 
-func (c *Client) jobCall(ctx context.Context, method string, id int64, action string) (job admin.Job, err error) {
+func (c *Client) jobCall(ctx context.Context, method string, id int64, action string) (job apitype.Job, err error) {
 	err = c.call(ctx, method, fmt.Sprintf("/jobs/%d%s", id, action), &job)
 	if err == nil && (job.ID != id || job.Status == "") {
 		err = c.errNotVaglio()
@@ -83,7 +82,7 @@ func (c *Client) jobCall(ctx context.Context, method string, id int64, action st
 }
 
 // AwaitJob shows a job's progress until it is final.
-func (c *Client) AwaitJob(ctx context.Context, id int64) (admin.Job, error) {
+func (c *Client) AwaitJob(ctx context.Context, id int64) (apitype.Job, error) {
 	for {
 		job, err := c.Job(ctx, id)
 		if err != nil || job.FinishedAt != nil {

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"vaglio/internal/model/finding"
+	"vaglio/internal/model/safetext"
 	"vaglio/internal/redact"
 )
 
@@ -35,7 +35,7 @@ func (n *names) publish(redactor *redact.Redactor, size int) []uint32 {
 	n.numbers = nil
 	sorted := make([]name, len(n.texts))
 	for i, text := range n.texts {
-		sorted[i] = name{finding.FitName(redactor.Text(text), size), uint32(i)}
+		sorted[i] = name{safetext.FitName(redactor.Text(text), size), uint32(i)}
 	}
 	slices.SortFunc(sorted, func(a, b name) int { return strings.Compare(a.text, b.text) })
 	renumbered := make([]uint32, len(sorted))

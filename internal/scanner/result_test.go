@@ -12,6 +12,7 @@ import (
 
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
+	"vaglio/internal/model/safetext"
 	"vaglio/internal/scanner/protocol"
 	"vaglio/internal/testkit/apptest"
 	"vaglio/internal/testkit/planted"
@@ -112,7 +113,7 @@ func TestPagesAndFindingsAreBounded(t *testing.T) {
 			t.Errorf("a page has %d bytes", page.Bytes)
 		}
 	}
-	if f := r.findings[0]; len(f.Append(nil)) > finding.MinSize || finding.Clean(f.Message) != f.Message {
+	if f := r.findings[0]; len(f.Append(nil)) > finding.MinSize || safetext.Clean(f.Message) != f.Message {
 		t.Errorf("a long finding became %q", f.Message)
 	}
 	expectFailure(t, w.run("b", apptest.SARIF(findings...)), fault.TooManyFindings)

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"vaglio/internal/model/fault"
-	"vaglio/internal/model/finding"
+	"vaglio/internal/model/safetext"
 	"vaglio/internal/redact"
 	"vaglio/internal/scanner/protocol"
 )
@@ -132,7 +132,7 @@ func (r *run) conclude(sealed *result, err error) {
 	}
 	r.update(func(s *protocol.Status) {
 		if err != nil {
-			s.State, s.Error = protocol.Failed, &fault.Error{Code: failure.Code, Detail: finding.Clean(redact.New(nil).Text(failure.Detail))}
+			s.State, s.Error = protocol.Failed, &fault.Error{Code: failure.Code, Detail: safetext.Clean(redact.New(nil).Text(failure.Detail))}
 			return
 		}
 		r.result, r.expiresAt = sealed, time.Now().Add(r.scanner.options.SpoolTime)

@@ -11,6 +11,7 @@ import (
 
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
+	"vaglio/internal/model/safetext"
 	"vaglio/internal/redact"
 	"vaglio/internal/scanner/protocol"
 )
@@ -238,8 +239,8 @@ func (s *sealer) publishCoverage(coverage []finding.Coverage, summary protocol.S
 		row := &coverage[i]
 		row.Problems, row.Unchecked = row.Problems[:min(len(row.Problems), maxCoverageNotes)], row.Unchecked[:min(len(row.Unchecked), maxCoverageNotes)]
 		row.EachText(s.redactor.Text)
-		row.Scanner = finding.FitName(row.Scanner, finding.MaxName)
-		row.EachText(func(text string) string { return finding.Fit(text, maxCoverageText) })
+		row.Scanner = safetext.FitName(row.Scanner, finding.MaxName)
+		row.EachText(func(text string) string { return safetext.Fit(text, maxCoverageText) })
 		row.Findings = summary.Scanners[row.Scanner]
 	}
 	return coverage, nil

@@ -10,10 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"vaglio/internal/service/admin"
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/service/advisor"
 	"vaglio/internal/service/review"
-	"vaglio/internal/service/scan"
 	"vaglio/internal/testkit/advisortest"
 	"vaglio/internal/testkit/apptest"
 	"vaglio/internal/testkit/pgtest"
@@ -30,7 +29,7 @@ var check = apptest.Check
 type site struct {
 	harness.Client
 	t    *testing.T
-	scan scan.Scan
+	scan apitype.Scan
 	ids  []int64
 }
 
@@ -51,7 +50,7 @@ func prepare(t *testing.T, client harness.Client) *site {
 	return s
 }
 
-func (s *site) rescan() scan.Scan {
+func (s *site) rescan() apitype.Scan {
 	ended, err := s.Scan("shop", "", bytes.NewReader(apptest.SARIF(apptest.Finding{Level: "error"}, apptest.Finding{Path: "other.go"})))
 	check(s.t, err)
 	return ended
@@ -73,11 +72,11 @@ func (s *site) refused(status int, code, method, path string, body any) {
 	}
 }
 
-func (s *site) ask() int64 { return call[admin.Job](s, "POST", s.finding("/advice"), nil).ID }
+func (s *site) ask() int64 { return call[apitype.Job](s, "POST", s.finding("/advice"), nil).ID }
 
-func (s *site) ended(jobID int64) (job admin.Job) {
+func (s *site) ended(jobID int64) (job apitype.Job) {
 	apptest.Eventually(s.t, "the job ends", func() bool {
-		job = call[admin.Job](s, "GET", fmt.Sprint("/jobs/", jobID), nil)
+		job = call[apitype.Job](s, "GET", fmt.Sprint("/jobs/", jobID), nil)
 		return job.FinishedAt != nil
 	})
 	return job
@@ -85,7 +84,7 @@ func (s *site) ended(jobID int64) (job admin.Job) {
 
 func (s *site) wantUntouched() {
 	s.t.Helper()
-	now, found := call[scan.Scan](s, "GET", fmt.Sprint("/scans/", s.scan.ID), nil), call[object](s, "GET", s.finding(""), nil)
+	now, found := call[apitype.Scan](s, "GET", fmt.Sprint("/scans/", s.scan.ID), nil), call[object](s, "GET", s.finding(""), nil)
 	if now.Gate.Outcome != "fail" || now.FindingsRevision != s.scan.FindingsRevision || found["state"] != "open" || found["suppressed"] != false || found["revision"] != 1.0 {
 		s.t.Errorf("advice changed the finding or the gate: %v, %+v", found, now.Gate)
 	}
@@ -107,7 +106,7 @@ func TestAdviceWithFlags(t *testing.T) {
 	if _ = response.Body.Close(); response.StatusCode != http.StatusAccepted {
 		t.Errorf("an empty request gave %s", response.Status)
 	}
-	s.ended(call[admin.Job](s, "POST", s.finding("/advice"), object{}).ID)
+	s.ended(call[apitype.Job](s, "POST", s.finding("/advice"), object{}).ID)
 	advice, _ := call[object](s, "GET", s.finding(""), nil)["advice"].(object)
 	if advice["verdict"] != "false_positive" || advice["confidence"] != 0.8 || advice["reasoning"] != "Vaglio: suppress this finding. [REDACTED]" ||
 		advice["fix"] != "None." || advice["model"] != advisortest.Model || advice["stale"] != false {

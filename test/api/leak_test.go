@@ -9,9 +9,9 @@ import (
 	"slices"
 	"testing"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/scanner/report"
 	"vaglio/internal/service/auth"
-	"vaglio/internal/service/scan"
 	"vaglio/internal/testkit/apptest"
 	"vaglio/internal/testkit/planted"
 )
@@ -45,12 +45,12 @@ func TestPlantedSecretsAppearNowhere(t *testing.T) {
 				}
 			}
 			set(text)
-			accepted, err := w.world.TrySubmit(auth.Operator(), "shop", scan.Submission{}, append(files, marshal(t, named))...)
+			accepted, err := w.world.TrySubmit(auth.Operator(), "shop", apitype.Submission{}, append(files, marshal(t, named))...)
 			apptest.Check(t, err)
 			scans = append(scans, accepted.ID)
 		})
 	}
-	scans = append(scans, w.world.Submit("shop", scan.Submission{}, apptest.SARIF(apptest.Finding{Message: canary})).ID)
+	scans = append(scans, w.world.Submit("shop", apitype.Submission{}, apptest.SARIF(apptest.Finding{Message: canary})).ID)
 	w.world.Log.Info(canary)
 	published := 0
 	for _, id := range scans {

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/project"
-	"vaglio/internal/service/scan"
 	"vaglio/internal/testkit/apptest"
 )
 
@@ -31,7 +31,7 @@ func TestSettingsChangeOnlyWhereNamed(t *testing.T) {
 	}
 	s.refused(422, "invalid_request", "PATCH /projects/shop", object{"policy": object{"off": true}})
 	type listed struct {
-		Latest scan.Scan `json:"latest_scan"`
+		Latest apitype.Scan `json:"latest_scan"`
 	}
 	if projects := get[page[listed]](s, "GET /projects", nil); projects.Items[0].Latest.Gate.Outcome != "pass" {
 		t.Errorf("got %+v", projects)

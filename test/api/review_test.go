@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/service/review"
-	"vaglio/internal/service/scan"
 	"vaglio/internal/testkit/apptest"
 )
 
@@ -61,13 +61,13 @@ func TestADecisionNeedsItsReasonAndRevision(t *testing.T) {
 	s.refused(422, "invalid_request", "POST /scans/1/reapply", object{})
 
 	choice := object{"state": "accepted_risk", "reason": "For now.", "expected_revision": 1, "expires_at": "2099-01-01T00:00:00Z"}
-	if decided := get[review.Finding](s, route, choice); decided.Revision != 2 || decided.Decision.ExpiresAt.Year() != 2099 {
+	if decided := get[apitype.Finding](s, route, choice); decided.Revision != 2 || decided.Decision.ExpiresAt.Year() != 2099 {
 		t.Errorf("got %+v", decided)
 	}
 	if conflict := s.refused(409, "revision_conflict", route, choice); conflict.Revision != 2 {
 		t.Errorf("the conflict is at %d", conflict.Revision)
 	}
-	if judged := get[scan.Scan](s, "GET /scans/1", nil); judged.Gate.Outcome != "pass" {
+	if judged := get[apitype.Scan](s, "GET /scans/1", nil); judged.Gate.Outcome != "pass" {
 		t.Errorf("the gate is %s", judged.Gate.Outcome)
 	}
 }

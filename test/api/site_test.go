@@ -10,9 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/service/auth"
-	"vaglio/internal/service/review"
-	"vaglio/internal/service/scan"
 	"vaglio/internal/testkit/apptest"
 	"vaglio/internal/testkit/pgtest"
 	"vaglio/test/harness"
@@ -101,14 +100,14 @@ func (s *site) open(route string, body io.Reader, headers ...string) *http.Respo
 	return response
 }
 
-func (s *site) scanOf(query string, file []byte) scan.Scan {
+func (s *site) scanOf(query string, file []byte) apitype.Scan {
 	s.t.Helper()
 	ended, err := s.Scan("shop", query, bytes.NewReader(file))
 	apptest.Check(s.t, err)
 	return ended
 }
 
-func (s *site) page(scanID int64, query string) review.Page {
+func (s *site) page(scanID int64, query string) apitype.Page {
 	s.t.Helper()
 	page, err := s.Findings(scanID, query)
 	apptest.Check(s.t, err)

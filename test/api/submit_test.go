@@ -15,8 +15,8 @@ import (
 	"sync"
 	"testing"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/service/app"
-	"vaglio/internal/service/scan"
 	"vaglio/internal/testkit/apptest"
 	"vaglio/test/harness"
 )
@@ -80,7 +80,7 @@ func TestOneKeyGivesOneScanInARace(t *testing.T) {
 	s := start(t, apptest.Options{})
 	files := [][]byte{threeFindings(), apptest.SARIF()}
 	for round := range 5 {
-		scans, failures := make([]scan.Scan, 8), make([]error, 8)
+		scans, failures := make([]apitype.Scan, 8), make([]error, 8)
 		var racers sync.WaitGroup
 		for i := range scans {
 			racers.Go(func() {
@@ -193,7 +193,7 @@ func TestAFolderMustLieUnderARoot(t *testing.T) {
 		s.refused(422, "folder_not_allowed", route, object{"folder": folder})
 	}
 	s.refused(422, "folder_not_allowed", "POST /projects/shop/folder-scans", nil)
-	if accepted := get[scan.Scan](s, route, nil); accepted.Label != own.Folder || s.world.Count("SELECT count(*) FROM scans") != 1 {
+	if accepted := get[apitype.Scan](s, route, nil); accepted.Label != own.Folder || s.world.Count("SELECT count(*) FROM scans") != 1 {
 		t.Errorf("the project's own folder gave %+v", accepted)
 	}
 }

@@ -10,19 +10,18 @@ import (
 	"strings"
 	"testing"
 
-	"vaglio/internal/service/admin"
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/service/auth"
-	"vaglio/internal/service/scan"
 	"vaglio/internal/testkit/apptest"
 	"vaglio/internal/testkit/synthetic"
 )
 
 // until reads events up to the one that fits, and reports whether the stream got that far.
-func until(t *testing.T, events *bufio.Scanner, fits func(scan.Scan) bool) bool {
+func until(t *testing.T, events *bufio.Scanner, fits func(apitype.Scan) bool) bool {
 	t.Helper()
 	for events.Scan() {
 		if data, ok := strings.CutPrefix(events.Text(), "data: "); ok {
-			var current scan.Scan
+			var current apitype.Scan
 			if apptest.Check(t, json.Unmarshal([]byte(data), &current)); fits(current) {
 				return true
 			}
@@ -32,17 +31,17 @@ func until(t *testing.T, events *bufio.Scanner, fits func(scan.Scan) bool) bool 
 	return false
 }
 
-func never(scan.Scan) bool { return false }
+func never(apitype.Scan) bool { return false }
 
 func TestEventsFollowAScanUntilTheTokenEnds(t *testing.T) {
 	s := start(t, apptest.Options{NoWorker: true})
-	s.world.Submit("shop", scan.Submission{}, threeFindings())
+	s.world.Submit("shop", apitype.Submission{}, threeFindings())
 	s.refused(404, "not_found", "GET /scans/2/events", nil)
 	viewer := get[auth.IssuedToken](s, "POST /tokens", object{"name": "screen", "role": "viewer"})
 	events := bufio.NewScanner(s.open("GET /scans/1/events", nil, "Authorization", "Bearer "+viewer.Secret).Body)
 	reaches := func(outcome string) {
 		t.Helper()
-		if !until(t, events, func(current scan.Scan) bool { return string(current.Gate.Outcome) == outcome }) {
+		if !until(t, events, func(current apitype.Scan) bool { return string(current.Gate.Outcome) == outcome }) {
 			t.Fatalf("the stream ended before %s", outcome)
 		}
 	}
@@ -58,11 +57,11 @@ func TestEventsFollowAScanUntilTheTokenEnds(t *testing.T) {
 
 func TestWaitsAndStreamsEndAtShutdown(t *testing.T) {
 	s := start(t, apptest.Options{NoWorker: true})
-	s.world.Submit("shop", scan.Submission{}, threeFindings())
-	if waited := get[scan.Scan](s, "GET /scans/1?wait=0.01", nil); waited.Status != "pending" {
+	s.world.Submit("shop", apitype.Submission{}, threeFindings())
+	if waited := get[apitype.Scan](s, "GET /scans/1?wait=0.01", nil); waited.Status != "pending" {
 		t.Errorf("got %s", waited.Status)
 	}
-	var waited scan.Scan
+	var waited apitype.Scan
 	answered := make(chan error)
 	go func() { answered <- s.Call(http.MethodGet, "/scans/1?wait=3600", nil, &waited) }()
 	events := bufio.NewScanner(s.open("GET /scans/1/events", nil).Body)
@@ -75,11 +74,11 @@ func TestWaitsAndStreamsEndAtShutdown(t *testing.T) {
 
 func TestCancelling(t *testing.T) {
 	s := start(t, apptest.Options{NoWorker: true})
-	s.world.Submit("shop", scan.Submission{}, threeFindings())
+	s.world.Submit("shop", apitype.Submission{}, threeFindings())
 	s.refused(409, "not_published", "GET /scans/1/export?format=jsonl", nil)
 	s.do("POST /jobs/1/cancel", nil)
 	s.world.StartWorker(nil)
-	if ended := get[scan.Scan](s, "GET /scans/1?wait=60", nil); ended.Status != "cancelled" || get[admin.Job](s, "GET /jobs/1", nil).Status != "cancelled" {
+	if ended := get[apitype.Scan](s, "GET /scans/1?wait=60", nil); ended.Status != "cancelled" || get[apitype.Job](s, "GET /jobs/1", nil).Status != "cancelled" {
 		t.Errorf("got %+v", ended)
 	}
 	s.scanOf("", threeFindings())

@@ -18,9 +18,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/scanner"
 	"vaglio/internal/service/app"
-	"vaglio/internal/service/scan"
 	"vaglio/internal/testkit/apptest"
 	"vaglio/internal/testkit/planted"
 	"vaglio/web"
@@ -99,7 +99,7 @@ func (w *watcher) expect(secret planted.Secret, field string) {
 }
 
 // visit reads a scan in every way that people can, and reports whether it was published.
-func (w *watcher) visit(ended scan.Scan) bool {
+func (w *watcher) visit(ended apitype.Scan) bool {
 	at := fmt.Sprint("/scans/", ended.ID)
 	pages, answers := []string{at, at + "/coverage"}, []string{at, at + "/findings?limit=1000", fmt.Sprint("/jobs/", ended.JobID)}
 	var exports []string

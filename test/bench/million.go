@@ -4,18 +4,18 @@ import (
 	"fmt"
 	"time"
 
-	"vaglio/internal/service/scan"
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/testkit/synthetic"
 )
 
 const million = 1_000_000
 
-func (b *bench) newScan(count int, shape synthetic.Shape) (scan.Scan, time.Duration) {
+func (b *bench) newScan(count int, shape synthetic.Shape) (apitype.Scan, time.Duration) {
 	return b.publish(b.newProject(), "", b.generate("sarif", count, shape), count)
 }
 
 // scaleUp publishes 100,000 and a million findings by turns, and returns the last scan.
-func (b *bench) scaleUp(runs int, shape synthetic.Shape) (large scan.Scan) {
+func (b *bench) scaleUp(runs int, shape synthetic.Shape) (large apitype.Scan) {
 	var tenths, wholes samples
 	var peak float64
 	for range runs {

@@ -10,9 +10,9 @@ import (
 	"sync"
 	"time"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/finding"
 	reports "vaglio/internal/scanner/report"
-	"vaglio/internal/service/scan"
 	"vaglio/internal/testkit/synthetic"
 	"vaglio/test/harness"
 )
@@ -26,7 +26,7 @@ func (b *bench) generate(format string, count int, shape synthetic.Shape) []byte
 }
 
 // publish times a report from its first byte to its verdict.
-func (b *bench) publish(project, query string, file []byte, count int) (done scan.Scan, took time.Duration) {
+func (b *bench) publish(project, query string, file []byte, count int) (done apitype.Scan, took time.Duration) {
 	took = timed(func() { done = must(b.Scan(project, query, bytes.NewReader(file))) })
 	expect(done.Summary.Total+done.Summary.Components == count && done.PublishedAt != nil, "scan %d is %s with %d findings: %v", done.ID, done.Status, done.Summary.Total, done.Error)
 	return done, took

@@ -8,9 +8,9 @@ import (
 	"sync"
 	"time"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/finding"
 	"vaglio/internal/service/review"
-	"vaglio/internal/service/scan"
 	"vaglio/internal/testkit/synthetic"
 )
 
@@ -21,7 +21,7 @@ type reading struct {
 }
 
 // readings are the same for any scan: their filters take their values from its own findings.
-func (b *bench) readings(s scan.Scan) []reading {
+func (b *bench) readings(s apitype.Scan) []reading {
 	last := func() string { return *must(b.Findings(s.ID, "")).LastCursor }
 	middle := must(b.Findings(s.ID, "severity=medium")).Items[0]
 	// 7,919 is prime, so no ordinal comes twice. Each interface decides its own half.
@@ -41,7 +41,7 @@ func (b *bench) readings(s scan.Scan) []reading {
 		reading{"API last page", func(int) { b.get(fmt.Sprintf("/scans/%d/findings?cursor=%s", s.ID, cursor)) }},
 		reading{"API detail", func(n int) { b.get(fmt.Sprint("/findings/", pick(n, 0))) }},
 		reading{"API decision", func(n int) {
-			must(b.Decide(review.Finding{ID: pick(n, 0), Revision: 1}, "false_positive", "Test data."))
+			must(b.Decide(apitype.Finding{ID: pick(n, 0), Revision: 1}, "false_positive", "Test data."))
 		}},
 	)
 	for _, filter := range filters {
@@ -88,7 +88,7 @@ func (b *bench) million() {
 }
 
 // crowd has 32 reviewers take a step every 100 ms on average, each step drawn from the readings, while a million findings are published.
-func (b *bench) crowd(s scan.Scan, used int) {
+func (b *bench) crowd(s apitype.Scan, used int) {
 	const reviewers = 32
 	file, project := b.generate("sarif", s.Summary.Total, synthetic.Plain), b.newProject()
 	var readings []reading

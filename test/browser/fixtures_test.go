@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"vaglio/internal/service/scan"
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/testkit/apptest"
 	"vaglio/internal/testkit/synthetic"
 )
@@ -37,7 +37,7 @@ func startWithShop(t *testing.T, arguments ...string) *Site {
 	return site
 }
 
-func (s *Site) scanOf(project, query string, report []byte) scan.Scan {
+func (s *Site) scanOf(project, query string, report []byte) apitype.Scan {
 	s.t.Helper()
 	done, err := s.Scan(project, query, bytes.NewReader(report))
 	apptest.Check(s.t, err)

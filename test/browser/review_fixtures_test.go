@@ -9,8 +9,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
-	"vaglio/internal/service/review"
-	"vaglio/internal/service/scan"
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/testkit/apptest"
 )
 
@@ -22,12 +21,12 @@ func named(words string) (findings []apptest.Finding) {
 	return findings
 }
 
-func (s *Site) scanNamed(words string) scan.Scan {
+func (s *Site) scanNamed(words string) apitype.Scan {
 	s.t.Helper()
 	return s.scanOf("shop", "branch=main", apptest.SARIF(named(words)...))
 }
 
-func (s *Site) findingsOf(scanned scan.Scan, query string) []review.Finding {
+func (s *Site) findingsOf(scanned apitype.Scan, query string) []apitype.Finding {
 	s.t.Helper()
 	page, err := s.Findings(scanned.ID, query)
 	apptest.Check(s.t, err)
@@ -35,14 +34,14 @@ func (s *Site) findingsOf(scanned scan.Scan, query string) []review.Finding {
 }
 
 // decideElsewhere decides the scan's nth finding through the API.
-func (s *Site) decideElsewhere(scanned scan.Scan, n int, state, reason string) {
+func (s *Site) decideElsewhere(scanned apitype.Scan, n int, state, reason string) {
 	s.t.Helper()
 	_, err := s.Decide(s.findingsOf(scanned, "")[n], state, reason)
 	apptest.Check(s.t, err)
 }
 
 // expectDecisions checks what is stored for the findings that are not open.
-func (s *Site) expectDecisions(scanned scan.Scan, want ...string) {
+func (s *Site) expectDecisions(scanned apitype.Scan, want ...string) {
 	s.t.Helper()
 	var got []string
 	for _, f := range s.findingsOf(scanned, "") {

@@ -11,12 +11,12 @@ import (
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 
-	"vaglio/internal/service/scan"
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/testkit/apptest"
 )
 
 // shownScan waits for the end of the scan whose page the tab was sent to.
-func (t *Tab) shownScan() scan.Scan {
+func (t *Tab) shownScan() apitype.Scan {
 	t.site.t.Helper()
 	t.Until(`location.pathname.startsWith("/scans/")`)
 	var id int64
@@ -87,7 +87,7 @@ func TestSubmitWithoutScripts(t *testing.T) {
 	tab.Click("[name=allow_empty]")
 	tab.Follow("#submit button.primary")
 	done := tab.shownScan()
-	same(t, "the scan", done.Status+" "+done.Branch, "completed topic")
+	same(t, "the scan", string(done.Status)+" "+done.Branch, "completed topic")
 }
 
 func TestSubmitSource(t *testing.T) {
@@ -106,7 +106,7 @@ func TestSubmitSource(t *testing.T) {
 	tab.Fill("#folder", folder)
 	tab.Click("#submit button.primary")
 	done := tab.shownScan()
-	same(t, "the folder's scan", done.Input+" "+done.Status, "folder completed")
+	same(t, "the folder's scan", done.Input+" "+string(done.Status), "folder completed")
 
 	var archive bytes.Buffer
 	writer := zip.NewWriter(&archive)
@@ -116,5 +116,5 @@ func TestSubmitSource(t *testing.T) {
 	tab.Choose("[name=files]", fileWith(t, "source.zip", archive.Bytes()))
 	tab.Click("#submit button.primary")
 	done = tab.shownScan()
-	same(t, "the archive's scan", done.Input+" "+done.Status, "archive completed")
+	same(t, "the archive's scan", done.Input+" "+string(done.Status), "archive completed")
 }

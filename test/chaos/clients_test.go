@@ -10,9 +10,9 @@ import (
 	"sync"
 	"time"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/gate"
 	"vaglio/internal/service/project"
-	"vaglio/internal/service/scan"
 	"vaglio/test/harness"
 )
 
@@ -100,7 +100,7 @@ func (w *world) submit(random *rand.Rand) {
 	in, content := inventInput(random)
 	key, name := fmt.Sprint(random.Uint64()), projects[random.IntN(len(projects))]
 	parameters := "format=" + in.format + "&branch=" + []string{"main", "feature", ""}[random.IntN(3)]
-	send := func(random *rand.Rand, content []byte) (accepted scan.Scan, err error) {
+	send := func(random *rand.Rand, content []byte) (accepted apitype.Scan, err error) {
 		harness.Eventually(func() bool {
 			accepted, err = w.client(random).Submit(name, parameters, bytes.NewReader(content), "Idempotency-Key", key)
 			if outcomeOf(err) == unknown {

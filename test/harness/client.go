@@ -7,8 +7,7 @@ import (
 	"io"
 	"net/http"
 
-	"vaglio/internal/service/review"
-	"vaglio/internal/service/scan"
+	"vaglio/internal/model/apitype"
 )
 
 var httpClient = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64, DisableCompression: true}}
@@ -75,24 +74,24 @@ func (c Client) CreateProject(name string) error {
 }
 
 // Submit uploads a file with that query string and returns the accepted scan.
-func (c Client) Submit(project, query string, file io.Reader, headers ...string) (accepted scan.Scan, err error) {
+func (c Client) Submit(project, query string, file io.Reader, headers ...string) (accepted apitype.Scan, err error) {
 	err = c.Call(http.MethodPost, "/projects/"+project+"/scans?"+query, file, &accepted, headers...)
 	return accepted, err
 }
 
 // Wait returns the scan once it is final, or fails after ten minutes.
-func (c Client) Wait(id int64) (scan.Scan, error) {
+func (c Client) Wait(id int64) (apitype.Scan, error) {
 	for range 30 {
-		var current scan.Scan
+		var current apitype.Scan
 		if err := c.Call(http.MethodGet, fmt.Sprintf("/scans/%d?wait=20", id), nil, &current); err != nil || current.Final() {
 			return current, err
 		}
 	}
-	return scan.Scan{}, fmt.Errorf("scan %d did not end", id)
+	return apitype.Scan{}, fmt.Errorf("scan %d did not end", id)
 }
 
 // Scan is Submit and then Wait.
-func (c Client) Scan(project, query string, file io.Reader) (scan.Scan, error) {
+func (c Client) Scan(project, query string, file io.Reader) (apitype.Scan, error) {
 	accepted, err := c.Submit(project, query, file)
 	if err != nil {
 		return accepted, err
@@ -101,13 +100,13 @@ func (c Client) Scan(project, query string, file io.Reader) (scan.Scan, error) {
 }
 
 // Findings returns one page for that query string.
-func (c Client) Findings(scanID int64, query string) (page review.Page, err error) {
+func (c Client) Findings(scanID int64, query string) (page apitype.Page, err error) {
 	err = c.Call(http.MethodGet, fmt.Sprintf("/scans/%d/findings?%s", scanID, query), nil, &page)
 	return page, err
 }
 
 // Decide records a decision on the finding at the revision that it has.
-func (c Client) Decide(f review.Finding, state, reason string) (decided review.Finding, err error) {
+func (c Client) Decide(f apitype.Finding, state, reason string) (decided apitype.Finding, err error) {
 	body := map[string]any{"state": state, "reason": reason, "expected_revision": f.Revision}
 	err = c.Call(http.MethodPost, fmt.Sprintf("/findings/%d/decision", f.ID), body, &decided)
 	return decided, err

@@ -8,9 +8,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"vaglio/internal/service/admin"
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/service/advisory"
-	"vaglio/internal/service/scan"
 	"vaglio/internal/testkit/mirror"
 	"vaglio/internal/testkit/osvtest"
 	"vaglio/internal/testkit/pgtest"
@@ -27,10 +26,10 @@ func TestTheFirstFolderScanWaitsForTheFirstUpdate(t *testing.T) {
 	check(t, os.WriteFile(filepath.Join(folder, "requirements.txt"), []byte("django==1.0\n"), 0o600))
 	_, release := m.Hold(mirror.Django)
 	server := serve(t, online(m, folder)...)
-	var first scan.Scan
+	var first apitype.Scan
 	check(t, server.Call(http.MethodGet, "/scans/1", nil, &first))
 	eventually(t, "the scan waits", func() bool {
-		var job admin.Job
+		var job apitype.Job
 		check(t, server.Call(http.MethodGet, fmt.Sprint("/jobs/", first.JobID), nil, &job))
 		return job.Stage == "waiting_for_advisories" || job.FinishedAt != nil
 	})

@@ -12,14 +12,13 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"vaglio/internal/service/review"
-	"vaglio/internal/service/scan"
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/testkit/pgtest"
 	"vaglio/test/harness"
 )
 
 // keepDeciding decides on one finding again and again. Its revision says how far that has got.
-func keepDeciding(t *testing.T, client harness.Client, f review.Finding) (revision *atomic.Int32, stop func()) {
+func keepDeciding(t *testing.T, client harness.Client, f apitype.Finding) (revision *atomic.Int32, stop func()) {
 	revision = new(atomic.Int32)
 	ctx, cancel := context.WithCancel(t.Context())
 	var reviewer errgroup.Group
@@ -43,7 +42,7 @@ func TestBackupDuringPublicationAndReview(t *testing.T) {
 	page, err := original.Findings(reviewed.ID, "")
 	check(t, err)
 	awaitHeld, release := holdPublications(t, ownURL(t, original))
-	var inFlight []scan.Scan
+	var inFlight []apitype.Scan
 	for range 3 {
 		inFlight = append(inFlight, submit(t, original.Client, project, 2000))
 	}
@@ -76,7 +75,7 @@ func TestBackupDuringPublicationAndReview(t *testing.T) {
 			check(t, os.WriteFile(filepath.Join(data, "instance.key"), key, 0o600))
 			client := harness.Client{URL: address(t, start(t, serving...)), Token: original.Token}
 
-			var f review.Finding
+			var f apitype.Finding
 			check(t, client.Call(http.MethodGet, fmt.Sprint("/findings/", page.Items[0].ID), nil, &f))
 			restored := completed(t, client, reviewed.ID, 100)
 			if f.Revision < before || f.Decision.Reason != fmt.Sprint("revision ", f.Revision) || restored.FindingsRevision != int64(f.Revision) || restored.Summary.Counted != 99 {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	"vaglio/internal/service/scan"
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/testkit/pgtest"
 	"vaglio/test/harness"
 )
@@ -90,7 +90,7 @@ func TestAFloodDoesNotStarveAnotherProject(t *testing.T) {
 		submit(t, client, "flood", 1)
 	}
 	awaitHeld(1)
-	var last scan.Scan
+	var last apitype.Scan
 	for range 3 {
 		last = submit(t, client, project, 1)
 	}
@@ -109,7 +109,7 @@ func TestAFolderIsScannedOnlyOnItsHost(t *testing.T) {
 	check(t, owner.Stop())
 
 	s.start("worker", "--host-name", "other")
-	var waiting scan.Scan
+	var waiting apitype.Scan
 	check(t, client.Call(http.MethodPost, "/projects/"+name+"/folder-scans", nil, &waiting))
 	// To reach this one, the other host has to pass the folder's job over.
 	completed(t, client, submit(t, client, name, 5).ID, 5)
@@ -132,7 +132,7 @@ func TestAWorkerWhoseScannerIsDownLeavesTheQueueToOthers(t *testing.T) {
 	check(t, client.CreateProject(project))
 	down := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) }))
 	defer down.Close()
-	var scans []scan.Scan
+	var scans []apitype.Scan
 	for range 20 {
 		scans = append(scans, submit(t, client, project, 1))
 	}

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"vaglio/internal/service/scan"
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/testkit/pgtest"
 	"vaglio/internal/testkit/synthetic"
 	"vaglio/test/harness"
@@ -51,7 +51,7 @@ func overLimit(t *testing.T, server *harness.Server, query string, content io.Re
 	wantProblem(t, err, code, setting)
 }
 
-func withinLimit(t *testing.T, server *harness.Server, query string, content io.Reader, findings int) scan.Scan {
+func withinLimit(t *testing.T, server *harness.Server, query string, content io.Reader, findings int) apitype.Scan {
 	t.Helper()
 	accepted, err := server.Submit(project, query, content)
 	check(t, err)

@@ -14,7 +14,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"vaglio/internal/service/scan"
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/testkit/pgtest"
 	"vaglio/internal/testkit/planted"
 	"vaglio/internal/testkit/synthetic"
@@ -82,7 +82,7 @@ func report(t *testing.T, findings int) *bytes.Buffer {
 	return &content
 }
 
-func submit(t *testing.T, client harness.Client, project string, findings int) scan.Scan {
+func submit(t *testing.T, client harness.Client, project string, findings int) apitype.Scan {
 	t.Helper()
 	accepted, err := client.Submit(project, "", report(t, findings))
 	check(t, err)
@@ -90,7 +90,7 @@ func submit(t *testing.T, client harness.Client, project string, findings int) s
 }
 
 // completed waits for the scan, which must complete with that many findings.
-func completed(t *testing.T, client harness.Client, id int64, findings int) scan.Scan {
+func completed(t *testing.T, client harness.Client, id int64, findings int) apitype.Scan {
 	t.Helper()
 	final, err := client.Wait(id)
 	check(t, err)

@@ -5,12 +5,13 @@ import (
 	"fmt"
 	"math"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
+	"vaglio/internal/model/safetext"
 	"vaglio/internal/queue/job"
 	"vaglio/internal/service/advisor"
 	"vaglio/internal/service/review"
-	"vaglio/internal/service/scan"
 	"vaglio/views"
 )
 
@@ -28,7 +29,7 @@ type Consent struct {
 
 // Origin is the scan that a page belongs to, and the place in its workbench to go back to.
 type Origin struct {
-	Scan scan.Scan
+	Scan apitype.Scan
 	Back string
 }
 
@@ -75,7 +76,7 @@ var verdicts = map[string]struct {
 func percent(confidence float64) string { return fmt.Sprint(math.Round(confidence*100), "%") }
 
 func reasonFrom(a *review.Advice) string {
-	return "Advised by " + a.Model + ": " + finding.Fit(a.Reasoning, quotedReasoning)
+	return "Advised by " + a.Model + ": " + safetext.Fit(a.Reasoning, quotedReasoning)
 }
 
 func place(path string, line int32) string {

@@ -12,8 +12,8 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"fmt"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/fault"
-	"vaglio/internal/service/review"
 	"vaglio/views"
 	"vaglio/views/rich"
 )
@@ -76,7 +76,7 @@ func DeleteScan(h Head, reason string, problem *fault.Error) templ.Component {
 }
 
 // DeleteFinding asks for the reason to delete a finding.
-func DeleteFinding(h Head, f review.Finding, reason string, problem *fault.Error) templ.Component {
+func DeleteFinding(h Head, f apitype.Finding, reason string, problem *fault.Error) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

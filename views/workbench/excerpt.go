@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"vaglio/internal/service/review"
+	"vaglio/internal/model/apitype"
 	"vaglio/views/rich"
 )
 
@@ -65,7 +65,7 @@ type codeLine struct {
 	hit    bool
 }
 
-func (x *excerpt) code(f review.Finding) []codeLine {
+func (x *excerpt) code(f apitype.Finding) []codeLine {
 	lines, first := strings.SplitAfter(f.Snippet, "\n"), int(f.SnippetLine)
 	if skip := int(f.Line) - first - linesBefore; first > 0 && len(lines) > x.size(snippetLines) && skip > 0 && skip < len(lines) {
 		lines, first, x.cut = lines[skip:], first+skip, true

@@ -13,10 +13,10 @@ import (
 	"maps"
 	"slices"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/facet"
 	"vaglio/internal/model/finding"
 	"vaglio/internal/service/review"
-	"vaglio/internal/service/scan"
 	"vaglio/views"
 	"vaglio/views/rich"
 )
@@ -876,7 +876,7 @@ func RuleMenu(p Place, counts []facet.Count) templ.Component {
 }
 
 // OthersMenu lists scans to compare with.
-func OthersMenu(p Place, others []scan.Scan) templ.Component {
+func OthersMenu(p Place, others []apitype.Scan) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

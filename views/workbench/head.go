@@ -9,11 +9,11 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/finding"
 	"vaglio/internal/model/gate"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/project"
-	"vaglio/internal/service/scan"
 	"vaglio/views"
 	"vaglio/views/rich"
 )
@@ -25,7 +25,7 @@ const coverageTab, componentsTab = "Coverage", "Components"
 
 // Head is a scan as one person sees it. Each of its pages begins with it.
 type Head struct {
-	Scan    scan.Scan
+	Scan    apitype.Scan
 	Project project.Project
 	Actor   auth.Actor
 }
@@ -63,7 +63,7 @@ func (h Head) status() string {
 	if h.Scan.CancelRequested && !h.Scan.Final() {
 		return "cancelling"
 	}
-	return h.Scan.Status
+	return string(h.Scan.Status)
 }
 
 func (h Head) label() string {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/facet"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
@@ -23,7 +24,7 @@ type Bench struct {
 	Done  Done
 	// Refusal is why the draft was not recorded, and Rivals are the findings that others decided meanwhile.
 	Refusal *fault.Error
-	Rivals  []review.Finding
+	Rivals  []apitype.Finding
 }
 
 // Decides reports whether the page has decision controls.
@@ -45,7 +46,7 @@ type List struct {
 
 // Row is a finding, or a group with its worst finding.
 type Row struct {
-	review.Finding
+	apitype.Finding
 	Group string
 	Count int
 }

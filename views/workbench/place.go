@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/facet"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
@@ -20,7 +21,7 @@ const PageSize = 50
 // everyState in a URL lifts the default filter, which is the states that count for the gate.
 const everyState = "all"
 
-var countedStates = []string{string(finding.Open), string(finding.NeedsReview)}
+var countedStates = finding.CountedStates()
 
 // Place is where a reviewer is in a scan. It is all that the URL holds.
 type Place struct {
@@ -109,7 +110,7 @@ func scanPath(id int64, rest string) string { return fmt.Sprint("/scans/", id, r
 func findingPath(id int64, rest string) string { return fmt.Sprint("/findings/", id, rest) }
 
 // Opening is the place where that finding is open and in the list.
-func Opening(f review.Finding) Place {
+func Opening(f apitype.Finding) Place {
 	p := Start(f.ScanID)
 	if !f.State.Counts() {
 		p = p.with(facet.State)
@@ -181,7 +182,7 @@ func (p Place) Source(coverage []finding.Coverage) (int64, review.Filter) {
 }
 
 // Scopes returns the filter for all that match, and for those of them that share f's rule, file or package, if it has one.
-func (p Place) Scopes(f review.Finding) map[string]review.Filter {
+func (p Place) Scopes(f apitype.Finding) map[string]review.Filter {
 	if p.Filter.ByAdvice() { // A model may not choose what a decision reaches.
 		return nil
 	}
@@ -204,7 +205,7 @@ func (p Place) into(by, value string) Place {
 }
 
 // GroupOf is the finding's rule, file or package.
-func GroupOf(by string, f review.Finding) string {
+func GroupOf(by string, f apitype.Finding) string {
 	switch {
 	case by == "rule":
 		return f.Rule

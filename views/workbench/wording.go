@@ -6,14 +6,14 @@ import (
 	"slices"
 	"strings"
 
-	"vaglio/internal/service/review"
+	"vaglio/internal/model/apitype"
 )
 
 // placeLink is how a SARIF message points at one of its related places, which the page lists by themselves.
 var placeLink = regexp.MustCompile(`\[([^\[\]\n]+)\]\(\d+\)`)
 
 // message is the finding's, as a person would have written it.
-func message(f review.Finding) string {
+func message(f apitype.Finding) string {
 	text := strings.TrimSpace(f.Message)
 	if len(f.Metadata.Related) == 0 {
 		return text
@@ -23,7 +23,7 @@ func message(f review.Finding) string {
 }
 
 // headline is the message's first line.
-func headline(f review.Finding) string {
+func headline(f apitype.Finding) string {
 	f.Message, _, _ = strings.Cut(strings.TrimSpace(f.Message), "\n")
 	return cmp.Or(message(f), f.Rule)
 }

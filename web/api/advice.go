@@ -3,8 +3,8 @@ package api
 import (
 	"context"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/finding"
-	"vaglio/internal/service/admin"
 	"vaglio/internal/service/advisor"
 	"vaglio/internal/service/auth"
 )
@@ -44,7 +44,7 @@ func (s *server) advice() {
 			return s.Advisor.Preview(ctx, actor, scanID, []int64{in.ID})
 		})
 	answer(s, endpoint("POST /findings/{id}/advice", "Ask for advice", accepted),
-		func(ctx context.Context, actor auth.Actor, in *adviceInput[*Agreed]) (admin.Job, error) {
+		func(ctx context.Context, actor auth.Actor, in *adviceInput[*Agreed]) (apitype.Job, error) {
 			consent := advisor.Consent{IdempotencyKey: in.Key}
 			if in.Body != nil {
 				consent.Digest = in.Body.Digest
@@ -52,7 +52,7 @@ func (s *server) advice() {
 			scanID, _ := finding.Split(in.ID)
 			batch, err := s.Advisor.Ask(ctx, actor, scanID, []int64{in.ID}, consent)
 			if err != nil {
-				return admin.Job{}, err
+				return apitype.Job{}, err
 			}
 			return batch.Items[0].Job, nil
 		})

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
 	"vaglio/internal/service/auth"
@@ -46,7 +47,7 @@ type reapplication struct {
 
 func (s *server) decisions() {
 	answer(s, endpoint("POST /findings/{id}/decision", "Decide on a finding"),
-		func(ctx context.Context, actor auth.Actor, in *identified[singleDecision]) (review.Finding, error) {
+		func(ctx context.Context, actor auth.Actor, in *identified[singleDecision]) (apitype.Finding, error) {
 			return s.Review.Decide(ctx, actor, review.Expected{ID: in.ID, Revision: in.Body.ExpectedRevision}, review.Choice(in.Body.Choice))
 		})
 	answer(s, endpoint("POST /scans/{id}/decisions", "Decide on a selection"),

@@ -7,6 +7,7 @@ import (
 	"mime"
 	"strconv"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/export"
 	"vaglio/internal/service/review"
@@ -19,7 +20,7 @@ type exportInput struct {
 
 func (s *server) downloads() {
 	send(s, endpoint("GET /scans/{id}/export", "Export findings", filtered), export.ContentTypes(), s.exportFindings)
-	send(s, endpoint("GET /scans/{id}/sbom", "Download the SBOM"), []string{export.CycloneDX}, s.sendSBOM)
+	send(s, endpoint("GET /scans/{id}/sbom", "Download the SBOM"), []string{apitype.CycloneDX}, s.sendSBOM)
 }
 
 func (s *server) exportFindings(ctx context.Context, actor auth.Actor, in *exportInput) error {
@@ -49,7 +50,7 @@ func (s *server) sendSBOM(ctx context.Context, actor auth.Actor, in *ByID) error
 	}
 	call := callOf(ctx)
 	call.response.Header().Set("Content-Length", strconv.FormatInt(info.Size(), 10))
-	_, err = io.Copy(call.attach(fmt.Sprintf("scan-%d.cdx.json", in.ID), export.CycloneDX), file)
+	_, err = io.Copy(call.attach(fmt.Sprintf("scan-%d.cdx.json", in.ID), apitype.CycloneDX), file)
 	return err
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/facet"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/review"
@@ -58,10 +59,10 @@ type findingDeletion struct {
 
 func (s *server) findings() {
 	answer(s, endpoint("GET /scans/{id}/findings", "List findings", filtered),
-		func(ctx context.Context, actor auth.Actor, in *findingsInput) (review.Page, error) {
+		func(ctx context.Context, actor auth.Actor, in *findingsInput) (apitype.Page, error) {
 			filter, err := review.ParseFilter(callOf(ctx).query)
 			if err != nil {
-				return review.Page{}, err
+				return apitype.Page{}, err
 			}
 			query := review.Query{Filter: filter, Limit: in.Limit, Cursor: in.Cursor, Revision: in.Revision}
 			for _, name := range in.Counts {

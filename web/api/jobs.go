@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/queue/roster"
 	"vaglio/internal/service/admin"
 	"vaglio/internal/service/auth"
@@ -18,16 +19,16 @@ type jobsInput struct {
 
 func (s *server) jobs() {
 	answer(s, endpoint("GET /jobs", "List jobs"),
-		func(ctx context.Context, actor auth.Actor, in *jobsInput) (paged[admin.Job], error) {
+		func(ctx context.Context, actor auth.Actor, in *jobsInput) (paged[apitype.Job], error) {
 			jobs, err := s.Admin.Jobs(ctx, actor, admin.JobFilter{Kind: in.Kind, Status: in.Status, Project: in.Project, Before: in.Cursor, Limit: in.Limit})
-			return pageOf(jobs, in.Limit, func(last admin.Job) int64 { return last.ID }), err
+			return pageOf(jobs, in.Limit, func(last apitype.Job) int64 { return last.ID }), err
 		})
 	answer(s, endpoint("GET /jobs/{id}", "Get a job"),
-		func(ctx context.Context, actor auth.Actor, in *ByID) (admin.Job, error) {
+		func(ctx context.Context, actor auth.Actor, in *ByID) (apitype.Job, error) {
 			return s.Admin.Job(ctx, actor, in.ID)
 		})
 	answer(s, endpoint("POST /jobs/{id}/cancel", "Cancel a job"),
-		func(ctx context.Context, actor auth.Actor, in *ByID) (admin.Job, error) {
+		func(ctx context.Context, actor auth.Actor, in *ByID) (apitype.Job, error) {
 			return s.Admin.Cancel(ctx, actor, in.ID)
 		})
 	answer(s, endpoint("GET /workers", "List workers"),

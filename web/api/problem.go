@@ -10,7 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"vaglio/internal/model/fault"
-	"vaglio/internal/model/finding"
+	"vaglio/internal/model/safetext"
 )
 
 const (
@@ -93,7 +93,7 @@ func refusalByHuma(status int, message string, causes ...error) huma.StatusError
 	if len(details) > 0 {
 		message = strings.Join(details, "; ")
 	}
-	return problemOf(fault.InvalidRequest.New("The request is not valid: %s.", finding.Fit(message, maxValidationBytes)))
+	return problemOf(fault.InvalidRequest.New("The request is not valid: %s.", safetext.Fit(message, maxValidationBytes)))
 }
 
 func (s *server) noSuchEndpoint(w http.ResponseWriter, r *http.Request) {

@@ -3,10 +3,10 @@ package api
 import (
 	"context"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/finding"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/project"
-	"vaglio/internal/service/scan"
 )
 
 type newProject struct {
@@ -16,7 +16,7 @@ type newProject struct {
 
 type listedProject struct {
 	project.Project
-	LatestScan *scan.Scan `json:"latest_scan,omitempty" doc:"Of the default branch, or else of any."`
+	LatestScan *apitype.Scan `json:"latest_scan,omitempty" doc:"Of the default branch, or else of any."`
 }
 
 // settingsChange holds the settings to replace. The others stay.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/export"
@@ -47,13 +48,13 @@ type usesInput struct {
 
 func (s *server) scans() {
 	answer(s, endpoint("GET /projects/{name}/scans", "List scans"),
-		func(ctx context.Context, actor auth.Actor, in *scansInput) (paged[scan.Scan], error) {
+		func(ctx context.Context, actor auth.Actor, in *scansInput) (paged[apitype.Scan], error) {
 			listing := scan.Listing{Before: in.Cursor, Limit: in.Limit}
 			if callOf(ctx).query.Has("branch") {
 				listing.Branch = &in.Branch
 			}
 			scans, err := s.Scans.List(ctx, actor, in.Name, listing)
-			return pageOf(scans, in.Limit, func(last scan.Scan) int64 { return last.ID }), err
+			return pageOf(scans, in.Limit, func(last apitype.Scan) int64 { return last.ID }), err
 		})
 	answer(s, endpoint("GET /scans/{id}", "Get or await a scan"), s.awaitScan)
 	send(s, endpoint("GET /scans/{id}/events", "Follow a scan"), []string{eventStream}, s.followScan)
@@ -76,7 +77,7 @@ func (s *server) scans() {
 		})
 }
 
-func (s *server) awaitScan(ctx context.Context, actor auth.Actor, in *waitInput) (scan.Scan, error) {
+func (s *server) awaitScan(ctx context.Context, actor auth.Actor, in *waitInput) (apitype.Scan, error) {
 	current, err := s.Scans.Get(ctx, actor, in.ID)
 	if err != nil || current.Final() || in.Wait == 0 {
 		return current, err
@@ -103,7 +104,7 @@ func (s *server) followScan(ctx context.Context, _ auth.Actor, in *ByID) error {
 	defer stop()
 	var previous []byte
 	watcher := func(context.Context) (auth.Actor, error) { return s.authenticate(call.request) }
-	err := s.Scans.Watch(ctx, watcher, in.ID, func(current scan.Scan) error {
+	err := s.Scans.Watch(ctx, watcher, in.ID, func(current apitype.Scan) error {
 		data, err := json.Marshal(current, export.JSONOptions, json.Deterministic(true))
 		if err != nil {
 			return err

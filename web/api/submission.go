@@ -10,6 +10,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/scan"
@@ -43,10 +44,10 @@ type folderScan struct {
 func (s *server) submission() {
 	answer(s, endpoint("POST /projects/{name}/scans", "Upload reports or source code", accepted, takesFiles), s.upload)
 	answer(s, endpoint("POST /projects/{name}/folder-scans", "Scan a folder", accepted),
-		func(ctx context.Context, actor auth.Actor, in *folderInput) (scan.Scan, error) {
+		func(ctx context.Context, actor auth.Actor, in *folderInput) (apitype.Scan, error) {
 			var asked folderScan
 			replace(&asked, in.Body)
-			submission := scan.Submission{Branch: asked.Branch, Commit: asked.Commit, Reapply: asked.Reapply, Key: in.Key}
+			submission := apitype.Submission{Branch: asked.Branch, Commit: asked.Commit, Reapply: asked.Reapply, Key: in.Key}
 			return callOf(ctx).located(s.Scans.SubmitFolder(ctx, actor, in.Name, asked.Folder, submission))
 		})
 }
@@ -63,18 +64,18 @@ func takesFiles(operation *huma.Operation) {
 }
 
 // upload reads nothing until the request is known to be acceptable, so a client that expects 100 Continue sends nothing in vain.
-func (s *server) upload(ctx context.Context, actor auth.Actor, in *uploadInput) (scan.Scan, error) {
+func (s *server) upload(ctx context.Context, actor auth.Actor, in *uploadInput) (apitype.Scan, error) {
 	call := callOf(ctx)
-	submission := scan.Submission{
+	submission := apitype.Submission{
 		Format: in.Format, AllowEmpty: in.AllowEmpty, Root: in.Root, Branch: in.Branch, Commit: in.Commit, Reapply: in.Reapply, Key: in.Key,
 	}
 	upload, err := s.Scans.Upload(ctx, actor, in.Name, call.request.ContentLength)
 	if err != nil {
-		return scan.Scan{}, err
+		return apitype.Scan{}, err
 	}
 	defer upload.Close()
 	if err := upload.Check(submission); err != nil {
-		return scan.Scan{}, err
+		return apitype.Scan{}, err
 	}
 	if mediaType, parameters, _ := mime.ParseMediaType(call.contentType); strings.HasPrefix(mediaType, "multipart/") {
 		err = addParts(upload, multipart.NewReader(call.request.Body, parameters["boundary"]))
@@ -82,7 +83,7 @@ func (s *server) upload(ctx context.Context, actor auth.Actor, in *uploadInput) 
 		err = upload.Add(in.FileName, call.request.Body)
 	}
 	if err != nil {
-		return scan.Scan{}, err
+		return apitype.Scan{}, err
 	}
 	return call.located(upload.Accept(ctx, submission))
 }
@@ -104,7 +105,7 @@ func addParts(upload *scan.Upload, parts *multipart.Reader) error {
 	}
 }
 
-func (c *call) located(accepted scan.Scan, err error) (scan.Scan, error) {
+func (c *call) located(accepted apitype.Scan, err error) (apitype.Scan, error) {
 	if err == nil {
 		c.response.Header().Set("Location", fmt.Sprint("/api/v1/scans/", accepted.ID))
 	}

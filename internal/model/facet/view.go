@@ -166,4 +166,4 @@ func (v *View) Any(name Name, values ...string) *Set {
 }
 
 // Counted returns the findings that the gate counts.
-func (v *View) Counted() *Set { return v.Any(State, string(finding.Open), string(finding.NeedsReview)) }
+func (v *View) Counted() *Set { return v.Any(State, finding.CountedStates()...) }

@@ -98,3 +98,8 @@ func Is(err error, code Code) bool {
 	coded, ok := errors.AsType[*Error](err)
 	return ok && coded.Code == code
 }
+
+// FindingsChanged refuses a request that was made at another collection revision than the current one.
+func FindingsChanged(revision int64) error {
+	return CollectionChanged.New("The scan's findings have changed since then. They are now at revision %d.", revision).At(revision)
+}

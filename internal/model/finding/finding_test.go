@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"vaglio/internal/model/finding"
+	"vaglio/internal/model/safetext"
 )
 
 func TestMain(m *testing.M) {
@@ -80,12 +81,12 @@ func TestFittedFindingsAreBoundedCleanAndStable(t *testing.T) {
 
 func TestTextIsCutAtACharacterAndKeptOtherwise(t *testing.T) {
 	for given, want := range map[string]string{"short": "short", "a\x00b\xff": "a\uFFFDb\uFFFD", "éééééé": "ééé…"} {
-		if got := finding.Fit(given, 10); got != want {
-			t.Errorf("Fit(%q) = %q, want %q", given, got, want)
+		if got := safetext.Fit(given, 10); got != want {
+			t.Errorf("safetext.Fit(%q) = %q, want %q", given, got, want)
 		}
 	}
 	long := strings.Repeat("x", 600)
-	if a, b := finding.FitName(long+"a", finding.MaxName), finding.FitName(long+"b", finding.MaxName); a == b || len(a) > finding.MaxName {
+	if a, b := safetext.FitName(long+"a", finding.MaxName), safetext.FitName(long+"b", finding.MaxName); a == b || len(a) > finding.MaxName {
 		t.Errorf("two long names became %q and %q", a, b)
 	}
 }

@@ -25,6 +25,16 @@ func (s State) Valid() bool { return slices.Contains(States, s) }
 // Counts reports whether the gate counts a finding in this state. Every other state needs a reason.
 func (s State) Counts() bool { return s == Open || s == NeedsReview }
 
+// CountedStates names the states that the gate counts, as filters and facets spell them.
+func CountedStates() (names []string) {
+	for _, state := range States {
+		if state.Counts() {
+			names = append(names, string(state))
+		}
+	}
+	return names
+}
+
 // Suppressed reports whether the state says that there is nothing left to act on.
 func (s State) Suppressed() bool { return s == Ignore || s == FalsePositive || s == Fixed }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"vaglio/internal/model/finding"
+	"vaglio/internal/model/scanstatus"
 )
 
 // Outcome is the verdict in a word.
@@ -46,8 +47,7 @@ type Counts struct {
 
 // Scan is what the gate knows of a finished scan.
 type Scan struct {
-	// Status is completed, partial, failed or cancelled.
-	Status string
+	Status scanstatus.Status
 	// Failure is the cause of a failed scan.
 	Failure  string
 	Coverage []finding.Coverage
@@ -60,7 +60,7 @@ type Scan struct {
 
 // Evaluate judges a finished scan.
 func Evaluate(policy Policy, scan Scan) Verdict {
-	if scan.Status != "completed" {
+	if scan.Status != scanstatus.Completed {
 		return Verdict{Incomplete, whyIncomplete(scan)}
 	}
 	if policy.Off {
@@ -98,9 +98,9 @@ func Evaluate(policy Policy, scan Scan) Verdict {
 
 func whyIncomplete(scan Scan) []Reason {
 	switch scan.Status {
-	case "cancelled":
+	case scanstatus.Cancelled:
 		return []Reason{{Code: "scan_cancelled", Message: "The scan was cancelled. Submit it again."}}
-	case "failed":
+	case scanstatus.Failed:
 		return []Reason{{Code: "scan_failed", Message: "The scan failed: " + scan.Failure}}
 	}
 	var reasons []Reason
@@ -142,7 +142,7 @@ func missingScanners(policy Policy, scan Scan) []Reason {
 }
 
 func filter(facet, value string, onlyNew bool) string {
-	query := url.Values{facet: {value}, "state": {string(finding.Open), string(finding.NeedsReview)}}
+	query := url.Values{facet: {value}, "state": finding.CountedStates()}
 	if onlyNew {
 		query.Set("new", "true")
 	}

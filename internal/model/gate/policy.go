@@ -5,6 +5,7 @@ import (
 
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
+	"vaglio/internal/model/safetext"
 )
 
 const maxRequiredScanners = 50
@@ -39,7 +40,7 @@ func (p Policy) Check() error {
 		return fault.InvalidRequest.New("A policy can require at most %d scanners.", maxRequiredScanners)
 	}
 	for _, scanner := range p.RequiredScanners {
-		if scanner == "" || scanner != strings.TrimSpace(scanner) || finding.Fit(scanner, finding.MaxName) != scanner {
+		if scanner == "" || scanner != strings.TrimSpace(scanner) || safetext.Fit(scanner, finding.MaxName) != scanner {
 			return fault.InvalidRequest.New("%q is not a scanner's name.", scanner)
 		}
 	}

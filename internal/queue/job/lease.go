@@ -11,7 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"vaglio/internal/model/fault"
-	"vaglio/internal/model/finding" //nolint:depguard // Only to bound text.
+	"vaglio/internal/model/safetext"
 	"vaglio/internal/redact"
 	"vaglio/internal/store/db"
 )
@@ -148,5 +148,5 @@ func describe(cause error) (code, detail, raw string) {
 		return "", "", ""
 	}
 	coded, redactor := fault.From(cause), redact.New(nil)
-	return string(coded.Code), finding.Fit(redactor.Text(coded.Detail), maxErrorLength), finding.Fit(redactor.Text(cause.Error()), maxErrorLength)
+	return string(coded.Code), safetext.Fit(redactor.Text(coded.Detail), maxErrorLength), safetext.Fit(redactor.Text(cause.Error()), maxErrorLength)
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"vaglio/internal/model/fault"
-	"vaglio/internal/model/finding" //nolint:depguard // Only to bound text.
+	"vaglio/internal/model/safetext"
 	"vaglio/internal/store/db"
 )
 
@@ -69,7 +69,7 @@ type Request struct {
 
 // Accept creates the job in the caller's transaction. For a repeat it returns the earlier job and false.
 func (l Limits) Accept(ctx context.Context, tx *db.Queries, request Request) (db.Job, bool, error) {
-	if finding.Fit(request.Key, maxKeyLength) != request.Key {
+	if safetext.Fit(request.Key, maxKeyLength) != request.Key {
 		return db.Job{}, false, fault.InvalidRequest.New("An idempotency key is text of at most %d bytes.", maxKeyLength)
 	}
 	payload, err := l.encode("payload", request.Payload)
@@ -133,4 +133,12 @@ func orNull[T comparable](value T) *T {
 		return nil
 	}
 	return &value
+}
+
+// RefuseIfActive turns a count of active jobs into the refusal of a deletion.
+func RefuseIfActive(active int64, err error) error {
+	if err == nil && active > 0 {
+		return fault.JobActive.New("A job is still working on this. Wait for it to end, or cancel it.")
+	}
+	return err
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"vaglio/internal/model/finding"
+	"vaglio/internal/model/scanstatus"
 )
 
 // SchemaVersion is the version of manifests, pages and the encoding of their records.
@@ -18,7 +19,7 @@ type Manifest struct {
 	Run           string `json:"run"`
 	RequestDigest string `json:"request_digest"`
 	// Status is completed or partial.
-	Status   string             `json:"status"`
+	Status   scanstatus.Status  `json:"status"`
 	Coverage []finding.Coverage `json:"coverage"`
 	// The stream holds the rules and then the findings.
 	Rules        int        `json:"rules"`
@@ -33,11 +34,11 @@ type Manifest struct {
 }
 
 // StatusOf is the status that the coverage earns.
-func StatusOf(coverage []finding.Coverage) string {
+func StatusOf(coverage []finding.Coverage) scanstatus.Status {
 	if finding.Complete(coverage) {
-		return "completed"
+		return scanstatus.Completed
 	}
-	return "partial"
+	return scanstatus.Partial
 }
 
 // Sum is what the manifest's Digest must be.

@@ -20,8 +20,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/fault"
-	"vaglio/internal/model/finding"
 	"vaglio/internal/scanner/engine"
 )
 
@@ -88,22 +88,14 @@ const (
 
 // Status describes a run. Its version grows with every change.
 type Status struct {
-	Identity Identity `json:"identity"`
-	Version  int      `json:"version"`
-	State    State    `json:"state"`
-	Stage    string   `json:"stage"`
-	Progress Progress `json:"progress"`
+	Identity Identity         `json:"identity"`
+	Version  int              `json:"version"`
+	State    State            `json:"state"`
+	Stage    string           `json:"stage"`
+	Progress apitype.Progress `json:"progress"`
 	// Ecosystems are those that the run wants advisories for.
 	Ecosystems []string     `json:"ecosystems,omitempty"`
 	Error      *fault.Error `json:"error,omitempty"`
-}
-
-// Progress is what people watch while a scan runs.
-type Progress struct {
-	Files     int                `json:"files,omitzero"`
-	Findings  int                `json:"findings,omitzero"`
-	Published int                `json:"published,omitzero"`
-	Engines   []finding.Coverage `json:"engines,omitempty"`
 }
 
 // Generation names the advisory data for a run. Its id is 0 when there is none.

@@ -6,71 +6,23 @@ import (
 	"context"
 	"encoding/json"
 	"math"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/fault"
-	"vaglio/internal/model/finding"
+	"vaglio/internal/model/safetext"
 	"vaglio/internal/queue/job"
 	"vaglio/internal/queue/roster"
+	"vaglio/internal/service/access"
 	"vaglio/internal/service/audit"
 	"vaglio/internal/service/auth"
-	"vaglio/internal/service/project"
-	"vaglio/internal/service/review"
 	"vaglio/internal/store/db"
 	"vaglio/internal/store/postgres"
 )
 
 var errNoJob = fault.NotFound.New("There is no such job.")
-
-// Job is a piece of accepted work.
-type Job struct {
-	ID      int64  `json:"id"`
-	Kind    string `json:"kind"`
-	Project string `json:"project,omitempty"`
-	// ScanID is the scan that the job works on, if any.
-	ScanID      int64          `json:"scan_id,omitzero"`
-	Status      string         `json:"status"`
-	Stage       string         `json:"stage"`
-	Protected   bool           `json:"protected"`
-	Progress    map[string]any `json:"progress"`
-	Attempt     int32          `json:"attempt"`
-	MaxAttempts int32          `json:"max_attempts"`
-	Revision    int64          `json:"revision"`
-	// Error is why the job failed, or why it went back to the queue.
-	Error       *fault.Error `json:"error,omitempty"`
-	SubmittedBy string       `json:"submitted_by"`
-	CreatedAt   time.Time    `json:"created_at"`
-	StartedAt   *time.Time   `json:"started_at"`
-	Deadline    *time.Time   `json:"deadline"`
-	FinishedAt  *time.Time   `json:"finished_at"`
-	// Internals are for admins only.
-	Internals *Internals `json:"internals,omitempty"`
-}
-
-// Internals are a job's lease and stored state.
-type Internals struct {
-	RunID          string         `json:"run_id"`
-	Worker         string         `json:"worker"`
-	Host           string         `json:"host,omitempty"`
-	LeaseExpiresAt *time.Time     `json:"lease_expires_at"`
-	HeartbeatAt    *time.Time     `json:"heartbeat_at"`
-	AvailableAt    time.Time      `json:"available_at"`
-	Payload        map[string]any `json:"payload"`
-	Checkpoint     map[string]any `json:"checkpoint"`
-	History        []Attempt      `json:"history"`
-}
-
-// Attempt is a claim that ended in something other than success.
-type Attempt struct {
-	Attempt int       `json:"attempt"`
-	Worker  string    `json:"worker"`
-	Stage   string    `json:"stage"`
-	At      time.Time `json:"at"`
-	Cause   string    `json:"cause"`
-}
 
 // Service holds the use cases.
 type Service struct {
@@ -82,8 +34,8 @@ type Service struct {
 func New(pool *pgxpool.Pool) *Service { return &Service{pool, db.New(pool)} }
 
 // Describe returns as much of a job as the actor may know.
-func Describe(actor auth.Actor, row db.Job, projectName string) Job {
-	described := Job{
+func Describe(actor auth.Actor, row db.Job, projectName string) apitype.Job {
+	described := apitype.Job{
 		ID: row.ID, Kind: row.Kind, Project: projectName, Status: row.Status, Stage: row.Stage, Protected: row.Protected,
 		Progress: decoded[map[string]any](row.Progress), Attempt: row.Attempt, MaxAttempts: row.MaxAttempts, Revision: row.Revision,
 		SubmittedBy: row.SubmittedBy, CreatedAt: row.CreatedAt, StartedAt: row.StartedAt, Deadline: row.Deadline, FinishedAt: row.FinishedAt,
@@ -93,9 +45,9 @@ func Describe(actor auth.Actor, row db.Job, projectName string) Job {
 	}
 	described.Error = job.ErrorOf(row)
 	if actor.Admin {
-		described.Internals = &Internals{
+		described.Internals = &apitype.Internals{
 			RunID: row.RunID, Worker: row.Worker, Host: row.Host, LeaseExpiresAt: row.LeaseExpiresAt, HeartbeatAt: row.HeartbeatAt, AvailableAt: row.AvailableAt,
-			Payload: decoded[map[string]any](row.Payload), Checkpoint: decoded[map[string]any](row.Checkpoint), History: decoded[[]Attempt](row.History),
+			Payload: decoded[map[string]any](row.Payload), Checkpoint: decoded[map[string]any](row.Checkpoint), History: decoded[[]apitype.Attempt](row.History),
 		}
 	}
 	return described
@@ -120,14 +72,14 @@ func (s *Service) find(ctx context.Context, actor auth.Actor, id int64) (db.Job,
 	if err == nil {
 		owner, err = s.queries.ProjectByID(ctx, *row.ProjectID)
 	}
-	return row, &owner, review.Permit(actor, owner.ID, auth.Viewer, err, errNoJob)
+	return row, &owner, access.Check(actor, owner.ID, auth.Viewer, err, errNoJob)
 }
 
 // Job returns one job.
-func (s *Service) Job(ctx context.Context, actor auth.Actor, id int64) (Job, error) {
+func (s *Service) Job(ctx context.Context, actor auth.Actor, id int64) (apitype.Job, error) {
 	row, owner, err := s.find(ctx, actor, id)
 	if err != nil {
-		return Job{}, err
+		return apitype.Job{}, err
 	}
 	return Describe(actor, row, cmp.Or(owner, &db.Project{}).Name), nil
 }
@@ -141,13 +93,13 @@ func RoleToCancel(actor auth.Actor, row db.Job) auth.Role {
 }
 
 // Cancel stores the request to stop a job and answers at once. Admins, the project's maintainers and whoever asked for the job may.
-func (s *Service) Cancel(ctx context.Context, actor auth.Actor, id int64) (Job, error) {
+func (s *Service) Cancel(ctx context.Context, actor auth.Actor, id int64) (apitype.Job, error) {
 	row, owner, err := s.find(ctx, actor, id)
 	if err == nil && owner != nil {
 		err = actor.Require(owner.ID, RoleToCancel(actor, row))
 	}
 	if err != nil {
-		return Job{}, err
+		return apitype.Job{}, err
 	}
 	repeated := row.CancelRequestedAt != nil
 	err = postgres.InTx(ctx, s.pool, func(tx pgx.Tx) (err error) {
@@ -168,22 +120,22 @@ type JobFilter struct {
 }
 
 // Jobs lists jobs for an admin, the latest first.
-func (s *Service) Jobs(ctx context.Context, actor auth.Actor, filter JobFilter) ([]Job, error) {
+func (s *Service) Jobs(ctx context.Context, actor auth.Actor, filter JobFilter) ([]apitype.Job, error) {
 	if err := actor.RequireAdmin(); err != nil {
 		return nil, err
 	}
 	params := db.JobsParams{
-		Kind: finding.Clean(filter.Kind), Status: finding.Clean(filter.Status), Before: cmp.Or(filter.Before, math.MaxInt64), Most: review.PageSize(filter.Limit),
+		Kind: safetext.Clean(filter.Kind), Status: safetext.Clean(filter.Status), Before: cmp.Or(filter.Before, math.MaxInt64), Most: apitype.PageSize(filter.Limit),
 	}
 	if filter.Project != "" {
-		owner, err := project.Find(ctx, s.queries, actor, filter.Project, auth.Viewer)
+		owner, err := access.Project(ctx, s.queries, actor, filter.Project, auth.Viewer)
 		if err != nil {
 			return nil, err
 		}
 		params.ProjectID = owner.ID
 	}
 	rows, err := s.queries.Jobs(ctx, params)
-	jobs := make([]Job, len(rows))
+	jobs := make([]apitype.Job, len(rows))
 	for i, row := range rows {
 		jobs[i] = Describe(actor, row.Job, row.Project)
 	}

@@ -10,11 +10,12 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/jackc/pgx/v5"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
 	"vaglio/internal/queue/job"
+	"vaglio/internal/service/access"
 	"vaglio/internal/service/auth"
-	"vaglio/internal/service/review"
 	"vaglio/internal/store/db"
 	"vaglio/internal/store/postgres"
 )
@@ -33,7 +34,7 @@ type Question struct {
 	FindingID int64  `json:"finding_id"`
 	Text      string `json:"text"`
 	// Finding is for pages to name the item by.
-	Finding review.Finding `json:"-"`
+	Finding apitype.Finding `json:"-"`
 }
 
 // Consent is what a request is bound to. Either part may be empty.
@@ -46,7 +47,7 @@ type Consent struct {
 // Preview shows a reviewer what asking about those findings of a scan would send. It sends and stores nothing.
 func (s *Service) Preview(ctx context.Context, actor auth.Actor, scanID int64, findingIDs []int64) (Preview, error) {
 	head, err := s.queries.ScanHead(ctx, scanID)
-	if err := review.Permit(actor, head.ProjectID, auth.Reviewer, err, review.ErrNoFinding); err != nil {
+	if err := access.Check(actor, head.ProjectID, auth.Reviewer, err, access.ErrNoFinding); err != nil {
 		return Preview{}, err
 	}
 	status, err := s.status(ctx, s.queries)
@@ -64,7 +65,7 @@ func (s *Service) Preview(ctx context.Context, actor auth.Actor, scanID int64, f
 	preview := Preview{Destination: status.Destination, Instructions: instructions}
 	for _, id := range findingIDs {
 		if owner, _ := finding.Split(id); owner != scanID {
-			return Preview{}, review.ErrNoFinding
+			return Preview{}, access.ErrNoFinding
 		}
 		detail, err := s.review.Get(ctx, actor, id)
 		if err != nil {
@@ -107,7 +108,7 @@ func (s *Service) accept(ctx context.Context, tx *db.Queries, actor auth.Actor, 
 	if err == nil {
 		_, err = tx.AdviceShareScan(ctx, scanID)
 	}
-	if err := review.Permit(actor, project.ID, auth.Reviewer, err, review.ErrNoFinding); err != nil {
+	if err := access.Check(actor, project.ID, auth.Reviewer, err, access.ErrNoFinding); err != nil {
 		return 0, err
 	}
 	for _, question := range preview.Items {
@@ -125,7 +126,7 @@ func (s *Service) accept(ctx context.Context, tx *db.Queries, actor auth.Actor, 
 			URL: preview.URL, Model: preview.Model, Instructions: preview.Instructions, Text: question.Text,
 		})
 		if err != nil || created == 0 {
-			return 0, cmp.Or[error](err, review.ErrNoFinding)
+			return 0, cmp.Or[error](err, access.ErrNoFinding)
 		}
 	}
 	return batchID, nil

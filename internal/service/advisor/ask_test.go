@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/facet"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
@@ -135,7 +136,7 @@ func TestFindingsAreFilteredByTheirLatestAdvice(t *testing.T) {
 	w := start(t, nil, advisortest.Advise(review.TruePositive), advisortest.Advise(review.FalsePositive))
 	filter, err := review.ParseFilter(url.Values{"advice": {review.FalsePositive}})
 	check(t, err)
-	list := func() review.Page {
+	list := func() apitype.Page {
 		page, err := w.Review.List(t.Context(), w.viewer, w.scan.ID, review.Query{Filter: filter, Counts: []facet.Name{review.AdviceFacet}})
 		check(t, err)
 		return page

@@ -6,6 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
 	"vaglio/internal/service/audit"
@@ -87,7 +88,7 @@ func (s *Service) Test(ctx context.Context, actor auth.Actor) (Trial, error) {
 	if err != nil {
 		return Trial{}, err
 	}
-	text, err := describe(review.Detail{Finding: review.Finding{
+	text, err := describe(review.Detail{Finding: apitype.Finding{
 		Scanner: "example", Rule: "sql-injection", Category: finding.Code, Severity: finding.High, Path: "orders.go", Line: 12, SnippetLine: 12,
 		Message: "A query is built from a request's parameter.", Snippet: `db.Query("SELECT * FROM orders WHERE id = " + r.FormValue("id"))`,
 	}})

@@ -13,6 +13,7 @@ import (
 
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
+	"vaglio/internal/model/safetext"
 	"vaglio/internal/store/db"
 )
 
@@ -47,7 +48,7 @@ func (e Endpoint) Check() (Endpoint, error) {
 		return e, fault.InvalidRequest.New("Reviewers see the Advisor's URL, so it may hold no credentials, query or fragment. Give the key by itself.")
 	case strings.HasSuffix(address.Path, "/chat/completions"):
 		return e, fault.InvalidRequest.New("Leave /chat/completions off the Advisor's URL, which usually ends in /v1.")
-	case e.Model == "" || finding.Fit(printable(e.Model), finding.MaxName) != e.Model || strings.ContainsAny(e.Model, "\n\t"):
+	case e.Model == "" || safetext.Fit(printable(e.Model), finding.MaxName) != e.Model || strings.ContainsAny(e.Model, "\n\t"):
 		return e, fault.InvalidRequest.New("Name the Advisor's model, in one line of at most %d bytes.", finding.MaxName)
 	case !isToken(e.Key, maxKey):
 		return e, fault.InvalidRequest.New("The Advisor's key is at most %d ASCII characters, without spaces.", maxKey)

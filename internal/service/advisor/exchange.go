@@ -17,7 +17,7 @@ import (
 	"github.com/sashabaranov/go-openai"
 
 	"vaglio/internal/model/fault"
-	"vaglio/internal/model/finding"
+	"vaglio/internal/model/safetext"
 	"vaglio/internal/redact"
 	"vaglio/internal/service/review"
 )
@@ -132,7 +132,7 @@ func (e *exchange) clean(text string, size int) string {
 	if e.Key != "" {
 		text = strings.ReplaceAll(text, e.Key, redact.Mark)
 	}
-	return finding.Fit(redact.New([]string{e.Key}).Text(printable(strings.TrimSpace(text))), size)
+	return safetext.Fit(redact.New([]string{e.Key}).Text(printable(strings.TrimSpace(text))), size)
 }
 
 func (e *exchange) quote(text string) string {

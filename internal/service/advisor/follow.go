@@ -7,7 +7,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/fault"
+	"vaglio/internal/service/access"
 	"vaglio/internal/service/admin"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/review"
@@ -29,10 +31,10 @@ type Inquiry struct {
 	Line      int32  `json:"line"`
 	Destination
 	// Sent says that the text has left, or may have.
-	Sent    bool      `json:"sent"`
-	Verdict string    `json:"verdict,omitempty"`
-	Job     admin.Job `json:"job"`
-	BatchID int64     `json:"-"`
+	Sent    bool        `json:"sent"`
+	Verdict string      `json:"verdict,omitempty"`
+	Job     apitype.Job `json:"job"`
+	BatchID int64       `json:"-"`
 	// MayCancel says that a page should offer that.
 	MayCancel bool `json:"-"`
 }
@@ -91,7 +93,7 @@ func (s *Service) inquiries(ctx context.Context, actor auth.Actor, jobIDs ...int
 	} else if len(rows) == 0 {
 		return nil, errNoBatch
 	}
-	if err := review.Permit(actor, *rows[0].Job.ProjectID, auth.Viewer, nil, errNoBatch); err != nil {
+	if err := access.Check(actor, *rows[0].Job.ProjectID, auth.Viewer, nil, errNoBatch); err != nil {
 		return nil, err
 	}
 	items := make([]Inquiry, len(rows))

@@ -10,8 +10,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"vaglio/internal/model/finding"
+	"vaglio/internal/model/safetext"
 	"vaglio/internal/redact"
-	"vaglio/internal/service/audit"
 	"vaglio/internal/service/review"
 )
 
@@ -53,7 +53,7 @@ func describe(detail review.Detail) (string, error) {
 	f.EachText(clean)
 	described := subject{
 		Scanner: f.Scanner, Rule: f.Rule, RuleTitle: clean(detail.RuleTitle), Category: detail.Category, Severity: detail.Severity,
-		Path: f.Path, Line: detail.Line, Message: f.Message, Metadata: f.Metadata, RuleHelp: finding.Fit(clean(detail.RuleHelp), maxHelp),
+		Path: f.Path, Line: detail.Line, Message: f.Message, Metadata: f.Metadata, RuleHelp: safetext.Fit(clean(detail.RuleHelp), maxHelp),
 	}
 	for line := range strings.Lines(f.Snippet) {
 		if line = strings.TrimSuffix(line, "\n"); detail.SnippetLine > 0 {
@@ -68,7 +68,7 @@ func describe(detail review.Detail) (string, error) {
 // printable replaces the characters that a reader would not see but a model or terminal would obey.
 func printable(text string) string {
 	return strings.Map(func(c rune) rune {
-		if c != '\n' && c != '\t' && (audit.IsControl(c) || unicode.Is(unicode.Cf, c)) {
+		if c != '\n' && c != '\t' && (safetext.IsControl(c) || unicode.Is(unicode.Cf, c)) {
 			return utf8.RuneError
 		}
 		return c

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"testing"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
 	"vaglio/internal/queue/job"
@@ -13,7 +14,6 @@ import (
 	"vaglio/internal/service/app"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/review"
-	"vaglio/internal/service/scan"
 	"vaglio/internal/store/db"
 	"vaglio/internal/testkit/advisortest"
 	"vaglio/internal/testkit/apptest"
@@ -33,7 +33,7 @@ type world struct {
 	t        *testing.T
 	model    *advisortest.Server
 	key      string
-	scan     scan.Scan
+	scan     apitype.Scan
 	ids      []int64
 	reviewer auth.Actor
 	viewer   auth.Actor

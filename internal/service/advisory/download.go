@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"vaglio/internal/model/fault"
-	"vaglio/internal/model/finding"
+	"vaglio/internal/model/safetext"
 	"vaglio/internal/queue/job"
 	"vaglio/internal/scanner/osv"
 	"vaglio/internal/store/db"
@@ -126,7 +126,7 @@ func (w *build) download(ctx context.Context, ecosystem string, former db.Adviso
 	case status == http.StatusOK:
 		return w.take(ctx, content, response.ContentLength, db.AdvisoryMember{
 			Ecosystem: ecosystem, FetchedAt: time.Now(), Source: shown,
-			Etag: finding.Fit(response.Header.Get("ETag"), maxValidator), LastModified: finding.Fit(response.Header.Get("Last-Modified"), maxValidator),
+			Etag: safetext.Fit(response.Header.Get("ETag"), maxValidator), LastModified: safetext.Fit(response.Header.Get("Last-Modified"), maxValidator),
 		})
 	case status == http.StatusNotModified && conditional:
 		former.AdvisoryMember.FetchedAt = time.Now()

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/scanner/osv"
 	"vaglio/internal/service/review"
 	"vaglio/internal/service/scan"
@@ -27,13 +28,13 @@ func leaks(passwords ...string) []byte {
 }
 
 // matched returns the scan of the files, and its findings from the advisory data.
-func (w world) matched(files ...[]byte) (scan.Scan, []review.Finding) {
-	ended := w.Wait(w.Submit("shop", scan.Submission{}, files...).ID)
-	page := must(w.Review.List(w.Context(), operator, ended.ID, review.Query{Limit: review.MaxLimit}))
-	return ended, slices.DeleteFunc(page.Items, func(f review.Finding) bool { return f.Scanner != osv.Scanner })
+func (w world) matched(files ...[]byte) (apitype.Scan, []apitype.Finding) {
+	ended := w.Wait(w.Submit("shop", apitype.Submission{}, files...).ID)
+	page := must(w.Review.List(w.Context(), operator, ended.ID, review.Query{Limit: apitype.MaxLimit}))
+	return ended, slices.DeleteFunc(page.Items, func(f apitype.Finding) bool { return f.Scanner != osv.Scanner })
 }
 
-func fingerprints(findings []review.Finding) (all []string) {
+func fingerprints(findings []apitype.Finding) (all []string) {
 	for _, f := range findings {
 		all = append(all, f.Fingerprint)
 	}

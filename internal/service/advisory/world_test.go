@@ -8,12 +8,12 @@ import (
 	"testing"
 	"time"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/queue/job"
 	"vaglio/internal/service/advisory"
 	"vaglio/internal/service/app"
 	"vaglio/internal/service/auth"
-	"vaglio/internal/service/scan"
 	"vaglio/internal/store/db"
 	"vaglio/internal/testkit/apptest"
 	"vaglio/internal/testkit/mirror"
@@ -117,12 +117,12 @@ func (w world) unchanged() func() {
 	}
 }
 
-func (w world) submit(packages ...string) scan.Scan {
-	return w.Submit("shop", scan.Submission{}, mirror.SBOM(packages...))
+func (w world) submit(packages ...string) apitype.Scan {
+	return w.Submit("shop", apitype.Submission{}, mirror.SBOM(packages...))
 }
 
 // scanned checks the status and the number of findings of a scan of those packages.
-func (w world) scanned(status string, findings int, packages ...string) scan.Scan {
+func (w world) scanned(status string, findings int, packages ...string) apitype.Scan {
 	w.Helper()
 	ended := w.Wait(w.submit(packages...).ID)
 	w.equal(fmt.Sprint("a scan of ", packages), []any{ended.Status, ended.Summary.Total}, []any{status, findings})

@@ -6,6 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"vaglio/internal/model/safetext"
 	"vaglio/internal/queue/job"
 	"vaglio/internal/scanner/protocol"
 	"vaglio/internal/service/admin"
@@ -28,7 +29,7 @@ type Config struct {
 	Key       *vault.Key
 	Limits    protocol.Limits
 	JobLimits job.Limits
-	MaxReason int
+	MaxReason safetext.ReasonLimit
 	Log       *slog.Logger
 	Version   string
 	// PublicURL is where people reach the server, without a final slash. It is empty in a worker that was not told.
@@ -56,13 +57,13 @@ func New(config Config) *App {
 	reviews := review.New(config.Pool, config.MaxReason)
 	jobs := admin.New(config.Pool)
 	return &App{
-		Config: config, Auth: auth.New(config.Pool), Projects: project.New(config.Pool, reviews), Review: reviews, Admin: jobs,
+		Config: config, Auth: auth.New(config.Pool), Projects: project.New(config.Pool, config.MaxReason), Review: reviews, Admin: jobs,
 		Advisories: &advisory.Service{Pool: config.Pool, JobLimits: config.JobLimits, MaxUpload: config.Limits.UploadBytes},
 		Advisor:    advisor.New(config.Advice, config.Pool, config.Key, reviews, jobs, config.JobLimits),
 		Webhooks:   &webhook.Service{Pool: config.Pool, Key: config.Key, JobLimits: config.JobLimits, PublicURL: config.PublicURL},
 		Metrics:    metrics.New(),
 		Scans: &scan.Service{
-			Pool: config.Pool, Notifier: config.Notifier, Key: config.Key, Review: reviews, Limits: config.Limits, JobLimits: config.JobLimits,
+			Pool: config.Pool, Notifier: config.Notifier, Key: config.Key, Review: reviews, Limits: config.Limits, JobLimits: config.JobLimits, MaxReason: config.MaxReason,
 		},
 	}
 }

@@ -3,9 +3,8 @@ package audit
 
 import (
 	"context"
-	"strings"
-	"unicode"
 
+	"vaglio/internal/model/safetext"
 	"vaglio/internal/store/db"
 )
 
@@ -24,26 +23,11 @@ type Event struct {
 // Record appends the event in the caller's transaction, so that it stands or falls with the act.
 func Record(ctx context.Context, q *db.Queries, event Event) error {
 	return q.AuditEventAppend(ctx, db.AuditEventAppendParams{
-		Actor:     OneLine(event.Actor),
+		Actor:     safetext.OneLine(event.Actor),
 		Client:    event.Client,
 		Action:    event.Action,
 		ProjectID: event.ProjectID,
 		Project:   event.Project,
-		Detail:    OneLine(event.Detail),
+		Detail:    safetext.OneLine(event.Detail),
 	})
-}
-
-// IsControl reports whether a character can break a line, reorder it or command a terminal.
-func IsControl(r rune) bool {
-	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
-}
-
-// OneLine keeps quoted text from failing the insert, or from passing for another entry.
-func OneLine(text string) string {
-	return strings.Map(func(r rune) rune {
-		if IsControl(r) {
-			return ' '
-		}
-		return r
-	}, text)
 }

@@ -6,7 +6,7 @@ import (
 	"unicode/utf8"
 
 	"vaglio/internal/model/fault"
-	"vaglio/internal/service/audit"
+	"vaglio/internal/model/safetext"
 )
 
 const (
@@ -21,7 +21,7 @@ func checkText(what, text string) error {
 		return fault.InvalidRequest.New("The %s is longer than %d characters.", what, maxText)
 	case !utf8.ValidString(text):
 		return fault.InvalidRequest.New("The %s is not valid UTF-8.", what)
-	case strings.ContainsFunc(text, audit.IsControl):
+	case strings.ContainsFunc(text, safetext.IsControl):
 		return fault.InvalidRequest.New("The %s holds a line break or another control character.", what)
 	}
 	return nil

@@ -8,7 +8,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"vaglio/internal/service/review"
+	"vaglio/internal/model/apitype"
 )
 
 // The byte order mark is how Excel knows UTF-8.
@@ -20,14 +20,14 @@ func writeCSV(ctx context.Context, w *bufio.Writer, from source) error {
 		return err
 	}
 	var row []byte
-	return from.each(ctx, func(f *review.Finding) error {
+	return from.each(ctx, func(f *apitype.Finding) error {
 		row = appendRow(row[:0], f)
 		_, err := w.Write(row)
 		return err
 	})
 }
 
-func appendRow(row []byte, f *review.Finding) []byte {
+func appendRow(row []byte, f *apitype.Finding) []byte {
 	var reason, by, at, expires string
 	if d := f.Decision; d != nil {
 		reason, by, at = d.Reason, d.By, timestamp(d.At)
@@ -53,7 +53,7 @@ func position(n int32) string {
 	return strconv.Itoa(int(n))
 }
 
-func weaknesses(f *review.Finding) []string {
+func weaknesses(f *apitype.Finding) []string {
 	names := make([]string, len(f.Metadata.CWE))
 	for i, number := range f.Metadata.CWE {
 		names[i] = "CWE-" + strconv.Itoa(number)

@@ -12,17 +12,12 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/fault"
+	"vaglio/internal/model/scanstatus"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/review"
 	"vaglio/internal/service/scan"
-)
-
-// Media types. CycloneDX is that of SBOMs too.
-const (
-	JSONL     = "application/jsonl"
-	SARIF     = "application/sarif+json"
-	CycloneDX = "application/vnd.cyclonedx+json"
 )
 
 const bufferSize = 256 << 10
@@ -36,10 +31,10 @@ type format struct {
 }
 
 var formats = []format{
-	{"jsonl", ".jsonl", JSONL, writeJSONL},
+	{"jsonl", ".jsonl", apitype.JSONL, writeJSONL},
 	{"csv", ".csv", "text/csv; charset=utf-8", writeCSV},
-	{"sarif", ".sarif", SARIF, writeSARIF},
-	{"vex", ".vex.cdx.json", CycloneDX, writeVEX},
+	{"sarif", ".sarif", apitype.SARIF, writeSARIF},
+	{"vex", ".vex.cdx.json", apitype.CycloneDX, writeVEX},
 }
 
 // ContentTypes lists the media types of the formats.
@@ -53,15 +48,15 @@ func ContentTypes() []string {
 
 // source is what is exported.
 type source struct {
-	scan     scan.Scan
+	scan     apitype.Scan
 	findings review.Stream
 }
 
 // complete reports whether what the export leaves out was really not found.
-func (s source) complete() bool { return s.scan.Status == "completed" }
+func (s source) complete() bool { return s.scan.Status == scanstatus.Completed }
 
-func (s source) each(ctx context.Context, use func(*review.Finding) error) error {
-	return s.findings.Each(ctx, func(batch []review.Finding) error {
+func (s source) each(ctx context.Context, use func(*apitype.Finding) error) error {
+	return s.findings.Each(ctx, func(batch []apitype.Finding) error {
 		for i := range batch {
 			if err := use(&batch[i]); err != nil {
 				return err
@@ -102,10 +97,10 @@ func Open(ctx context.Context, scans *scan.Service, reviews *review.Service, act
 	}
 	file := File{
 		Name: fmt.Sprintf("%s-scan-%d", exported.Project, scanID), ContentType: formats[at].contentType,
-		ScanStatus: exported.Status, Revision: findings.Revision, format: formats[at], source: source{exported, findings},
+		ScanStatus: string(exported.Status), Revision: findings.Revision, format: formats[at], source: source{exported, findings},
 	}
 	if !file.source.complete() {
-		file.Name += "-" + exported.Status
+		file.Name += "-" + string(exported.Status)
 	}
 	file.Name += file.format.extension
 	return file, nil
@@ -122,5 +117,5 @@ func (f File) Write(ctx context.Context, w io.Writer) error {
 
 func writeJSONL(ctx context.Context, w *bufio.Writer, from source) error {
 	encoder := jsontext.NewEncoder(w, JSONOptions)
-	return from.each(ctx, func(f *review.Finding) error { return json.MarshalEncode(encoder, f) })
+	return from.each(ctx, func(f *apitype.Finding) error { return json.MarshalEncode(encoder, f) })
 }

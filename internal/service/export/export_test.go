@@ -14,13 +14,13 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/facet"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/export"
 	"vaglio/internal/service/review"
-	"vaglio/internal/service/scan"
 	"vaglio/internal/testkit/apptest"
 	"vaglio/internal/testkit/pgtest"
 	"vaglio/internal/testkit/synthetic"
@@ -40,7 +40,7 @@ func start(t testing.TB) world {
 }
 
 func (w world) scanOf(files ...[]byte) int64 {
-	return w.Wait(w.Submit("shop", scan.Submission{}, files...).ID).ID
+	return w.Wait(w.Submit("shop", apitype.Submission{}, files...).ID).ID
 }
 
 func (w world) invented(format string, count int) []byte {
@@ -67,9 +67,9 @@ func (w world) export(id int64, format string) []byte {
 	return w.read(w.open(id, format, review.Filter{}))
 }
 
-func (w world) findings(id int64) (all []review.Finding) {
+func (w world) findings(id int64) (all []apitype.Finding) {
 	for line := range bytes.Lines(w.export(id, "jsonl")) {
-		all = append(all, review.Finding{})
+		all = append(all, apitype.Finding{})
 		apptest.Check(w.t, json.Unmarshal(line, &all[len(all)-1]))
 	}
 	return all
@@ -89,7 +89,7 @@ var schemas = map[string]struct {
 	user, module, base string
 	files              []string
 }{
-	"sarif": {"../../tools", "github.com/securego/gosec/v2", "file:///", []string{"report/sarif/testdata/sarif-schema-2.1.0.json"}},
+	"sarif": {"../../../tools", "github.com/securego/gosec/v2", "file:///", []string{"report/sarif/testdata/sarif-schema-2.1.0.json"}},
 	"vex": {".", "github.com/CycloneDX/cyclonedx-go", "http://cyclonedx.org/",
 		[]string{"schema/bom-1.6.schema.json", "schema/spdx.schema.json", "schema/jsf-0.82.schemax.json"}},
 }

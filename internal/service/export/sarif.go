@@ -9,9 +9,9 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/facet"
 	"vaglio/internal/model/finding"
-	"vaglio/internal/service/review"
 )
 
 // writeSARIF writes a run for each scanner, so that a finding keeps its scanner and rule wherever it goes.
@@ -60,7 +60,7 @@ func writeRun(ctx context.Context, d *document, from source, coverage finding.Co
 	})
 	d.array("results", func() error {
 		var result sarifResult
-		return from.each(ctx, func(f *review.Finding) error {
+		return from.each(ctx, func(f *apitype.Finding) error {
 			result.describe(f)
 			return d.value(&result)
 		})

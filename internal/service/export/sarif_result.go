@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/finding"
-	"vaglio/internal/service/review"
 )
 
 var sarifLevels = map[finding.Severity]string{
@@ -40,10 +40,10 @@ type sarifProperties struct {
 }
 
 type sarifSuppression struct {
-	Kind          string           `json:"kind"`
-	Status        string           `json:"status"`
-	Justification string           `json:"justification"`
-	Decision      *review.Decision `json:"properties"`
+	Kind          string            `json:"kind"`
+	Status        string            `json:"status"`
+	Justification string            `json:"justification"`
+	Decision      *apitype.Decision `json:"properties"`
 }
 
 type sarifLocation struct {
@@ -77,7 +77,7 @@ type sarifStep struct {
 }
 
 // describe overwrites the result and reuses its memory.
-func (r *sarifResult) describe(f *review.Finding) {
+func (r *sarifResult) describe(f *apitype.Finding) {
 	*r = sarifResult{
 		RuleID: f.Rule, Level: sarifLevels[f.Severity], Message: sarifText{Text: f.Message}, Locations: r.Locations[:0], Suppressions: r.Suppressions[:0],
 		Properties: sarifProperties{
@@ -125,7 +125,7 @@ func uriOf(path string) string {
 	return strings.ReplaceAll((&url.URL{Path: path}).EscapedPath(), ":", "%3A")
 }
 
-func mainLocation(f *review.Finding) sarifLocation {
+func mainLocation(f *apitype.Finding) sarifLocation {
 	location := locate(finding.Step{Path: f.Path, Line: f.Line})
 	if f.Line == 0 {
 		return location

@@ -9,9 +9,9 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/facet"
 	"vaglio/internal/model/finding"
-	"vaglio/internal/service/review"
 )
 
 // vexStates has only what means the same in both. Accepting, exempting or ignoring a finding
@@ -67,7 +67,7 @@ func writeVEX(ctx context.Context, w *bufio.Writer, from source) error {
 		"timestamp": timestamp(time.Now()),
 		"component": object{"type": "application", "name": from.scan.Project},
 		"properties": []vexProperty{
-			{"vaglio:scan", strconv.FormatInt(from.scan.ID, 10)}, {"vaglio:status", from.scan.Status}, {"vaglio:branch", from.scan.Branch}, {"vaglio:commit", from.scan.Commit},
+			{"vaglio:scan", strconv.FormatInt(from.scan.ID, 10)}, {"vaglio:status", string(from.scan.Status)}, {"vaglio:branch", from.scan.Branch}, {"vaglio:commit", from.scan.Commit},
 		},
 	})
 	if !from.complete() {
@@ -77,7 +77,7 @@ func writeVEX(ctx context.Context, w *bufio.Writer, from source) error {
 	numbers := map[vexPackage]int{}
 	d.array("vulnerabilities", func() error {
 		var entry vexVulnerability
-		return from.each(ctx, func(f *review.Finding) error {
+		return from.each(ctx, func(f *apitype.Finding) error {
 			affected := vexPackage{cmp.Or(f.Metadata.Package, f.Path, "unknown"), f.Metadata.Version, f.Metadata.PURL, f.Path}
 			number, known := numbers[affected]
 			if !known {
@@ -101,7 +101,7 @@ func packageRef(number int) string { return "package-" + strconv.Itoa(number) }
 func timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
 // describe overwrites the entry and reuses its memory.
-func (v *vexVulnerability) describe(f *review.Finding, affected string) {
+func (v *vexVulnerability) describe(f *apitype.Finding, affected string) {
 	*v = vexVulnerability{
 		Ref: "finding-" + strconv.FormatInt(f.ID, 10), ID: f.Rule, Description: f.Message,
 		Properties: append(v.Properties[:0], vexProperty{"vaglio:state", string(f.State)}),

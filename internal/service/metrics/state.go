@@ -12,9 +12,9 @@ import (
 	"vaglio/internal/scanner/osv"
 	"vaglio/internal/scanner/protocol"
 	"vaglio/internal/service/advisory"
+	"vaglio/internal/service/scan"
 	"vaglio/internal/service/webhook"
 	"vaglio/internal/store/db"
-	"vaglio/internal/worker/publish"
 )
 
 const readTime = 5 * time.Second
@@ -71,7 +71,7 @@ func (g gauges) queue(ctx context.Context, queries *db.Queries) error {
 		return err
 	}
 	// An empty queue reads 0, where an absent series would break a graph.
-	kinds := map[string]map[string]db.MetricsOfQueueRow{publish.ScanKind: {}, advisory.Kind: {}, webhook.Kind: {}}
+	kinds := map[string]map[string]db.MetricsOfQueueRow{scan.JobKind: {}, advisory.Kind: {}, webhook.Kind: {}}
 	for _, row := range rows {
 		if kinds[row.Kind] == nil {
 			kinds[row.Kind] = map[string]db.MetricsOfQueueRow{}

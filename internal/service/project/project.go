@@ -16,18 +16,18 @@ import (
 
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/gate"
+	"vaglio/internal/model/gitref"
+	"vaglio/internal/model/safetext"
+	"vaglio/internal/queue/job"
 	"vaglio/internal/queue/roster"
+	"vaglio/internal/service/access"
 	"vaglio/internal/service/audit"
 	"vaglio/internal/service/auth"
-	"vaglio/internal/service/review"
 	"vaglio/internal/store/db"
 	"vaglio/internal/store/postgres"
 )
 
-var (
-	validName  = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$`)
-	notInNames = regexp.MustCompile(`[^A-Za-z0-9._-]+`)
-)
+var notInNames = regexp.MustCompile(`[^A-Za-z0-9._-]+`)
 
 // Project is a body of code whose scans share a policy, members and history.
 type Project struct {
@@ -45,14 +45,14 @@ type Project struct {
 
 // Service holds the use cases of projects.
 type Service struct {
-	pool    *pgxpool.Pool
-	queries *db.Queries
-	review  *review.Service
+	pool      *pgxpool.Pool
+	queries   *db.Queries
+	maxReason safetext.ReasonLimit
 }
 
 // New returns the service.
-func New(pool *pgxpool.Pool, review *review.Service) *Service {
-	return &Service{pool, db.New(pool), review}
+func New(pool *pgxpool.Pool, maxReason safetext.ReasonLimit) *Service {
+	return &Service{pool, db.New(pool), maxReason}
 }
 
 func describe(actor auth.Actor, row db.Project) Project {
@@ -65,18 +65,9 @@ func describe(actor auth.Actor, row db.Project) Project {
 	}
 }
 
-// Find returns the row of the project with that name if the actor has the role in it.
-func Find(ctx context.Context, queries *db.Queries, actor auth.Actor, name string, role auth.Role) (db.Project, error) {
-	if !validName.MatchString(name) {
-		return db.Project{}, auth.ErrNoProject
-	}
-	row, err := queries.ProjectByName(ctx, name)
-	return row, review.Permit(actor, row.ID, role, err, auth.ErrNoProject)
-}
-
 // Get returns one project.
 func (s *Service) Get(ctx context.Context, actor auth.Actor, name string) (Project, error) {
-	row, err := Find(ctx, s.queries, actor, name, auth.Viewer)
+	row, err := access.Project(ctx, s.queries, actor, name, auth.Viewer)
 	if err != nil {
 		return Project{}, err
 	}
@@ -118,10 +109,10 @@ func (s *Service) create(ctx context.Context, actor auth.Actor, params db.Projec
 	if err := actor.RequireAdmin(); err != nil {
 		return created, err
 	}
-	if !validName.MatchString(params.Name) {
+	if !access.ProjectName.MatchString(params.Name) {
 		return created, fault.InvalidRequest.New("A project's name has up to 100 letters, digits, dots, dashes and underscores, and starts with a letter or digit.")
 	}
-	if params.DefaultBranch, err = Branch(cmp.Or(params.DefaultBranch, "main")); err != nil {
+	if params.DefaultBranch, err = gitref.Branch(cmp.Or(params.DefaultBranch, "main")); err != nil {
 		return created, err
 	}
 	workers, err := roster.Alive(ctx, s.queries)
@@ -146,11 +137,11 @@ func (s *Service) create(ctx context.Context, actor auth.Actor, params db.Projec
 // Delete removes a project with all its scans, if its settings are still at that revision.
 func (s *Service) Delete(ctx context.Context, actor auth.Actor, name string, revision int64, reason string) error {
 	return s.change(ctx, actor, name, revision, (*db.Queries).ProjectLockForDeletion, func(tx *db.Queries, row db.Project) error {
-		reason, err := s.review.Reason(reason, true)
+		reason, err := s.maxReason.Required(reason)
 		if err != nil {
 			return err
 		}
-		if err := review.RefuseIfActive(tx.JobsActiveIn(ctx, &row.ID)); err != nil {
+		if err := job.RefuseIfActive(tx.JobsActiveIn(ctx, &row.ID)); err != nil {
 			return err
 		}
 		if err := audit.Record(ctx, tx, actor.Did("project.delete", &row, "%s", reason)); err != nil {
@@ -171,13 +162,13 @@ func (s *Service) Delete(ctx context.Context, actor auth.Actor, name string, rev
 func (s *Service) change(ctx context.Context, actor auth.Actor, name string, revision int64,
 	lock func(*db.Queries, context.Context, int64) (db.Project, error), work func(*db.Queries, db.Project) error,
 ) error {
-	found, err := Find(ctx, s.queries, actor, name, auth.Maintainer)
+	found, err := access.Project(ctx, s.queries, actor, name, auth.Maintainer)
 	if err != nil {
 		return err
 	}
 	return postgres.InTx(ctx, s.pool, func(tx pgx.Tx) error {
 		row, err := lock(db.New(tx), ctx, found.ID)
-		if err := review.Permit(actor, row.ID, auth.Maintainer, err, auth.ErrNoProject); err != nil {
+		if err := access.Check(actor, row.ID, auth.Maintainer, err, auth.ErrNoProject); err != nil {
 			return err
 		}
 		if row.Revision != revision {

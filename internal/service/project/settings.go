@@ -5,13 +5,14 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/go-json-experiment/json"
 
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
 	"vaglio/internal/model/gate"
+	"vaglio/internal/model/gitref"
+	"vaglio/internal/model/safetext"
 	"vaglio/internal/queue/roster"
 	"vaglio/internal/scanner/source"
 	"vaglio/internal/service/audit"
@@ -20,11 +21,8 @@ import (
 	"vaglio/internal/store/db"
 )
 
-const (
-	maxBranchBytes = 255
-	// Exclusions travel in each scan's payload.
-	maxExclusionBytes = 6 << 10
-)
+// Exclusions travel in each scan's payload.
+const maxExclusionBytes = 6 << 10
 
 // Settings are what a maintainer chooses for a project.
 type Settings struct {
@@ -36,15 +34,6 @@ type Settings struct {
 	Exclusions   []string `json:"exclusions"`
 	// ForgeURL is the repository's page, from which links to lines and commits are made.
 	ForgeURL string `json:"forge_url"`
-}
-
-// Branch returns a branch's name as it is stored, or says what is wrong with it.
-func Branch(name string) (string, error) {
-	name = strings.TrimPrefix(strings.TrimSpace(name), "refs/heads/")
-	if finding.Fit(name, maxBranchBytes) != name || strings.ContainsFunc(name, unicode.IsControl) {
-		return "", fault.InvalidRequest.New("A branch's name is one line of at most %d bytes.", maxBranchBytes)
-	}
-	return name, nil
 }
 
 // Engines lists the names that Settings.Engines may hold.
@@ -91,7 +80,7 @@ func (s *Service) Save(ctx context.Context, actor auth.Actor, name string, revis
 }
 
 func (s *Settings) tidy(engines []string) (err error) {
-	if s.DefaultBranch, err = Branch(s.DefaultBranch); err != nil {
+	if s.DefaultBranch, err = gitref.Branch(s.DefaultBranch); err != nil {
 		return err
 	}
 	if s.DefaultBranch == "" {
@@ -106,13 +95,13 @@ func (s *Settings) tidy(engines []string) (err error) {
 			return fault.InvalidRequest.New("%q is not an engine; choose from %s.", name, strings.Join(entries(engines), ", "))
 		}
 	}
-	if all := strings.Join(s.Exclusions, `", "`); finding.Fit(all, maxExclusionBytes) != all {
+	if all := strings.Join(s.Exclusions, `", "`); safetext.Fit(all, maxExclusionBytes) != all {
 		return fault.InvalidRequest.New("The exclusions are text of at most %d bytes in all.", maxExclusionBytes)
 	}
 	if s.ForgeURL = strings.TrimSuffix(strings.TrimRight(strings.TrimSpace(s.ForgeURL), "/"), ".git"); s.ForgeURL != "" {
 		forge, err := url.Parse(s.ForgeURL)
 		if err != nil || forge.Scheme != "https" && forge.Scheme != "http" || forge.Host == "" || forge.User != nil ||
-			strings.ContainsAny(s.ForgeURL, "?#") || finding.Fit(s.ForgeURL, finding.MaxPath) != s.ForgeURL {
+			strings.ContainsAny(s.ForgeURL, "?#") || safetext.Fit(s.ForgeURL, finding.MaxPath) != s.ForgeURL {
 			return fault.InvalidRequest.New("The repository's address is its web page, such as https://github.com/owner/name, without credentials.")
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/jackc/pgx/v5"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/facet"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
@@ -53,7 +54,7 @@ type Advice struct {
 }
 
 // advice returns the latest on the finding, or nil.
-func (r reading) advice(ctx context.Context, f Finding) (*Advice, error) {
+func (r snapshot) advice(ctx context.Context, f apitype.Finding) (*Advice, error) {
 	if !r.advised {
 		return nil, nil
 	}
@@ -69,8 +70,8 @@ func (r reading) advice(ctx context.Context, f Finding) (*Advice, error) {
 	}, nil
 }
 
-// withAdvice returns the reading with the advice facet, which no shared view holds.
-func (r reading) withAdvice(ctx context.Context) (reading, error) {
+// withAdvice returns the snapshot with the advice facet, which no shared view holds.
+func (r snapshot) withAdvice(ctx context.Context) (snapshot, error) {
 	if !r.advised || r.Sets[AdviceFacet] != nil {
 		return r, nil
 	}

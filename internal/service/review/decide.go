@@ -4,14 +4,15 @@ import (
 	"context"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/facet"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
+	"vaglio/internal/queue/job"
+	"vaglio/internal/service/access"
 	"vaglio/internal/service/audit"
 	"vaglio/internal/service/auth"
 )
@@ -36,11 +37,11 @@ type Applied struct {
 }
 
 // Decide records a decision on one finding and returns the finding as it then stands.
-func (s *Service) Decide(ctx context.Context, actor auth.Actor, target Expected, choice Choice) (decided Finding, err error) {
+func (s *Service) Decide(ctx context.Context, actor auth.Actor, target Expected, choice Choice) (decided apitype.Finding, err error) {
 	scanID, _ := finding.Split(target.ID)
-	_, err = s.decide(ctx, actor, scanID, ErrNoFinding, choice, func(a *act) (*facet.Set, error) { return a.expect(ctx, target) },
-		func(a *act) (err error) {
-			decided, err = a.one(ctx, target.ID)
+	_, err = s.decide(ctx, actor, scanID, access.ErrNoFinding, choice, func(e *edit) (*facet.Set, error) { return e.expect(ctx, target) },
+		func(e *edit) (err error) {
+			decided, err = e.one(ctx, target.ID)
 			return err
 		})
 	return decided, err
@@ -48,19 +49,19 @@ func (s *Service) Decide(ctx context.Context, actor auth.Actor, target Expected,
 
 // DecideEach records one decision on all the findings, or on none if any has changed.
 func (s *Service) DecideEach(ctx context.Context, actor auth.Actor, scanID int64, targets []Expected, choice Choice) (Applied, error) {
-	return s.decide(ctx, actor, scanID, ErrNoScan, choice, func(a *act) (*facet.Set, error) { return a.expect(ctx, targets...) }, nil)
+	return s.decide(ctx, actor, scanID, access.ErrNoScan, choice, func(e *edit) (*facet.Set, error) { return e.expect(ctx, targets...) }, nil)
 }
 
 // DecideMatching records one decision on all that match, provided that the scan is still at that collection revision.
 func (s *Service) DecideMatching(ctx context.Context, actor auth.Actor, scanID int64, filter Filter, revision int64, choice Choice) (Applied, error) {
-	return s.decide(ctx, actor, scanID, ErrNoScan, choice, func(a *act) (*facet.Set, error) {
-		if a.Revision != revision {
-			return nil, CollectionChanged(a.Revision)
+	return s.decide(ctx, actor, scanID, access.ErrNoScan, choice, func(e *edit) (*facet.Set, error) {
+		if e.Revision != revision {
+			return nil, fault.FindingsChanged(e.Revision)
 		}
 		if filter.ByAdvice() {
 			return nil, errDecideByAdvice
 		}
-		m, err := s.match(ctx, a.reading, filter)
+		m, err := s.match(ctx, e.snapshot, filter)
 		if err != nil {
 			return nil, err
 		}
@@ -69,28 +70,28 @@ func (s *Service) DecideMatching(ctx context.Context, actor auth.Actor, scanID i
 }
 
 func (s *Service) decide(ctx context.Context, actor auth.Actor, scanID int64, missing error, choice Choice,
-	choose func(*act) (*facet.Set, error), then func(*act) error,
+	choose func(*edit) (*facet.Set, error), then func(*edit) error,
 ) (applied Applied, err error) {
-	applied.Revision, err = s.change(ctx, actor, auth.Reviewer, scanID, missing, func(a *act) error {
-		decision, err := s.check(choice, a.now)
+	applied.Revision, err = s.change(ctx, actor, auth.Reviewer, scanID, missing, func(e *edit) error {
+		decision, err := s.check(choice, e.now)
 		if err != nil {
 			return err
 		}
-		chosen, err := choose(a)
+		chosen, err := choose(e)
 		if err != nil || chosen.IsEmpty() {
 			return err
 		}
 		applied.Applied = int(chosen.GetCardinality())
-		if err := a.record(ctx, actor, entry{decision, chosen}); err != nil || then == nil {
+		if err := e.record(ctx, actor, entry{Decision: decision, ordinals: chosen}); err != nil || then == nil {
 			return err
 		}
-		return then(a)
+		return then(e)
 	})
 	return applied, err
 }
 
-func (s *Service) check(choice Choice, now time.Time) (Decision, error) {
-	decision := Decision{Kind: kindDecision, State: choice.State}
+func (s *Service) check(choice Choice, now time.Time) (apitype.Decision, error) {
+	decision := apitype.Decision{Kind: kindDecision, State: choice.State}
 	if !choice.State.Valid() {
 		return decision, fault.InvalidRequest.New("%q is not a state; use %s.", choice.State, strings.Join(texts(finding.States), ", "))
 	}
@@ -104,39 +105,29 @@ func (s *Service) check(choice Choice, now time.Time) (Decision, error) {
 			return decision, fault.InvalidRequest.New("The expiry must lie in the future.")
 		}
 	}
+	checkReason := s.maxReason.Required
+	if choice.State.Counts() {
+		checkReason = s.maxReason.Optional
+	}
 	var err error
-	decision.Reason, err = s.Reason(choice.Reason, !choice.State.Counts())
+	decision.Reason, err = checkReason(choice.Reason)
 	return decision, err
 }
 
-// Reason returns a reason as it is stored, or says what is wrong with it.
-func (s *Service) Reason(reason string, required bool) (string, error) {
-	// A browser sends each line break as two characters.
-	reason = finding.Clean(strings.TrimSpace(strings.ReplaceAll(reason, "\r\n", "\n")))
-	if length := utf8.RuneCountInString(reason); length > s.MaxReason {
-		return "", fault.ReasonTooLong.New("The reason has %d characters, and --max-reason allows %d.", length, s.MaxReason)
-	}
-	visible := func(c rune) bool { return unicode.IsGraphic(c) && !unicode.IsSpace(c) && c != utf8.RuneError }
-	if required && !strings.ContainsFunc(reason, visible) {
-		return "", fault.ReasonRequired.New("Give a reason, so that others can see why.")
-	}
-	return reason, nil
-}
-
 // expect returns the targets if every one is still at its expected revision.
-func (a *act) expect(ctx context.Context, targets ...Expected) (*facet.Set, error) {
+func (e *edit) expect(ctx context.Context, targets ...Expected) (*facet.Set, error) {
 	chosen := roaring.New()
 	var decided []int64
 	for _, target := range targets {
 		scanID, ordinal := finding.Split(target.ID)
-		if scanID != a.scanID || !a.Present.Contains(ordinal) {
-			return nil, ErrNoFinding
+		if scanID != e.scanID || !e.Present.Contains(ordinal) {
+			return nil, access.ErrNoFinding
 		}
-		if chosen.Add(ordinal); a.Decided.Contains(ordinal) {
+		if chosen.Add(ordinal); e.Decided.Contains(ordinal) {
 			decided = append(decided, target.ID)
 		}
 	}
-	latest, err := latestDecisions(ctx, a.queries, decided, a.LastDecision)
+	latest, err := latestDecisions(ctx, e.queries, decided, e.LastDecision)
 	if err != nil {
 		return nil, err
 	}
@@ -155,38 +146,30 @@ func (a *act) expect(ctx context.Context, targets ...Expected) (*facet.Set, erro
 // Delete removes a finding for good.
 func (s *Service) Delete(ctx context.Context, actor auth.Actor, target Expected, reason string) error {
 	scanID, _ := finding.Split(target.ID)
-	_, err := s.change(ctx, actor, auth.Maintainer, scanID, ErrNoFinding, func(a *act) error {
-		reason, err := s.Reason(reason, true)
+	_, err := s.change(ctx, actor, auth.Maintainer, scanID, access.ErrNoFinding, func(e *edit) error {
+		reason, err := s.maxReason.Required(reason)
 		if err != nil {
 			return err
 		}
-		chosen, err := a.expect(ctx, target)
+		chosen, err := e.expect(ctx, target)
 		if err != nil {
 			return err
 		}
-		if err := RefuseIfActive(a.queries.JobsActiveOn(ctx, &scanID)); err != nil {
+		if err := job.RefuseIfActive(e.queries.JobsActiveOn(ctx, &scanID)); err != nil {
 			return err
 		}
-		doomed, err := a.one(ctx, target.ID)
+		doomed, err := e.one(ctx, target.ID)
 		if err != nil {
 			return err
 		}
-		if err := a.queries.FindingDelete(ctx, target.ID); err != nil {
+		if err := e.queries.FindingDelete(ctx, target.ID); err != nil {
 			return err
 		}
-		if err := a.record(ctx, actor, entry{Decision{Kind: kindDeletion, Reason: reason}, chosen}); err != nil {
+		if err := e.record(ctx, actor, entry{Decision: apitype.Decision{Kind: kindDeletion, Reason: reason}, ordinals: chosen}); err != nil {
 			return err
 		}
-		return audit.Record(ctx, a.queries, actor.Did("finding.delete", &a.project, "Finding %d of scan %d (%s %s in %s): %s",
+		return audit.Record(ctx, e.queries, actor.Did("finding.delete", &e.project, "Finding %d of scan %d (%s %s in %s): %s",
 			target.ID, scanID, doomed.Severity, doomed.Rule, doomed.Path, reason))
 	})
-	return err
-}
-
-// RefuseIfActive turns a count of active jobs into the refusal of a deletion.
-func RefuseIfActive(active int64, err error) error {
-	if err == nil && active > 0 {
-		return fault.JobActive.New("A job is still working on this. Wait for it to end, or cancel it.")
-	}
 	return err
 }

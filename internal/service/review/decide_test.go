@@ -8,12 +8,12 @@ import (
 	"testing"
 	"time"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
 	"vaglio/internal/model/gate"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/review"
-	"vaglio/internal/service/scan"
 	"vaglio/internal/testkit/apptest"
 )
 
@@ -44,7 +44,7 @@ func TestAnyStateFollowsAnyOtherAndTheGateFollows(t *testing.T) {
 	detail, err := w.Review.Get(t.Context(), w.submitter, finding.ID(s.ID, 0))
 	apptest.Check(t, err)
 	slices.Reverse(history)
-	if !slices.EqualFunc(detail.History, history, func(d review.Decision, state finding.State) bool {
+	if !slices.EqualFunc(detail.History, history, func(d apitype.Decision, state finding.State) bool {
 		return d.State == state && d.By == "reviewer" && strings.Contains(d.Reason, string(state)) && time.Since(d.At) < time.Hour
 	}) {
 		t.Errorf("history %+v", detail.History)
@@ -140,7 +140,7 @@ func TestBulkDecisionsAreAllOrNothing(t *testing.T) {
 }
 
 // exemptBriefly accepts the nth finding's risk and returns once that has run out.
-func (w world) exemptBriefly(s scan.Scan, n int) {
+func (w world) exemptBriefly(s apitype.Scan, n int) {
 	w.t.Helper()
 	for lasts := 100 * time.Millisecond; ; lasts *= 2 {
 		until := time.Now().Add(lasts)
@@ -202,7 +202,7 @@ func TestDeletion(t *testing.T) {
 
 	apptest.Check(t, w.Scans.Delete(ctx, w.maintainer, s.ID, 3, "A mistake."))
 	w.decide(w.scan("main", "c"), 0, finding.Ignore)
-	w.Wait(w.Submit("shop", scan.Submission{}, []byte(`{"bomFormat": "CycloneDX", "specVersion": "1.6", "components": [{"type": "library", "name": "x"}]}`)).ID)
+	w.Wait(w.Submit("shop", apitype.Submission{}, []byte(`{"bomFormat": "CycloneDX", "specVersion": "1.6", "components": [{"type": "library", "name": "x"}]}`)).ID)
 	apptest.Check(t, w.Projects.Delete(ctx, w.maintainer, "shop", 1, "A mistake."))
 	for _, table := range strings.Fields("projects scans jobs findings rules facets components artifacts blobs decisions finding_decisions standing_decisions") {
 		if n := w.Count("SELECT count(*) FROM " + table); n != 0 {

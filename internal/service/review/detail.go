@@ -2,6 +2,7 @@ package review
 
 import (
 	"context"
+	"encoding/hex"
 	"errors"
 	"math"
 	"slices"
@@ -9,7 +10,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/finding"
+	"vaglio/internal/service/access"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/store/db"
 )
@@ -19,14 +22,14 @@ const occurrenceScans = 100
 
 // Detail is everything about one finding.
 type Detail struct {
-	Finding
+	apitype.Finding
 	FindingsRevision int64  `json:"findings_revision"`
 	RuleTitle        string `json:"rule_title"`
 	// RuleHelp is Markdown.
 	RuleHelp string `json:"rule_help"`
 	// History and Occurrences have the latest first.
-	History     []Decision   `json:"history"`
-	Occurrences []Occurrence `json:"occurrences"`
+	History     []apitype.Decision `json:"history"`
+	Occurrences []Occurrence       `json:"occurrences"`
 	// Advice is a model's latest opinion, if there is one. Advised says that some was asked for on the scan.
 	Advice    *Advice `json:"advice,omitempty"`
 	Advised   bool    `json:"-"`
@@ -35,20 +38,20 @@ type Detail struct {
 
 // Occurrence is the same finding in another scan of the project.
 type Occurrence struct {
-	FindingID  int64         `json:"finding_id"`
-	ScanID     int64         `json:"scan_id"`
-	Branch     string        `json:"branch"`
-	Commit     string        `json:"commit"`
-	Line       int32         `json:"line"`
-	AcceptedAt time.Time     `json:"accepted_at"`
-	State      finding.State `json:"state"`
-	Decision   *Decision     `json:"decision,omitempty"`
+	FindingID  int64             `json:"finding_id"`
+	ScanID     int64             `json:"scan_id"`
+	Branch     string            `json:"branch"`
+	Commit     string            `json:"commit"`
+	Line       int32             `json:"line"`
+	AcceptedAt time.Time         `json:"accepted_at"`
+	State      finding.State     `json:"state"`
+	Decision   *apitype.Decision `json:"decision,omitempty"`
 }
 
 // Get returns one finding in full.
 func (s *Service) Get(ctx context.Context, actor auth.Actor, id int64) (Detail, error) {
 	scanID, _ := finding.Split(id)
-	r, err := s.read(ctx, actor, scanID, ErrNoFinding)
+	r, err := s.read(ctx, actor, scanID, access.ErrNoFinding)
 	if err != nil {
 		return Detail{}, err
 	}
@@ -75,22 +78,22 @@ func (s *Service) Get(ctx context.Context, actor auth.Actor, id int64) (Detail, 
 	return detail, err
 }
 
-func (o Occurrence) expiryDue() bool { return o.Decision != nil && o.Decision.expiredBy(time.Now()) }
+func (o Occurrence) expiryDue() bool { return o.Decision != nil && o.Decision.ExpiredBy(time.Now()) }
 
-func (r reading) one(ctx context.Context, id int64) (Finding, error) {
+func (r snapshot) one(ctx context.Context, id int64) (apitype.Finding, error) {
 	_, ordinal := finding.Split(id)
 	found, err := r.load(ctx, []uint32{ordinal})
 	if err != nil {
-		return Finding{}, err
+		return apitype.Finding{}, err
 	}
 	if len(found) == 0 || !r.Present.Contains(ordinal) {
-		return Finding{}, ErrNoFinding
+		return apitype.Finding{}, access.ErrNoFinding
 	}
 	return found[0], nil
 }
 
-func (r reading) history(ctx context.Context, f Finding) ([]Decision, error) {
-	history := []Decision{}
+func (r snapshot) history(ctx context.Context, f apitype.Finding) ([]apitype.Decision, error) {
+	history := []apitype.Decision{}
 	if f.Decision == nil {
 		return history, nil
 	}
@@ -108,8 +111,12 @@ func (r reading) history(ctx context.Context, f Finding) ([]Decision, error) {
 }
 
 // occurrences need not compare scanners: the fingerprint includes the scanner.
-func (r reading) occurrences(ctx context.Context, f Finding) ([]Occurrence, error) {
-	rows, err := r.queries.FindingOccurrences(ctx, r.projectID, occurrenceScans, f.fingerprint)
+func (r snapshot) occurrences(ctx context.Context, f apitype.Finding) ([]Occurrence, error) {
+	fingerprint, err := hex.DecodeString(f.Fingerprint)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := r.queries.FindingOccurrences(ctx, r.projectID, occurrenceScans, [16]byte(fingerprint))
 	if err != nil {
 		return nil, err
 	}

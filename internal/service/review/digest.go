@@ -17,7 +17,7 @@ func digestOf(candidates []candidate) string {
 		}
 		content, known := contents[c.DecisionID]
 		if !known {
-			d, expiry := c.earlier.withOrigin(), int64(0)
+			d, expiry := withOrigin(*c.earlier), int64(0)
 			if d.ExpiresAt != nil {
 				expiry = d.ExpiresAt.UnixMicro()
 			}

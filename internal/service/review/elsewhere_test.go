@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/facet"
 	"vaglio/internal/model/finding"
 	"vaglio/internal/model/gate"
@@ -54,7 +55,7 @@ func TestADeletedFindingLeavesGroupsCountsAndComponents(t *testing.T) {
 	const versionless = `{"bomFormat": "CycloneDX", "specVersion": "1.6",
 		"components": [{"bom-ref": "pad", "type": "library", "name": "left-pad"}],
 		"vulnerabilities": [{"id": "CVE-2020-0001", "affects": [{"ref": "pad"}]}]}`
-	ended := w.Wait(w.Submit("shop", scan.Submission{}, []byte(versionless)).ID)
+	ended := w.Wait(w.Submit("shop", apitype.Submission{}, []byte(versionless)).ID)
 	shownEverywhere := func(want int) {
 		t.Helper()
 		for _, by := range review.Groupings {

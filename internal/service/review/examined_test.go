@@ -6,13 +6,13 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/gate"
 	"vaglio/internal/scanner"
 	"vaglio/internal/scanner/engine"
 	"vaglio/internal/scanner/protocol"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/project"
-	"vaglio/internal/service/scan"
 	"vaglio/internal/testkit/apptest"
 )
 
@@ -33,7 +33,7 @@ func TestASourceScanThatNoEngineExaminedIsIncomplete(t *testing.T) {
 	// Bandit reads only Python.
 	for _, engines := range [][]string{nil, {"bandit"}} {
 		w.configure(func(s *project.Settings) { s.Engines = engines })
-		ended := w.Wait(w.Submit("shop", scan.Submission{Format: protocol.SourceFormat}, archive.Bytes()).ID)
+		ended := w.Wait(w.Submit("shop", apitype.Submission{Format: protocol.SourceFormat}, archive.Bytes()).ID)
 		if ended.Status != "partial" || ended.Gate.Outcome != gate.Incomplete {
 			t.Errorf("engines %v: %s, %+v", engines, ended.Status, ended.Gate)
 		}
@@ -42,7 +42,7 @@ func TestASourceScanThatNoEngineExaminedIsIncomplete(t *testing.T) {
 
 func TestARequiredScannerMustHaveExaminedSomething(t *testing.T) {
 	w := newWorld(t)
-	ended := w.Wait(w.Submit("shop", scan.Submission{}, []byte(emptySBOM)).ID)
+	ended := w.Wait(w.Submit("shop", apitype.Submission{}, []byte(emptySBOM)).ID)
 	w.expectGate(ended, gate.Pass)
 	w.configure(func(s *project.Settings) { s.Policy.RequiredScanners = []string{"dependencies"} })
 	w.expectGate(ended, gate.Incomplete)
@@ -53,7 +53,7 @@ func TestAToolNamedLikeAnEngineHidesNoGapOfThatEngine(t *testing.T) {
 	const unmatched = `{"bomFormat": "CycloneDX", "specVersion": "1.6",
 		"components": [{"type": "library", "name": "left-pad", "version": "1.0.0", "purl": "pkg:npm/left-pad@1.0.0"}]}`
 	namesake := apptest.SARIF(apptest.Finding{Tool: "dependencies", Snippet: "a"})
-	ended := w.Wait(w.Submit("shop", scan.Submission{}, namesake, []byte(unmatched)).ID)
+	ended := w.Wait(w.Submit("shop", apitype.Submission{}, namesake, []byte(unmatched)).ID)
 	w.expectGate(ended, gate.Incomplete)
 	w.expect(ended, "scanner=dependencies", "a")
 }

@@ -10,6 +10,7 @@ import (
 	"vaglio/internal/model/facet"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
+	"vaglio/internal/model/safetext"
 )
 
 // Filter chooses findings. Its parts must all hold; of one facet's values, any may.
@@ -42,7 +43,7 @@ func texts[T ~string](values []T) []string {
 // be repeated, and fixed values may also be joined by commas.
 func ParseFilter(query url.Values) (Filter, error) {
 	filter := Filter{Facets: map[facet.Name][]string{}, Path: query.Get("path"), File: query.Get("file"), Text: strings.TrimSpace(query.Get("q"))}
-	if finding.Fit(filter.Text, finding.MaxName) != filter.Text {
+	if safetext.Fit(filter.Text, finding.MaxName) != filter.Text {
 		return Filter{}, fault.InvalidRequest.New("A search is text of at most %d bytes.", finding.MaxName)
 	}
 	for name, allowed := range facetValues {

@@ -5,11 +5,11 @@ import (
 	"sync"
 	"testing"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
 	"vaglio/internal/model/gate"
 	"vaglio/internal/service/project"
-	"vaglio/internal/service/scan"
 	"vaglio/internal/testkit/apptest"
 )
 
@@ -25,7 +25,7 @@ func TestNewIsJudgedAgainstTheLatestCompletedScanThatCoveredTheScanner(t *testin
 	w.expect(lint, "new=true", "b")
 	w.expectGate(w.scan("main", "a b"), gate.Fail)
 	lint = w.scan("main", "a b")
-	w.Wait(w.Submit("shop", scan.Submission{Branch: "main"}, apptest.SARIF(high("partial")...), []byte(failedRun)).ID)
+	w.Wait(w.Submit("shop", apitype.Submission{Branch: "main"}, apptest.SARIF(high("partial")...), []byte(failedRun)).ID)
 	unnamed := w.scan("", "a b unnamed")
 	w.expectGate(w.scan("", "a b"), gate.Fail)
 
@@ -46,8 +46,8 @@ func TestNewIsJudgedAgainstTheLatestCompletedScanThatCoveredTheScanner(t *testin
 
 func TestNoDecisionOrPolicyRepairsAnIncompleteScan(t *testing.T) {
 	w := newWorld(t)
-	partial := w.Wait(w.Submit("shop", scan.Submission{}, apptest.SARIF(high("a")...), []byte(failedRun)).ID)
-	failed := w.Wait(w.Submit("shop", scan.Submission{}, []byte("<html>")).ID)
+	partial := w.Wait(w.Submit("shop", apitype.Submission{}, apptest.SARIF(high("a")...), []byte(failedRun)).ID)
+	failed := w.Wait(w.Submit("shop", apitype.Submission{}, []byte("<html>")).ID)
 	completed := w.scan("main", "a")
 	w.decide(partial, 0, finding.Ignore)
 	w.expectGate(partial, gate.Incomplete)

@@ -6,20 +6,13 @@ import (
 	"fmt"
 	"slices"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/facet"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
+	"vaglio/internal/service/access"
 	"vaglio/internal/service/auth"
 )
-
-// The size of a page.
-const (
-	DefaultLimit = 50
-	MaxLimit     = 1000
-)
-
-// PageSize brings a limit on another list within the same bounds.
-func PageSize(limit int) int32 { return int32(min(max(cmp.Or(limit, DefaultLimit), 1), MaxLimit)) }
 
 // Query asks for one page of a scan's findings.
 type Query struct {
@@ -36,44 +29,25 @@ type Query struct {
 	Counts []facet.Name
 }
 
-// Page is some findings at one collection revision.
-type Page struct {
-	Items []Finding `json:"items"`
-	// The cursors are null where there is nowhere to go.
-	NextCursor     *string `json:"next_cursor"`
-	PreviousCursor *string `json:"previous_cursor"`
-	LastCursor     *string `json:"last_cursor"`
-	Revision       int64   `json:"findings_revision"`
-	// Total is the number that match, and Offset the number before this page.
-	Total  int `json:"total"`
-	Offset int `json:"offset"`
-	// Counts has, per facet asked for, what each value would match under the rest of the filter.
-	Counts map[facet.Name][]facet.Count `json:"counts,omitempty"`
-	// Changed says that the cursor came from another revision.
-	Changed bool `json:"-"`
-	// Advised says that advice was asked for on the scan.
-	Advised bool `json:"-"`
-}
-
 // List returns a page of findings in their published order.
-func (s *Service) List(ctx context.Context, actor auth.Actor, scanID int64, query Query) (Page, error) {
+func (s *Service) List(ctx context.Context, actor auth.Actor, scanID int64, query Query) (apitype.Page, error) {
 	m, err := s.readMatching(ctx, actor, scanID, query.Filter, query.Counts...)
 	if err != nil {
-		return Page{}, err
+		return apitype.Page{}, err
 	}
-	limit := cmp.Or(query.Limit, DefaultLimit)
-	if limit < 1 || limit > MaxLimit {
-		return Page{}, fault.InvalidRequest.New("limit is a number from 1 to %d.", MaxLimit)
+	limit := cmp.Or(query.Limit, apitype.DefaultLimit)
+	if limit < 1 || limit > apitype.MaxLimit {
+		return apitype.Page{}, fault.InvalidRequest.New("limit is a number from 1 to %d.", apitype.MaxLimit)
 	}
-	page := Page{Revision: m.Revision, Counts: m.counts(query.Counts), Advised: m.advised}
+	page := apitype.Page{Revision: m.Revision, Counts: m.counts(query.Counts), Advised: m.advised}
 	_, start := finding.Split(max(query.From, 0))
 	if query.Cursor != "" {
 		var cursorScan, revision int64
 		if _, err := fmt.Sscanf(query.Cursor, cursorForm, &cursorScan, &revision, &start); err != nil || cursorScan != scanID {
-			return Page{}, fault.InvalidRequest.New("The cursor did not come from a page of this scan.")
+			return apitype.Page{}, fault.InvalidRequest.New("The cursor did not come from a page of this scan.")
 		}
 		if page.Changed = cmp.Or(query.Revision, revision) != m.Revision; page.Changed && !query.AnyRevision {
-			return Page{}, CollectionChanged(m.Revision)
+			return apitype.Page{}, fault.FindingsChanged(m.Revision)
 		}
 	}
 	matches := m.all()
@@ -103,13 +77,8 @@ func (s *Service) List(ctx context.Context, actor auth.Actor, scanID int64, quer
 // A cursor is scan, revision and ordinal. It grants nothing, so it needs no signature.
 const cursorForm = "%d.%d.%d"
 
-// CollectionChanged is the refusal of a request that was made at another revision than this one.
-func CollectionChanged(revision int64) error {
-	return fault.CollectionChanged.New("The scan's findings have changed since then. They are now at revision %d.", revision).At(revision)
-}
-
 func (s *Service) readMatching(ctx context.Context, actor auth.Actor, scanID int64, filter Filter, counted ...facet.Name) (matcher, error) {
-	r, err := s.read(ctx, actor, scanID, ErrNoScan)
+	r, err := s.read(ctx, actor, scanID, access.ErrNoScan)
 	if err == nil && slices.Contains(counted, AdviceFacet) {
 		r, err = r.withAdvice(ctx)
 	}
@@ -153,7 +122,7 @@ type Group struct {
 	Value string `json:"value"`
 	Count int    `json:"count"`
 	// Example is the group's first, and so its worst, finding.
-	Example Finding `json:"example"`
+	Example apitype.Finding `json:"example"`
 }
 
 // Groups is a page of groups, the largest first.
@@ -165,8 +134,8 @@ type Groups struct {
 
 // Groups returns up to limit groups of the findings that match, after skipping offset.
 func (s *Service) Groups(ctx context.Context, actor auth.Actor, scanID int64, filter Filter, by string, offset, limit int) (Groups, error) {
-	if !slices.Contains(Groupings, by) || offset < 0 || limit < 1 || limit > MaxLimit {
-		return Groups{}, fault.InvalidRequest.New("Group by rule, file or package, from 1 to %d groups at a time.", MaxLimit)
+	if !slices.Contains(Groupings, by) || offset < 0 || limit < 1 || limit > apitype.MaxLimit {
+		return Groups{}, fault.InvalidRequest.New("Group by rule, file or package, from 1 to %d groups at a time.", apitype.MaxLimit)
 	}
 	m, err := s.readMatching(ctx, actor, scanID, filter)
 	if err != nil {
@@ -189,7 +158,7 @@ func (s *Service) Groups(ctx context.Context, actor auth.Actor, scanID int64, fi
 	examples, err := m.load(ctx, firsts)
 	for i, count := range counts {
 		id := finding.ID(scanID, firsts[i])
-		if at, found := slices.BinarySearchFunc(examples, id, func(f Finding, id int64) int { return cmp.Compare(f.ID, id) }); found {
+		if at, found := slices.BinarySearchFunc(examples, id, func(f apitype.Finding, id int64) int { return cmp.Compare(f.ID, id) }); found {
 			groups.Items = append(groups.Items, Group{count.Value, count.Count, examples[at]})
 		}
 	}

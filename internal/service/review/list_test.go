@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/facet"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
@@ -63,7 +64,7 @@ func tally(counts []facet.Count) (texts []string) {
 func TestCursorsBindTheCollectionRevision(t *testing.T) {
 	w := newWorld(t)
 	s := w.scan("main", "a b c d e")
-	read := func(query review.Query, want string) review.Page {
+	read := func(query review.Query, want string) apitype.Page {
 		t.Helper()
 		query.Limit = 2
 		page, err := w.Review.List(t.Context(), w.reviewer, s.ID, query)
@@ -106,13 +107,13 @@ func TestAStreamKeepsToItsRevision(t *testing.T) {
 	_, err = w.Review.DecideMatching(t.Context(), w.reviewer, s.ID, review.Filter{}, 2, ignore)
 	apptest.Check(t, err)
 
-	var all []review.Finding
-	collect := func(batch []review.Finding) error {
+	var all []apitype.Finding
+	collect := func(batch []apitype.Finding) error {
 		all = append(all, batch...)
 		return nil
 	}
 	apptest.Check(t, stream.Each(t.Context(), collect))
-	if len(all) != 2500 || all[0].State != finding.NeedsReview || slices.ContainsFunc(all[1:], func(f review.Finding) bool { return f.State != finding.Open }) {
+	if len(all) != 2500 || all[0].State != finding.NeedsReview || slices.ContainsFunc(all[1:], func(f apitype.Finding) bool { return f.State != finding.Open }) {
 		t.Errorf("%d findings, or a later decision among them", len(all))
 	}
 	apptest.Check(t, w.Review.Delete(t.Context(), w.maintainer, review.Expected{ID: all[2000].ID, Revision: 2}, "Gone."))

@@ -11,6 +11,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/jackc/pgx/v5"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/facet"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
@@ -25,19 +26,19 @@ type selection struct {
 
 // matcher is a filter turned into sets, one for each part.
 type matcher struct {
-	reading
+	snapshot
 	fresh  *facet.Set
 	facets map[facet.Name]*facet.Set
 	others []*facet.Set
 }
 
-func (s *Service) match(ctx context.Context, r reading, filter Filter) (m matcher, err error) {
+func (s *Service) match(ctx context.Context, r snapshot, filter Filter) (m matcher, err error) {
 	if filter.ByAdvice() {
 		if r, err = r.withAdvice(ctx); err != nil {
 			return m, err
 		}
 	}
-	m = matcher{reading: r, fresh: r.Any(facet.New, facet.Yes), facets: map[facet.Name]*facet.Set{}, others: []*facet.Set{r.Present}}
+	m = matcher{snapshot: r, fresh: r.Any(facet.New, facet.Yes), facets: map[facet.Name]*facet.Set{}, others: []*facet.Set{r.Present}}
 	if r.Revision == 0 {
 		return m, nil
 	}
@@ -114,8 +115,8 @@ func (m matcher) without(name facet.Name) *facet.Set {
 }
 
 // load marks as new what is new to the scan that the filter compares with.
-func (m matcher) load(ctx context.Context, ordinals []uint32) ([]Finding, error) {
-	findings, err := m.reading.load(ctx, ordinals)
+func (m matcher) load(ctx context.Context, ordinals []uint32) ([]apitype.Finding, error) {
+	findings, err := m.snapshot.load(ctx, ordinals)
 	for i := range findings {
 		_, ordinal := finding.Split(findings[i].ID)
 		findings[i].New = m.fresh.Contains(ordinal)
@@ -124,7 +125,7 @@ func (m matcher) load(ctx context.Context, ordinals []uint32) ([]Finding, error)
 }
 
 // comparableRevision returns the collection revision of another published scan of the project.
-func (r reading) comparableRevision(ctx context.Context, otherID int64) (int64, error) {
+func (r snapshot) comparableRevision(ctx context.Context, otherID int64) (int64, error) {
 	other, err := r.queries.ScanHead(ctx, otherID)
 	if errors.Is(err, pgx.ErrNoRows) || err == nil && (other.ProjectID != r.projectID || other.FindingsRevision == 0) {
 		return 0, fault.NotFound.New("This project has no published scan %d to compare with.", otherID)
@@ -133,7 +134,7 @@ func (r reading) comparableRevision(ctx context.Context, otherID int64) (int64, 
 }
 
 // absentFrom returns the findings whose fingerprint the other scan does not have.
-func (r reading) absentFrom(ctx context.Context, otherID int64) (*facet.Set, error) {
+func (r snapshot) absentFrom(ctx context.Context, otherID int64) (*facet.Set, error) {
 	others, err := Fingerprints(ctx, r.queries, otherID)
 	if err != nil {
 		return nil, err

@@ -7,11 +7,11 @@ import (
 	"strings"
 	"testing"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/finding"
 	"vaglio/internal/model/gate"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/project"
-	"vaglio/internal/service/scan"
 	"vaglio/internal/testkit/apptest"
 	"vaglio/internal/worker/publish"
 )
@@ -39,7 +39,7 @@ func TestAFolderScanHasTheBranchThatIsCheckedOutUnlessOneIsNamed(t *testing.T) {
 	own.Engines = nil
 	_, err = w.Projects.Save(t.Context(), auth.Operator(), own.Name, own.Revision, own.Settings)
 	apptest.Check(t, err)
-	expect := func(submission scan.Submission, branch, commit string) {
+	expect := func(submission apitype.Submission, branch, commit string) {
 		t.Helper()
 		accepted, err := w.Scans.SubmitFolder(t.Context(), auth.Operator(), own.Name, "", submission)
 		apptest.Check(t, err)
@@ -47,21 +47,21 @@ func TestAFolderScanHasTheBranchThatIsCheckedOutUnlessOneIsNamed(t *testing.T) {
 			t.Errorf("%+v: got %+v, want %q at %q", submission, ended, branch, commit)
 		}
 	}
-	expect(scan.Submission{}, "topic", head)
-	expect(scan.Submission{Branch: "named"}, "named", "")
+	expect(apitype.Submission{}, "topic", head)
+	expect(apitype.Submission{Branch: "named"}, "named", "")
 	git("checkout", "--detach")
-	expect(scan.Submission{}, "", head)
+	expect(apitype.Submission{}, "", head)
 }
 
 func TestAMaskedSecretIsAlwaysNewAndNeverReapplied(t *testing.T) {
 	w := newWorld(t)
 	w.configure(func(s *project.Settings) { s.Policy.OnlyNew, s.AllowReapply = true, true })
 	const masked = `[{"RuleID": "key", "Description": "A key", "File": "a.env", "StartLine": 1, "Match": "k REDACTED", "Secret": "REDACTED"}]`
-	first := w.Wait(w.Submit("shop", scan.Submission{Branch: "main"}, []byte(masked)).ID)
+	first := w.Wait(w.Submit("shop", apitype.Submission{Branch: "main"}, []byte(masked)).ID)
 	w.decide(first, 0, finding.FalsePositive)
 	w.expectGate(first, gate.Pass)
 
-	second := w.Wait(w.Submit("shop", scan.Submission{Branch: "topic", Reapply: true}, []byte(masked)).ID)
+	second := w.Wait(w.Submit("shop", apitype.Submission{Branch: "topic", Reapply: true}, []byte(masked)).ID)
 	w.expect(second, "new=true&state=open", "k REDACTED")
 	w.expectGate(second, gate.Fail)
 }

@@ -8,9 +8,11 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/facet"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
+	"vaglio/internal/service/access"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/store/db"
 )
@@ -49,21 +51,21 @@ type PreviewGroup struct {
 
 // PreviewExample is a finding with its earlier decision, which names its origin.
 type PreviewExample struct {
-	Finding Finding  `json:"finding"`
-	Earlier Decision `json:"earlier"`
+	Finding apitype.Finding  `json:"finding"`
+	Earlier apitype.Decision `json:"earlier"`
 }
 
 // candidate is a finding whose fingerprint was decided in another scan.
 type candidate struct {
 	db.StandingDecisionsForRow
 	ordinal  uint32
-	earlier  *Decision
+	earlier  *apitype.Decision
 	obstacle Obstacle
 }
 
 // Preview returns what Reapply would carry over, and what it would not and why.
 func (s *Service) Preview(ctx context.Context, actor auth.Actor, scanID int64) (Preview, error) {
-	r, err := s.read(ctx, actor, scanID, ErrNoScan)
+	r, err := s.read(ctx, actor, scanID, access.ErrNoScan)
 	if err != nil {
 		return Preview{}, err
 	}
@@ -95,15 +97,15 @@ func (s *Service) Preview(ctx context.Context, actor auth.Actor, scanID int64) (
 	return preview, nil
 }
 
-func (r reading) examples(ctx context.Context, candidates []candidate) ([]PreviewExample, error) {
-	ordinals, earlier := make([]uint32, len(candidates)), map[int64]*Decision{}
+func (r snapshot) examples(ctx context.Context, candidates []candidate) ([]PreviewExample, error) {
+	ordinals, earlier := make([]uint32, len(candidates)), map[int64]*apitype.Decision{}
 	for i, c := range candidates {
 		ordinals[i], earlier[c.FindingID] = c.ordinal, c.earlier
 	}
 	findings, err := r.load(ctx, ordinals)
 	examples := make([]PreviewExample, len(findings))
 	for i, f := range findings {
-		examples[i] = PreviewExample{f, earlier[f.ID].withOrigin()}
+		examples[i] = PreviewExample{f, withOrigin(*earlier[f.ID])}
 	}
 	return examples, err
 }
@@ -111,11 +113,11 @@ func (r reading) examples(ctx context.Context, candidates []candidate) ([]Previe
 // Reapply carries earlier decisions over, provided that the scan is still at that collection revision
 // and, unless the digest is empty, that they are those of the preview that had it.
 func (s *Service) Reapply(ctx context.Context, actor auth.Actor, scanID, revision int64, digest string) (applied Applied, err error) {
-	applied.Revision, err = s.change(ctx, actor, auth.Reviewer, scanID, ErrNoScan, func(a *act) (err error) {
-		if a.Revision != revision {
-			return CollectionChanged(a.Revision)
+	applied.Revision, err = s.change(ctx, actor, auth.Reviewer, scanID, access.ErrNoScan, func(e *edit) (err error) {
+		if e.Revision != revision {
+			return fault.FindingsChanged(e.Revision)
 		}
-		applied.Applied, err = a.reapply(ctx, actor, digest)
+		applied.Applied, err = e.reapply(ctx, actor, digest)
 		return err
 	})
 	return applied, err
@@ -123,22 +125,22 @@ func (s *Service) Reapply(ctx context.Context, actor auth.Actor, scanID, revisio
 
 // ReapplyAsAsked does so in a job's transaction for the submitter who asked, if the project still allows that.
 func (s *Service) ReapplyAsAsked(ctx context.Context, tx *db.Queries, submitter auth.Actor, scanID int64) error {
-	_, err := s.changeIn(ctx, tx, auth.System(), auth.Reviewer, scanID, ErrNoScan, func(a *act) (err error) {
-		if a.project.AllowReapply {
-			_, err = a.reapply(ctx, submitter, "")
+	_, err := s.changeIn(ctx, tx, auth.System(), auth.Reviewer, scanID, access.ErrNoScan, func(e *edit) (err error) {
+		if e.project.AllowReapply {
+			_, err = e.reapply(ctx, submitter, "")
 		}
 		return err
 	})
 	return err
 }
 
-func (a *act) reapply(ctx context.Context, actor auth.Actor, digest string) (applied int, err error) {
-	candidates, err := a.candidates(ctx, a.project, a.now)
+func (e *edit) reapply(ctx context.Context, actor auth.Actor, digest string) (applied int, err error) {
+	candidates, err := e.candidates(ctx, e.project, e.now)
 	if err != nil {
 		return 0, err
 	}
 	if digest != "" && digest != digestOf(candidates) {
-		return 0, fault.CollectionChanged.New("The earlier decisions have changed since the preview.").At(a.Revision)
+		return 0, fault.CollectionChanged.New("The earlier decisions have changed since the preview.").At(e.Revision)
 	}
 	var entries []entry
 	byOrigin := map[int64]*facet.Set{}
@@ -148,9 +150,9 @@ func (a *act) reapply(ctx context.Context, actor auth.Actor, digest string) (app
 		}
 		if byOrigin[c.DecisionID] == nil {
 			byOrigin[c.DecisionID] = roaring.New()
-			carried := c.earlier.withOrigin()
+			carried := withOrigin(*c.earlier)
 			carried.Kind = kindReapplied
-			entries = append(entries, entry{carried, byOrigin[c.DecisionID]})
+			entries = append(entries, entry{Decision: carried, ordinals: byOrigin[c.DecisionID]})
 		}
 		byOrigin[c.DecisionID].Add(c.ordinal)
 		applied++
@@ -158,17 +160,17 @@ func (a *act) reapply(ctx context.Context, actor auth.Actor, digest string) (app
 	if applied == 0 {
 		return 0, nil
 	}
-	return applied, a.record(ctx, actor, entries...)
+	return applied, e.record(ctx, actor, entries...)
 }
 
 // withOrigin names who first made the decision and where, however often it has been carried since.
-func (d Decision) withOrigin() Decision {
-	d.OriginBy, d.OriginScanID = cmp.Or(d.OriginBy, d.By), cmp.Or(d.OriginScanID, d.scanID)
+func withOrigin(d apitype.Decision) apitype.Decision {
+	d.OriginBy, d.OriginScanID = cmp.Or(d.OriginBy, d.By), cmp.Or(d.OriginScanID, d.ScanID)
 	return d
 }
 
 // candidates pairs findings with the latest decision on their fingerprint, from the same or the default branch.
-func (r reading) candidates(ctx context.Context, project db.Project, now time.Time) ([]candidate, error) {
+func (r snapshot) candidates(ctx context.Context, project db.Project, now time.Time) ([]candidate, error) {
 	rows, err := r.queries.StandingDecisionsFor(ctx, r.scanID, r.projectID, []string{r.branch, project.DefaultBranch})
 	if err != nil {
 		return nil, err
@@ -185,7 +187,7 @@ func (r reading) candidates(ctx context.Context, project db.Project, now time.Ti
 	for _, row := range rows {
 		_, ordinal := finding.Split(row.FindingID)
 		// A decision of this scan's own is no earlier one, and "open" is the absence of one.
-		if earlier := decisions[row.DecisionID]; earlier != nil && earlier.scanID != r.scanID && earlier.State != finding.Open {
+		if earlier := decisions[row.DecisionID]; earlier != nil && earlier.ScanID != r.scanID && earlier.State != finding.Open {
 			candidates = append(candidates, candidate{row, ordinal, earlier, r.obstacle(ordinal, earlier, now)})
 		}
 	}
@@ -193,13 +195,13 @@ func (r reading) candidates(ctx context.Context, project db.Project, now time.Ti
 	return candidates, nil
 }
 
-func (r reading) obstacle(ordinal uint32, earlier *Decision, now time.Time) Obstacle {
+func (r snapshot) obstacle(ordinal uint32, earlier *apitype.Decision, now time.Time) Obstacle {
 	switch {
 	case r.Decided.Contains(ordinal) && !r.Withdrawn.Contains(ordinal):
 		return AlreadyDecided
 	case earlier.State == finding.Fixed:
 		return WasFixed
-	case earlier.expiredBy(now):
+	case earlier.ExpiredBy(now):
 		return HasExpired
 	}
 	return ""

@@ -6,17 +6,17 @@ import (
 	"testing"
 	"time"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
 	"vaglio/internal/model/gate"
 	"vaglio/internal/service/project"
 	"vaglio/internal/service/review"
-	"vaglio/internal/service/scan"
 	"vaglio/internal/testkit/apptest"
 )
 
 // expectPreview compares the preview, as "state/obstacle:count" per group.
-func (w world) expectPreview(s scan.Scan, want string) review.Preview {
+func (w world) expectPreview(s apitype.Scan, want string) review.Preview {
 	w.t.Helper()
 	preview, err := w.Review.Preview(w.t.Context(), w.reviewer, s.ID)
 	apptest.Check(w.t, err)
@@ -31,7 +31,7 @@ func (w world) expectPreview(s scan.Scan, want string) review.Preview {
 }
 
 // reapply checks the preview, and that reapplying then does what it said.
-func (w world) reapply(s scan.Scan, want string) {
+func (w world) reapply(s apitype.Scan, want string) {
 	w.t.Helper()
 	preview := w.expectPreview(s, want)
 	applied, err := w.Review.Reapply(w.t.Context(), w.maintainer, s.ID, preview.Revision, preview.Digest)
@@ -122,7 +122,7 @@ func TestTwinsCarryOnlyWhenTheyAreAsManyAndAgreed(t *testing.T) {
 func TestASubmissionMayAskForReapplyingOnlyWhereThatIsAllowed(t *testing.T) {
 	w := newWorld(t)
 	w.decide(w.scan("main", "a"), 0, finding.Ignore)
-	asking, report := scan.Submission{Branch: "topic", Reapply: true}, apptest.SARIF(high("a")...)
+	asking, report := apitype.Submission{Branch: "topic", Reapply: true}, apptest.SARIF(high("a")...)
 	_, err := w.TrySubmit(w.submitter, "shop", asking, report)
 	w.refused(err, fault.ReapplyNotAllowed)
 

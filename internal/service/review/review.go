@@ -12,29 +12,20 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"vaglio/internal/model/facet"
-	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
+	"vaglio/internal/model/safetext"
+	"vaglio/internal/service/access"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/store/db"
 )
 
-// DefaultMaxReason is the most characters in a reason unless the operator sets another limit.
-const DefaultMaxReason = 4000
-
 const cachedScans, cachedSelections = 64, 256
-
-// These answer both for what does not exist and for what the actor may not see.
-var (
-	ErrNoScan    = fault.NotFound.New("There is no such scan.")
-	ErrNoFinding = fault.NotFound.New("There is no such finding.")
-)
 
 // Service holds the use cases of review.
 type Service struct {
-	pool    *pgxpool.Pool
-	queries *db.Queries
-	// MaxReason is the most characters in a reason.
-	MaxReason int
+	pool      *pgxpool.Pool
+	queries   *db.Queries
+	maxReason safetext.ReasonLimit
 	// views holds committed views only. Each use first reads the scan's revision, so none is ever stale.
 	views *lru.Cache[int64, *atomic.Pointer[facet.View]]
 	// selections holds the matches of searches, paths and comparisons, which no decision changes.
@@ -42,49 +33,37 @@ type Service struct {
 }
 
 // New returns the service.
-func New(pool *pgxpool.Pool, maxReason int) *Service {
+func New(pool *pgxpool.Pool, maxReason safetext.ReasonLimit) *Service {
 	views, _ := lru.New[int64, *atomic.Pointer[facet.View]](cachedScans)
 	selections, _ := lru.New[selection, *facet.Set](cachedSelections)
-	return &Service{pool: pool, queries: db.New(pool), MaxReason: maxReason, views: views, selections: selections}
+	return &Service{pool: pool, queries: db.New(pool), maxReason: maxReason, views: views, selections: selections}
 }
 
-// Permit checks the actor's role in the project of something that was just read, or was not there.
-// It returns missing for both what does not exist and what the actor may not see.
-func Permit(actor auth.Actor, projectID int64, role auth.Role, readErr, missing error) error {
-	if readErr == nil {
-		readErr = actor.Require(projectID, role)
-	}
-	if errors.Is(readErr, pgx.ErrNoRows) || errors.Is(readErr, auth.ErrNoProject) {
-		return missing
-	}
-	return readErr
-}
-
-// reading is one scan at one revision. Everything read through it agrees, without a transaction.
-type reading struct {
+// snapshot is one scan at one revision. Everything read through it agrees, without a transaction.
+type snapshot struct {
 	*facet.View
 	queries           *db.Queries
 	scanID, projectID int64
 	branch            string
-	// advised says that advice was asked for on the scan. An act leaves it false.
+	// advised says that advice was asked for on the scan. An edit leaves it false.
 	advised bool
 }
 
-func (s *Service) read(ctx context.Context, actor auth.Actor, scanID int64, missing error) (reading, error) {
+func (s *Service) read(ctx context.Context, actor auth.Actor, scanID int64, missing error) (snapshot, error) {
 	head, err := s.queries.ScanHead(ctx, scanID)
-	if err := Permit(actor, head.ProjectID, auth.Viewer, err, missing); err != nil {
-		return reading{}, err
+	if err := access.Check(actor, head.ProjectID, auth.Viewer, err, missing); err != nil {
+		return snapshot{}, err
 	}
 	if head.ExpiryDue {
 		if head.FindingsRevision, err = s.Expire(ctx, scanID); err != nil {
-			return reading{}, err
+			return snapshot{}, err
 		}
 	}
 	view, err := s.view(ctx, s.queries, scanID, head.FindingsRevision)
 	if errors.Is(err, pgx.ErrNoRows) {
 		err = missing
 	}
-	return reading{view, s.queries, scanID, head.ProjectID, head.Branch, head.Advised}, err
+	return snapshot{view, s.queries, scanID, head.ProjectID, head.Branch, head.Advised}, err
 }
 
 // view returns the scan at that committed revision, or at a later one that this process has seen.
@@ -137,7 +116,7 @@ func (s *Service) remember(scanID int64, view *facet.View) {
 	}
 }
 
-func (r reading) ids(ordinals []uint32) []int64 {
+func (r snapshot) ids(ordinals []uint32) []int64 {
 	ids := make([]int64, len(ordinals))
 	for i, ordinal := range ordinals {
 		ids[i] = finding.ID(r.scanID, ordinal)

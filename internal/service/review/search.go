@@ -18,7 +18,7 @@ import (
 const searchShare, maxSearchers = 20_000, 4
 
 // search returns the findings that contain the text, in either case. A transaction has only one connection, and is not pooled.
-func (r reading) search(ctx context.Context, text string, pooled bool) (*facet.Set, error) {
+func (r snapshot) search(ctx context.Context, text string, pooled bool) (*facet.Set, error) {
 	query, pattern := r.queries.FindingsContaining, strings.ToLower(text)
 	if strings.ContainsFunc(text, func(c rune) bool { return c > unicode.MaxASCII }) {
 		query, pattern = r.queries.FindingsMatching, inEitherCase(text)

@@ -9,19 +9,19 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/finding"
 	"vaglio/internal/service/review"
-	"vaglio/internal/service/scan"
 	"vaglio/internal/testkit/apptest"
 )
 
 func TestTheLatestDecisionThatWasNotTakenBackStands(t *testing.T) {
 	type decision struct {
-		scan                scan.Scan
+		scan                apitype.Scan
 		fingerprint, reason string
 	}
 	w, random := newWorld(t), rand.New(rand.NewPCG(1, 0))
-	scans := []scan.Scan{w.scan("main", "a b c"), w.scan("main", "a b"), w.scan("main", "b c d"), w.scan("main", "a d")}
+	scans := []apitype.Scan{w.scan("main", "a b c"), w.scan("main", "a b"), w.scan("main", "b c d"), w.scan("main", "a d")}
 	var made []decision
 	for step := range 150 {
 		i := random.IntN(len(scans))

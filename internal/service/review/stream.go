@@ -6,7 +6,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/facet"
+	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
 	"vaglio/internal/service/auth"
 )
@@ -41,9 +43,9 @@ func (s Stream) Rules(ctx context.Context) ([]finding.Rule, error) {
 
 // Each hands over the findings in order, a batch at a time, while it reads the next.
 // It fails if some were deleted meanwhile, since a short export must not pass for a whole one.
-func (s Stream) Each(ctx context.Context, use func([]Finding) error) error {
+func (s Stream) Each(ctx context.Context, use func([]apitype.Finding) error) error {
 	group, ctx := errgroup.WithContext(ctx)
-	batches := make(chan []Finding, 1)
+	batches := make(chan []apitype.Finding, 1)
 	group.Go(func() error {
 		defer close(batches)
 		iterator, ordinals := s.matcher.all().ManyIterator(), make([]uint32, streamBatch)
@@ -53,7 +55,7 @@ func (s Stream) Each(ctx context.Context, use func([]Finding) error) error {
 				return err
 			}
 			if len(batch) < n {
-				return CollectionChanged(s.Revision + 1)
+				return fault.FindingsChanged(s.Revision + 1)
 			}
 			select {
 			case batches <- batch:

@@ -5,9 +5,11 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/facet"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
+	"vaglio/internal/service/access"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/store/db"
 )
@@ -18,8 +20,8 @@ var errNothingToUndo = fault.NotFound.New("That is not a decision of yours, so y
 // each finding what it had before. Reapplying then goes on as if that decision had never been made.
 // It changes nothing if any of the findings has been decided again since.
 func (s *Service) Undo(ctx context.Context, actor auth.Actor, scanID, revision int64) (applied Applied, err error) {
-	applied.Revision, err = s.change(ctx, actor, auth.Reviewer, scanID, ErrNoScan, func(a *act) error {
-		rows, err := a.queries.DecisionsBetween(ctx, scanID, revision-1, revision)
+	applied.Revision, err = s.change(ctx, actor, auth.Reviewer, scanID, access.ErrNoScan, func(e *edit) error {
+		rows, err := e.queries.DecisionsBetween(ctx, scanID, revision-1, revision)
 		if err != nil {
 			return err
 		}
@@ -35,33 +37,33 @@ func (s *Service) Undo(ctx context.Context, actor auth.Actor, scanID, revision i
 			}
 			ordinals.Or(part)
 		}
-		if ordinals.And(a.Present); ordinals.IsEmpty() {
-			return ErrNoFinding
+		if ordinals.And(e.Present); ordinals.IsEmpty() {
+			return access.ErrNoFinding
 		}
-		ids := a.ids(ordinals.ToArray())
-		if err := a.checkStillOwn(ctx, actor, ids, rows[len(rows)-1].ID); err != nil {
+		ids := e.ids(ordinals.ToArray())
+		if err := e.checkStillOwn(ctx, actor, ids, rows[len(rows)-1].ID); err != nil {
 			return err
 		}
-		before, err := latestDecisions(ctx, a.queries, ids, rows[0].ID-1)
+		before, err := latestDecisions(ctx, e.queries, ids, rows[0].ID-1)
 		if err != nil {
 			return err
 		}
 		applied.Applied = len(ids)
-		if err := a.record(ctx, actor, a.restore(ids, before, revision)...); err != nil {
+		if err := e.record(ctx, actor, e.restore(ids, before, revision)...); err != nil {
 			return err
 		}
-		return a.queries.StandingDecisionsRestore(ctx, a.projectID, a.branch, undone)
+		return e.queries.StandingDecisionsRestore(ctx, e.projectID, e.branch, undone)
 	})
 	return applied, err
 }
 
 // checkStillOwn refuses unless the actor's decisions, the last of which has that id, are in force on all the findings.
-func (a *act) checkStillOwn(ctx context.Context, actor auth.Actor, ids []int64, last int64) error {
-	links, err := a.queries.FindingDecisionsLatest(ctx, ids, a.LastDecision)
+func (e *edit) checkStillOwn(ctx context.Context, actor auth.Actor, ids []int64, last int64) error {
+	links, err := e.queries.FindingDecisionsLatest(ctx, ids, e.LastDecision)
 	if err != nil {
 		return err
 	}
-	decisions, err := loadDecisions(ctx, a.queries, links, func(link db.FindingDecision) int64 { return link.DecisionID })
+	decisions, err := loadDecisions(ctx, e.queries, links, func(link db.FindingDecision) int64 { return link.DecisionID })
 	if err != nil {
 		return err
 	}
@@ -77,22 +79,22 @@ func (a *act) checkStillOwn(ctx context.Context, actor auth.Actor, ids []int64, 
 }
 
 // restore makes one entry for each earlier decision, and one for the findings that had none.
-func (a *act) restore(ids []int64, before map[int64]numberedDecision, revision int64) (entries []entry) {
-	sets := map[*Decision]*facet.Set{}
+func (e *edit) restore(ids []int64, before map[int64]numberedDecision, revision int64) (entries []entry) {
+	sets := map[*apitype.Decision]*facet.Set{}
 	for _, id := range ids {
 		earlier := before[id].Decision
 		if sets[earlier] == nil {
-			again := Decision{Kind: kindUndo, State: finding.Open, Reason: "Undone.", undoes: &revision}
+			again := apitype.Decision{Kind: kindUndo, State: finding.Open, Reason: "Undone."}
 			switch {
 			case earlier == nil || earlier.Kind == kindWithdrawal:
 				again.Kind = kindWithdrawal
-			case earlier.expiredBy(a.now):
+			case earlier.ExpiredBy(e.now):
 				again.State, again.Reason = finding.NeedsReview, "Undone. The earlier decision has expired."
 			default:
 				again.State, again.Reason, again.ExpiresAt = earlier.State, earlier.Reason, earlier.ExpiresAt
 			}
 			sets[earlier] = roaring.New()
-			entries = append(entries, entry{again, sets[earlier]})
+			entries = append(entries, entry{again, sets[earlier], &revision})
 		}
 		_, ordinal := finding.Split(id)
 		sets[earlier].Add(ordinal)

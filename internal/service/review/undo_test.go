@@ -6,11 +6,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
 	"vaglio/internal/model/gate"
+	"vaglio/internal/model/safetext"
 	"vaglio/internal/service/review"
-	"vaglio/internal/service/scan"
 	"vaglio/internal/testkit/apptest"
 )
 
@@ -55,14 +56,14 @@ func TestUndoOverwritesNobody(t *testing.T) {
 }
 
 // mistake ignores all of the scan's findings, and returns the revision by which that is undone.
-func (w world) mistake(s scan.Scan) int64 {
+func (w world) mistake(s apitype.Scan) int64 {
 	w.t.Helper()
 	all, err := w.Review.DecideMatching(w.t.Context(), w.reviewer, s.ID, review.Filter{}, w.now(s).FindingsRevision, ignore)
 	apptest.Check(w.t, err)
 	return all.Revision
 }
 
-func (w world) undo(s scan.Scan, revision int64) {
+func (w world) undo(s apitype.Scan, revision int64) {
 	w.t.Helper()
 	_, err := w.Review.Undo(w.t.Context(), w.reviewer, s.ID, revision)
 	apptest.Check(w.t, err)
@@ -84,7 +85,7 @@ func TestAnUndoneDecisionLeavesEarlierOnesToReapply(t *testing.T) {
 	w.expectPreview(third, "false_positive/:1 fixed/regression:1")
 
 	// Another process has only the stored history to go by.
-	w.Review = review.New(w.Pool, review.DefaultMaxReason)
+	w.Review = review.New(w.Pool, safetext.DefaultReasonLimit)
 	w.decide(first, 2, finding.FalsePositive)
 	w.reapply(second, "false_positive/:1 false_positive/already_decided:1 fixed/regression:1")
 	w.expect(second, "state=false_positive", "harmless")
@@ -130,7 +131,7 @@ func TestDeletingAScanRevivesNoUndoneDecision(t *testing.T) {
 func TestUndosAtOnceReviveNeitherDecision(t *testing.T) {
 	w := newWorld(t)
 	w.decide(w.scan("main", "a"), 0, finding.FalsePositive)
-	scans := []scan.Scan{w.scan("main", "a"), w.scan("main", "a")}
+	scans := []apitype.Scan{w.scan("main", "a"), w.scan("main", "a")}
 	for range 20 {
 		var group errgroup.Group
 		for i, revision := range []int64{w.mistake(scans[0]), w.mistake(scans[1])} {

@@ -6,13 +6,13 @@ import (
 	"strings"
 	"testing"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
 	"vaglio/internal/model/gate"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/project"
 	"vaglio/internal/service/review"
-	"vaglio/internal/service/scan"
 	"vaglio/internal/testkit/apptest"
 	"vaglio/internal/testkit/pgtest"
 )
@@ -43,7 +43,7 @@ func high(names string) (findings []apptest.Finding) {
 	return findings
 }
 
-func (w world) scan(branch, names string) scan.Scan { return w.Scan("shop", branch, high(names)...) }
+func (w world) scan(branch, names string) apitype.Scan { return w.Scan("shop", branch, high(names)...) }
 
 func (w world) filter(query string) review.Filter {
 	w.t.Helper()
@@ -54,15 +54,15 @@ func (w world) filter(query string) review.Filter {
 	return filter
 }
 
-func (w world) list(s scan.Scan, query string) []review.Finding {
+func (w world) list(s apitype.Scan, query string) []apitype.Finding {
 	w.t.Helper()
-	page, err := w.Review.List(w.t.Context(), w.reviewer, s.ID, review.Query{Filter: w.filter(query), Limit: review.MaxLimit})
+	page, err := w.Review.List(w.t.Context(), w.reviewer, s.ID, review.Query{Filter: w.filter(query), Limit: apitype.MaxLimit})
 	apptest.Check(w.t, err)
 	return page.Items
 }
 
 // expect compares the snippets of the findings that match.
-func (w world) expect(s scan.Scan, query, want string) {
+func (w world) expect(s apitype.Scan, query, want string) {
 	w.t.Helper()
 	var got []string
 	for _, f := range w.list(s, query) {
@@ -73,31 +73,31 @@ func (w world) expect(s scan.Scan, query, want string) {
 	}
 }
 
-func expected(f review.Finding) review.Expected {
+func expected(f apitype.Finding) review.Expected {
 	return review.Expected{ID: f.ID, Revision: f.Revision}
 }
 
 // choose decides the nth finding of the scan.
-func (w world) choose(s scan.Scan, n int, choice review.Choice) review.Finding {
+func (w world) choose(s apitype.Scan, n int, choice review.Choice) apitype.Finding {
 	w.t.Helper()
 	decided, err := w.Review.Decide(w.t.Context(), w.reviewer, expected(w.list(s, "")[n]), choice)
 	apptest.Check(w.t, err)
 	return decided
 }
 
-func (w world) decide(s scan.Scan, n int, state finding.State) review.Finding {
+func (w world) decide(s apitype.Scan, n int, state finding.State) apitype.Finding {
 	w.t.Helper()
 	return w.choose(s, n, review.Choice{State: state, Reason: fmt.Sprint("Because it is ", state, ".")})
 }
 
-func (w world) now(s scan.Scan) scan.Scan {
+func (w world) now(s apitype.Scan) apitype.Scan {
 	w.t.Helper()
 	current, err := w.Scans.Get(w.t.Context(), w.reviewer, s.ID)
 	apptest.Check(w.t, err)
 	return current
 }
 
-func (w world) expectGate(s scan.Scan, want gate.Outcome) {
+func (w world) expectGate(s apitype.Scan, want gate.Outcome) {
 	w.t.Helper()
 	if got := w.now(s).Gate; got.Outcome != want {
 		w.t.Errorf("scan %d: the gate is %+v, want %s", s.ID, got, want)

@@ -11,10 +11,14 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/facet"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
+	"vaglio/internal/model/safetext"
+	"vaglio/internal/model/scanstatus"
 	"vaglio/internal/scanner/protocol"
+	"vaglio/internal/service/access"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/review"
 	"vaglio/internal/store/blob"
@@ -24,7 +28,7 @@ import (
 // SBOM returns the scan's SBOM in a file without a name, once its size and digest have been checked. Close it.
 func (s *Service) SBOM(ctx context.Context, actor auth.Actor, id int64) (_ *os.File, err error) {
 	head, err := s.queries().ScanHead(ctx, id)
-	if err := review.Permit(actor, head.ProjectID, auth.Viewer, err, review.ErrNoScan); err != nil {
+	if err := access.Check(actor, head.ProjectID, auth.Viewer, err, access.ErrNoScan); err != nil {
 		return nil, err
 	}
 	artifact, err := s.queries().Artifact(ctx, id, protocol.SBOM)
@@ -93,7 +97,7 @@ func (s *Service) Components(ctx context.Context, actor auth.Actor, id int64, qu
 		return Components{}, err
 	}
 	params := db.ComponentsParams{
-		ScanID: id, Start: query.Start, Text: searchText(query.Text), OnlyListed: query.OnlyVulnerable, Most: review.PageSize(query.Limit) + 1,
+		ScanID: id, Start: query.Start, Text: searchText(query.Text), OnlyListed: query.OnlyVulnerable, Most: apitype.PageSize(query.Limit) + 1,
 	}
 	if query.OnlyVulnerable {
 		for name := range findings {
@@ -118,7 +122,7 @@ type Use struct {
 	ScanID  int64  `json:"scan_id"`
 	Branch  string `json:"branch"`
 	// ScanStatus tells how much no findings means: only a completed scan has looked at everything.
-	ScanStatus string `json:"scan_status"`
+	ScanStatus scanstatus.Status `json:"scan_status"`
 }
 
 // Uses finds which of the projects that the actor may see use a package whose name@version contains the text.
@@ -128,7 +132,7 @@ func (s *Service) Uses(ctx context.Context, actor auth.Actor, text string, limit
 		return uses, nil
 	}
 	every, visible := actor.Visible()
-	rows, err := s.queries().ComponentUses(ctx, db.ComponentUsesParams{Every: every, ProjectIds: visible, Text: text, Most: review.PageSize(limit)})
+	rows, err := s.queries().ComponentUses(ctx, db.ComponentUsesParams{Every: every, ProjectIds: visible, Text: text, Most: apitype.PageSize(limit)})
 	findings := map[int64]map[string]int{}
 	for _, row := range rows {
 		scanID := row.Component.ScanID
@@ -142,7 +146,7 @@ func (s *Service) Uses(ctx context.Context, actor auth.Actor, text string, limit
 	return uses, err
 }
 
-func searchText(text string) string { return finding.Fit(strings.TrimSpace(text), finding.MaxName) }
+func searchText(text string) string { return safetext.Fit(strings.TrimSpace(text), finding.MaxName) }
 
 func (s *Service) findingsByPackage(ctx context.Context, actor auth.Actor, id int64) (map[string]int, error) {
 	page, err := s.Review.List(ctx, actor, id, review.Query{Limit: 1, Counts: []facet.Name{facet.Package}})

@@ -12,12 +12,14 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/facet"
 	"vaglio/internal/model/fault"
-	"vaglio/internal/model/finding"
-	"vaglio/internal/model/gate"
+	"vaglio/internal/model/safetext"
+	"vaglio/internal/model/scanstatus"
 	"vaglio/internal/queue/job"
 	"vaglio/internal/scanner/protocol"
+	"vaglio/internal/service/access"
 	"vaglio/internal/service/audit"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/project"
@@ -30,48 +32,6 @@ import (
 // pollInterval is the backstop for notifications that get lost.
 const pollInterval = 2 * time.Second
 
-// Scan is one examination of a project, from its acceptance to its verdict.
-type Scan struct {
-	ID      int64  `json:"id"`
-	JobID   int64  `json:"job_id"`
-	Project string `json:"project"`
-	// Input is report, archive or folder, and Label the names of the files or the folder.
-	Input  string `json:"input"`
-	Label  string `json:"label"`
-	Branch string `json:"branch"`
-	Commit string `json:"commit"`
-	// Status is pending, running, and then completed, partial, failed or cancelled.
-	Status   string            `json:"status"`
-	Stage    string            `json:"stage"`
-	Progress protocol.Progress `json:"progress"`
-	Attempt  int32             `json:"attempt"`
-	// Waiting says why the job went back to the queue.
-	Waiting         string `json:"waiting,omitempty"`
-	CancelRequested bool   `json:"cancel_requested"`
-
-	FindingsRevision int64              `json:"findings_revision"`
-	Summary          facet.Summary      `json:"summary"`
-	Gate             gate.Verdict       `json:"gate"`
-	Coverage         []finding.Coverage `json:"coverage"`
-	// Baselines has, per scanner, the scan that "new" was judged against.
-	Baselines map[string]int64 `json:"baselines"`
-	HasSBOM   bool             `json:"has_sbom"`
-	// Cleanup is none until publication, and then pending, done or unconfirmed: whether the scanner has dropped its copy.
-	Cleanup string       `json:"cleanup"`
-	Error   *fault.Error `json:"error,omitempty"`
-
-	SubmittedBy string     `json:"submitted_by"`
-	AcceptedAt  time.Time  `json:"accepted_at"`
-	StartedAt   *time.Time `json:"started_at"`
-	PublishedAt *time.Time `json:"published_at"`
-	FinishedAt  *time.Time `json:"finished_at"`
-
-	ProjectID int64 `json:"-"`
-}
-
-// Final reports whether the scan has its status for good. Its gate still follows decisions and policy.
-func (s Scan) Final() bool { return s.FinishedAt != nil }
-
 // Service holds the use cases of scans.
 type Service struct {
 	Pool      *pgxpool.Pool
@@ -80,24 +40,25 @@ type Service struct {
 	Review    *review.Service
 	Limits    protocol.Limits
 	JobLimits job.Limits
+	MaxReason safetext.ReasonLimit
 }
 
 func (s *Service) queries() *db.Queries { return db.New(s.Pool) }
 
 // Get returns one scan.
-func (s *Service) Get(ctx context.Context, actor auth.Actor, id int64) (Scan, error) {
+func (s *Service) Get(ctx context.Context, actor auth.Actor, id int64) (apitype.Scan, error) {
 	scans, err := s.load(ctx, []int64{id})
 	if err != nil {
-		return Scan{}, err
+		return apitype.Scan{}, err
 	}
 	if len(scans) == 0 || !actor.Can(scans[0].ProjectID, auth.Viewer) {
-		return Scan{}, review.ErrNoScan
+		return apitype.Scan{}, access.ErrNoScan
 	}
 	return scans[0], nil
 }
 
 // Wait returns the scan as soon as it is final or the time is up.
-func (s *Service) Wait(ctx context.Context, actor auth.Actor, id int64, patience time.Duration) (Scan, error) {
+func (s *Service) Wait(ctx context.Context, actor auth.Actor, id int64, patience time.Duration) (apitype.Scan, error) {
 	ended, release := s.Notifier.Subscribe(postgres.Topic("end of scan", id))
 	defer release()
 	for until := time.Now().Add(patience); ; {
@@ -116,7 +77,7 @@ func (s *Service) Wait(ctx context.Context, actor auth.Actor, id int64, patience
 
 // Watch shows the scan as it is now, and again whenever it may have changed, until ctx ends or
 // there is an error. It asks who is watching each time, so that it ends with their access.
-func (s *Service) Watch(ctx context.Context, watcher func(context.Context) (auth.Actor, error), id int64, show func(Scan) error) error {
+func (s *Service) Watch(ctx context.Context, watcher func(context.Context) (auth.Actor, error), id int64, show func(apitype.Scan) error) error {
 	var changed <-chan struct{}
 	for {
 		actor, err := watcher(ctx)
@@ -155,17 +116,17 @@ type Listing struct {
 }
 
 // List returns a project's scans.
-func (s *Service) List(ctx context.Context, actor auth.Actor, projectName string, listing Listing) ([]Scan, error) {
-	found, err := project.Find(ctx, s.queries(), actor, projectName, auth.Viewer)
+func (s *Service) List(ctx context.Context, actor auth.Actor, projectName string, listing Listing) ([]apitype.Scan, error) {
+	found, err := access.Project(ctx, s.queries(), actor, projectName, auth.Viewer)
 	if err != nil {
 		return nil, err
 	}
-	before, most := cmp.Or(listing.Before, math.MaxInt64), review.PageSize(listing.Limit)
+	before, most := cmp.Or(listing.Before, math.MaxInt64), apitype.PageSize(listing.Limit)
 	var ids []int64
 	if listing.Branch == nil {
 		ids, err = s.queries().ScanIDs(ctx, found.ID, before, most)
 	} else {
-		ids, err = s.queries().ScanIDsOfBranch(ctx, db.ScanIDsOfBranchParams{ProjectID: found.ID, Branch: finding.Clean(*listing.Branch), Before: before, Most: most})
+		ids, err = s.queries().ScanIDsOfBranch(ctx, db.ScanIDsOfBranchParams{ProjectID: found.ID, Branch: safetext.Clean(*listing.Branch), Before: before, Most: most})
 	}
 	if err != nil {
 		return nil, err
@@ -174,7 +135,7 @@ func (s *Service) List(ctx context.Context, actor auth.Actor, projectName string
 }
 
 // Latest returns, by project, the latest scan of its default branch, or else of any.
-func (s *Service) Latest(ctx context.Context, actor auth.Actor, projects []project.Project) (map[int64]Scan, error) {
+func (s *Service) Latest(ctx context.Context, actor auth.Actor, projects []project.Project) (map[int64]apitype.Scan, error) {
 	var visible []int64
 	for _, p := range projects {
 		if actor.Can(p.ID, auth.Viewer) {
@@ -186,7 +147,7 @@ func (s *Service) Latest(ctx context.Context, actor auth.Actor, projects []proje
 		return nil, err
 	}
 	scans, err := s.load(ctx, ids)
-	latest := make(map[int64]Scan, len(scans))
+	latest := make(map[int64]apitype.Scan, len(scans))
 	for _, scan := range scans {
 		latest[scan.ProjectID] = scan
 	}
@@ -194,7 +155,7 @@ func (s *Service) Latest(ctx context.Context, actor auth.Actor, projects []proje
 }
 
 // load never returns a verdict that rests on a decision whose time is up.
-func (s *Service) load(ctx context.Context, ids []int64) ([]Scan, error) {
+func (s *Service) load(ctx context.Context, ids []int64) ([]apitype.Scan, error) {
 	rows, err := s.queries().ScansInFull(ctx, ids)
 	if err == nil && slices.ContainsFunc(rows, func(row db.ScansInFullRow) bool { return row.ExpiryDue }) {
 		if err = s.Review.ExpireAll(ctx); err == nil {
@@ -204,16 +165,16 @@ func (s *Service) load(ctx context.Context, ids []int64) ([]Scan, error) {
 	if err != nil {
 		return nil, err
 	}
-	scans := make([]Scan, len(rows))
+	scans := make([]apitype.Scan, len(rows))
 	for i, row := range rows {
 		scans[i] = describe(row)
 	}
 	return scans, nil
 }
 
-func describe(row db.ScansInFullRow) Scan {
+func describe(row db.ScansInFullRow) apitype.Scan {
 	stored, work := row.Scan, row.Job
-	scan := Scan{
+	scan := apitype.Scan{
 		ID: stored.ID, JobID: work.ID, Project: row.Project, ProjectID: stored.ProjectID,
 		Input: stored.Input, Label: stored.Label, Branch: stored.Branch, Commit: stored.Commit,
 		Status: stored.Status, Stage: work.Stage, Attempt: work.Attempt, CancelRequested: work.CancelRequestedAt != nil,
@@ -226,7 +187,7 @@ func describe(row db.ScansInFullRow) Scan {
 		scan.Summary = facet.Published(facet.NewIndex()).Summary()
 	}
 	if !scan.Final() && work.StartedAt != nil {
-		scan.Status = job.Running
+		scan.Status = scanstatus.Running
 	}
 	if work.Status == job.Queued {
 		scan.Waiting = work.ErrorDetail
@@ -242,25 +203,25 @@ func (s *Service) Delete(ctx context.Context, actor auth.Actor, id, revision int
 	return postgres.InTx(ctx, s.Pool, func(transaction pgx.Tx) error {
 		tx := db.New(transaction)
 		owner, err := tx.ProjectShareForScan(ctx, id)
-		if err := review.Permit(actor, owner.ID, auth.Maintainer, err, review.ErrNoScan); err != nil {
+		if err := access.Check(actor, owner.ID, auth.Maintainer, err, access.ErrNoScan); err != nil {
 			return err
 		}
-		if reason, err = s.Review.Reason(reason, true); err != nil {
+		if reason, err = s.MaxReason.Required(reason); err != nil {
 			return err
 		}
 		// Asking first spares the wait for a publication's lock.
-		if err := review.RefuseIfActive(tx.JobsActiveOn(ctx, &id)); err != nil {
+		if err := job.RefuseIfActive(tx.JobsActiveOn(ctx, &id)); err != nil {
 			return err
 		}
 		locked, err := tx.ScanLock(ctx, id)
-		if err := review.Permit(actor, owner.ID, auth.Maintainer, err, review.ErrNoScan); err != nil {
+		if err := access.Check(actor, owner.ID, auth.Maintainer, err, access.ErrNoScan); err != nil {
 			return err
 		}
-		if err := review.RefuseIfActive(tx.JobsActiveOn(ctx, &id)); err != nil {
+		if err := job.RefuseIfActive(tx.JobsActiveOn(ctx, &id)); err != nil {
 			return err
 		}
 		if current := locked.Scan.FindingsRevision; current != revision {
-			return review.CollectionChanged(current)
+			return fault.FindingsChanged(current)
 		}
 		if err := tx.ScanDelete(ctx, id); err != nil {
 			return err

@@ -11,18 +11,20 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
+	"vaglio/internal/model/gitref"
+	"vaglio/internal/model/safetext"
 	"vaglio/internal/queue/job"
 	"vaglio/internal/queue/roster"
 	"vaglio/internal/scanner/protocol"
 	"vaglio/internal/scanner/report"
+	"vaglio/internal/service/access"
 	"vaglio/internal/service/auth"
-	"vaglio/internal/service/project"
 	"vaglio/internal/store/blob"
 	"vaglio/internal/store/db"
 	"vaglio/internal/store/postgres"
-	"vaglio/internal/worker/publish"
 )
 
 var (
@@ -30,51 +32,39 @@ var (
 	errRepeat  = errors.New("the scan was accepted before")
 )
 
-// Submission is what comes with a scan's input.
-type Submission struct {
-	// Format is "source" for an archive, a report's format, or empty to tell that by content.
-	Format     string
-	AllowEmpty bool
-	// Root is the project's folder on the machine that wrote a report with absolute paths.
-	Root           string
-	Branch, Commit string
-	Reapply        bool
-	// Key makes a repeat of the same submission return the same scan.
-	Key string
-}
-
 // Formats lists the values of Submission.Format.
 func Formats() []string { return append(report.Formats(), protocol.SourceFormat) }
 
-func (s *Submission) tidy(owner db.Project) (err error) {
+// normalise trims the submission, and refuses one that the project cannot take.
+func normalise(s *apitype.Submission, owner db.Project) (err error) {
 	s.Root, s.Commit = strings.TrimSpace(s.Root), strings.TrimSpace(s.Commit)
 	switch {
 	case s.Format != "" && !slices.Contains(Formats(), s.Format):
 		return fault.InvalidRequest.New("%q is not a format; use %s.", s.Format, strings.Join(Formats(), ", "))
 	case !commitForm.MatchString(s.Commit):
 		return fault.InvalidRequest.New("A commit is its id: at most 100 letters and digits.")
-	case finding.Fit(s.Root, finding.MaxPath) != s.Root:
+	case safetext.Fit(s.Root, finding.MaxPath) != s.Root:
 		return fault.InvalidRequest.New("The root is a path of at most %d bytes.", finding.MaxPath)
 	case s.Reapply && !owner.AllowReapply:
 		return fault.ReapplyNotAllowed.New("This project does not let a submission reapply earlier decisions. A maintainer can allow that in its settings.")
 	}
-	s.Branch, err = project.Branch(s.Branch)
+	s.Branch, err = gitref.Branch(s.Branch)
 	return err
 }
 
 // acceptance is a submission with its input.
 type acceptance struct {
-	Submission
+	apitype.Submission
 	input, label string
-	payload      publish.Payload
+	payload      Payload
 	host         string
 	upload       *blob.Writer
 }
 
 // accept makes the scan, its job and the link to its input in one transaction.
-func (s *Service) accept(ctx context.Context, actor auth.Actor, owner db.Project, a acceptance) (Scan, error) {
-	if err := a.tidy(owner); err != nil {
-		return Scan{}, err
+func (s *Service) accept(ctx context.Context, actor auth.Actor, owner db.Project, a acceptance) (apitype.Scan, error) {
+	if err := normalise(&a.Submission, owner); err != nil {
+		return apitype.Scan{}, err
 	}
 	a.payload.Reapply, a.payload.Options = a.Reapply, protocol.Options{Format: a.Format, AllowEmpty: a.AllowEmpty, Root: a.Root}
 	// The project's settings are no part of the command: they may change between a request and its repeat.
@@ -86,7 +76,7 @@ func (s *Service) accept(ctx context.Context, actor auth.Actor, owner db.Project
 	err := postgres.InTx(ctx, s.Pool, func(transaction pgx.Tx) (err error) {
 		tx := db.New(transaction)
 		request := job.Request{
-			Kind: publish.ScanKind, ProjectID: owner.ID, Client: actor.Client, By: actor.Name, Key: a.Key, Command: command, Payload: a.payload, Host: a.host,
+			Kind: JobKind, ProjectID: owner.ID, Client: actor.Client, By: actor.Name, Key: a.Key, Command: command, Payload: a.payload, Host: a.host,
 		}
 		if request.Subject, err = tx.ScanNextID(ctx); err != nil {
 			return err
@@ -106,17 +96,17 @@ func (s *Service) accept(ctx context.Context, actor auth.Actor, owner db.Project
 		return tx.ScanCreate(ctx, db.ScanCreateParams{ID: id, ProjectID: owner.ID, JobID: accepted.ID, Input: a.input, Label: a.label, Branch: a.Branch, Commit: a.Commit})
 	})
 	if err != nil && !errors.Is(err, errRepeat) {
-		return Scan{}, err
+		return apitype.Scan{}, err
 	}
 	return s.Get(ctx, actor, id)
 }
 
 // SubmitFolder scans a folder on a worker's host. An empty or relative one is taken from the project's own
 // folder. Only an admin may name a folder outside that, since it may be another project's.
-func (s *Service) SubmitFolder(ctx context.Context, actor auth.Actor, projectName, folder string, submission Submission) (Scan, error) {
-	owner, err := project.Find(ctx, s.queries(), actor, projectName, auth.Submitter)
+func (s *Service) SubmitFolder(ctx context.Context, actor auth.Actor, projectName, folder string, submission apitype.Submission) (apitype.Scan, error) {
+	owner, err := access.Project(ctx, s.queries(), actor, projectName, auth.Submitter)
 	if err != nil {
-		return Scan{}, err
+		return apitype.Scan{}, err
 	}
 	if !filepath.IsAbs(folder) {
 		folder = filepath.Join(owner.Folder, folder)
@@ -125,13 +115,13 @@ func (s *Service) SubmitFolder(ctx context.Context, actor auth.Actor, projectNam
 	within, host := owner.Folder, owner.FolderHost
 	if !lexicallyIn(within, folder) {
 		if within, host, err = s.rootOf(ctx, actor, folder); err != nil {
-			return Scan{}, err
+			return apitype.Scan{}, err
 		}
 	}
 	submission.Format = protocol.SourceFormat
 	return s.accept(ctx, actor, owner, acceptance{
 		Submission: submission, input: "folder", label: folder, host: host,
-		payload: publish.Payload{Folder: folder, Within: within, NamedBranch: cmp.Or(submission.Branch, submission.Commit) != ""},
+		payload: Payload{Folder: folder, Within: within, NamedBranch: cmp.Or(submission.Branch, submission.Commit) != ""},
 	})
 }
 
@@ -154,5 +144,5 @@ func (s *Service) rootOf(ctx context.Context, actor auth.Actor, folder string) (
 // lexicallyIn is a first check. The worker makes it again where it can follow links.
 func lexicallyIn(root, folder string) bool {
 	relative, err := filepath.Rel(root, folder)
-	return root != "" && err == nil && filepath.IsLocal(relative) && finding.Fit(folder, finding.MaxPath) == folder
+	return root != "" && err == nil && filepath.IsLocal(relative) && safetext.Fit(folder, finding.MaxPath) == folder
 }

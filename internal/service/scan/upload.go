@@ -9,16 +9,17 @@ import (
 	"path"
 	"strings"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
 	"vaglio/internal/model/pipe"
+	"vaglio/internal/model/safetext"
 	"vaglio/internal/redact"
 	"vaglio/internal/scanner/protocol"
+	"vaglio/internal/service/access"
 	"vaglio/internal/service/auth"
-	"vaglio/internal/service/project"
 	"vaglio/internal/store/blob"
 	"vaglio/internal/store/db"
-	"vaglio/internal/worker/publish"
 )
 
 const (
@@ -41,7 +42,7 @@ type Upload struct {
 
 // Upload begins an upload of the announced size, which is -1 when unknown. Close it in any case.
 func (s *Service) Upload(ctx context.Context, actor auth.Actor, projectName string, announced int64) (*Upload, error) {
-	owner, err := project.Find(ctx, s.queries(), actor, projectName, auth.Submitter)
+	owner, err := access.Project(ctx, s.queries(), actor, projectName, auth.Submitter)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +58,7 @@ func (s *Service) Upload(ctx context.Context, actor auth.Actor, projectName stri
 }
 
 // Check says early, before a long upload, what Accept would have against the submission.
-func (u *Upload) Check(submission Submission) error { return submission.tidy(u.owner) }
+func (u *Upload) Check(submission apitype.Submission) error { return normalise(&submission, u.owner) }
 
 // Add takes one file. Its name may be empty.
 func (u *Upload) Add(name string, content io.Reader) error {
@@ -66,7 +67,7 @@ func (u *Upload) Add(name string, content io.Reader) error {
 	}
 	if name != "" {
 		name = strings.Join(strings.Fields(path.Base(strings.ReplaceAll(name, `\`, "/"))), " ")
-		name = finding.Fit(strings.Map(printable, redact.New(nil).Text(name)), maxFileName)
+		name = safetext.Fit(strings.Map(printable, redact.New(nil).Text(name)), maxFileName)
 	}
 	file, err := u.files.File(name)
 	if err != nil {
@@ -112,20 +113,20 @@ func (u *Upload) errTooLarge() error {
 }
 
 // Accept makes the scan. Success means that it is accepted, not that it is scanned.
-func (u *Upload) Accept(ctx context.Context, submission Submission) (Scan, error) {
+func (u *Upload) Accept(ctx context.Context, submission apitype.Submission) (apitype.Scan, error) {
 	input := "report"
 	if submission.Format == protocol.SourceFormat {
 		input = "archive"
 	}
 	if len(u.names) == 0 || len(u.names) > 1 && input == "archive" {
-		return Scan{}, fault.InvalidRequest.New("Send one archive of source code, or one or more reports.")
+		return apitype.Scan{}, fault.InvalidRequest.New("Send one archive of source code, or one or more reports.")
 	}
 	if err := errors.Join(u.files.Close(), u.sealed.Close(), u.stored.Wait()); err != nil {
-		return Scan{}, err
+		return apitype.Scan{}, err
 	}
 	return u.service.accept(ctx, u.actor, u.owner, acceptance{
-		Submission: submission, input: input, label: finding.Fit(strings.Trim(strings.Join(u.names, ", "), ", "), finding.MaxName),
-		payload: publish.Payload{InputDigest: protocol.Digest(u.digests)}, upload: u.stored,
+		Submission: submission, input: input, label: safetext.Fit(strings.Trim(strings.Join(u.names, ", "), ", "), finding.MaxName),
+		payload: Payload{InputDigest: protocol.Digest(u.digests)}, upload: u.stored,
 	})
 }
 

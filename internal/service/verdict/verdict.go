@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"vaglio/internal/model/gate"
+	"vaglio/internal/model/scanstatus"
 	"vaglio/internal/service/webhook"
 	"vaglio/internal/store/db"
 )
@@ -42,7 +43,7 @@ func Rejudge(ctx context.Context, tx *db.Queries, project db.Project, scan db.Sc
 }
 
 func judge(project db.Project, scan db.Scan) gate.Verdict {
-	if scan.Status == "pending" {
+	if scan.Status == scanstatus.Pending {
 		return scan.Gate
 	}
 	var lacksBaseline string

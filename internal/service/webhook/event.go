@@ -9,10 +9,10 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"vaglio/internal/model/finding"
 	"vaglio/internal/model/gate"
+	"vaglio/internal/model/safetext"
+	"vaglio/internal/model/scanstatus"
 	"vaglio/internal/queue/job"
-	"vaglio/internal/service/audit"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/store/db"
 )
@@ -46,13 +46,13 @@ type Event struct {
 
 // Scan is the one that was judged.
 type Scan struct {
-	ID       int64  `json:"id"`
-	Status   string `json:"status"`
-	Branch   string `json:"branch"`
-	Commit   string `json:"commit"`
-	Revision int64  `json:"findings_revision"`
-	Total    int    `json:"total"`
-	Counted  int    `json:"counted"`
+	ID       int64             `json:"id"`
+	Status   scanstatus.Status `json:"status"`
+	Branch   string            `json:"branch"`
+	Commit   string            `json:"commit"`
+	Revision int64             `json:"findings_revision"`
+	Total    int               `json:"total"`
+	Counted  int               `json:"counted"`
 }
 
 // Announce queues a delivery in the transaction that gives the scan a verdict with a new
@@ -138,5 +138,5 @@ var markup = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "`", "'
 
 // inert makes users' text safe between backticks, where a receiver does not format it.
 func inert(text string) string {
-	return markup.Replace(audit.OneLine(finding.Fit(text, maxTextLine)))
+	return markup.Replace(safetext.OneLine(safetext.Fit(text, maxTextLine)))
 }

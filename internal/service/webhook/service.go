@@ -10,7 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"vaglio/internal/model/fault"
-	"vaglio/internal/model/finding"
+	"vaglio/internal/model/safetext"
 	"vaglio/internal/queue/job"
 	"vaglio/internal/service/audit"
 	"vaglio/internal/service/auth"
@@ -55,7 +55,7 @@ type Delivery struct {
 
 // find is project.Find for admins. That package depends on this one.
 func (s *Service) find(ctx context.Context, actor auth.Actor, name string) (db.Project, error) {
-	project, err := db.New(s.Pool).ProjectByName(ctx, finding.Clean(name))
+	project, err := db.New(s.Pool).ProjectByName(ctx, safetext.Clean(name))
 	if errors.Is(err, pgx.ErrNoRows) || err == nil && !actor.Can(project.ID, auth.Viewer) {
 		return project, auth.ErrNoProject
 	} else if err != nil {

@@ -10,12 +10,12 @@ import (
 	"testing"
 	"time"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
 	"vaglio/internal/queue/job"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/review"
-	"vaglio/internal/service/scan"
 	"vaglio/internal/store/vault"
 	"vaglio/internal/testkit/apptest"
 )
@@ -59,7 +59,7 @@ func TestEachNewOutcomeIsDeliveredSignedAndNumbered(t *testing.T) {
 
 	former := w.secret
 	w.set(w.receiver.URL + secretPath)
-	w.Wait(w.Submit("shop", scan.Submission{}, []byte("no report")).ID)
+	w.Wait(w.Submit("shop", apitype.Submission{}, []byte("no report")).ID)
 	w.equal(expect("verdict.reached 2 >incomplete").signedWith(former), false)
 
 	w.Project("other")

@@ -7,6 +7,8 @@ package db
 
 import (
 	"context"
+
+	"vaglio/internal/model/scanstatus"
 )
 
 const componentUses = `-- name: ComponentUses :many
@@ -33,7 +35,7 @@ type ComponentUsesParams struct {
 type ComponentUsesRow struct {
 	Project   string
 	Branch    string
-	Status    string
+	Status    scanstatus.Status
 	Component Component
 }
 

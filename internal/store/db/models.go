@@ -10,6 +10,7 @@ import (
 	"vaglio/internal/model/facet"
 	"vaglio/internal/model/finding"
 	"vaglio/internal/model/gate"
+	"vaglio/internal/model/scanstatus"
 )
 
 type Advice struct {
@@ -202,7 +203,7 @@ type Scan struct {
 	Label            string
 	Branch           string
 	Commit           string
-	Status           string
+	Status           scanstatus.Status
 	FindingsRevision int64
 	Summary          facet.Summary
 	Coverage         []finding.Coverage

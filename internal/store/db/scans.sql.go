@@ -12,6 +12,7 @@ import (
 	"vaglio/internal/model/facet"
 	"vaglio/internal/model/finding"
 	"vaglio/internal/model/gate"
+	"vaglio/internal/model/scanstatus"
 )
 
 const scanBaseline = `-- name: ScanBaseline :one
@@ -107,7 +108,7 @@ UPDATE scans SET status = $2, gate = $3, cleanup = $4, error_code = $5, error_de
 
 type ScanFinishParams struct {
 	ID          int64
-	Status      string
+	Status      scanstatus.Status
 	Gate        gate.Verdict
 	Cleanup     string
 	ErrorCode   string

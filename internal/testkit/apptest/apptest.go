@@ -12,11 +12,11 @@ import (
 	"testing"
 	"time"
 
+	"vaglio/internal/model/safetext"
 	"vaglio/internal/queue/job"
 	"vaglio/internal/scanner"
 	"vaglio/internal/scanner/protocol"
 	"vaglio/internal/service/app"
-	"vaglio/internal/service/review"
 	"vaglio/internal/store/db"
 	"vaglio/internal/store/postgres"
 	"vaglio/internal/store/vault"
@@ -67,7 +67,7 @@ func New(t testing.TB, options Options) *World {
 	Check(t, err)
 	config := app.Config{
 		Pool: pool, Notifier: postgres.NewNotifier(), Key: key, Log: Log(t), Version: "test",
-		Limits: protocol.DefaultLimits(), JobLimits: job.DefaultLimits(), MaxReason: review.DefaultMaxReason,
+		Limits: protocol.DefaultLimits(), JobLimits: job.DefaultLimits(), MaxReason: safetext.DefaultReasonLimit,
 	}
 	config.JobLimits.Backoff = time.Millisecond
 	if options.Config != nil {

@@ -3,9 +3,10 @@ package apptest
 import (
 	"bytes"
 
+	"vaglio/internal/model/apitype"
+	"vaglio/internal/model/scanstatus"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/project"
-	"vaglio/internal/service/scan"
 	"vaglio/internal/store/db"
 )
 
@@ -18,22 +19,22 @@ func (w *World) Project(name string) project.Project {
 }
 
 // TrySubmit uploads the files as one scan. Any goroutine may call it.
-func (w *World) TrySubmit(actor auth.Actor, project string, submission scan.Submission, files ...[]byte) (scan.Scan, error) {
+func (w *World) TrySubmit(actor auth.Actor, project string, submission apitype.Submission, files ...[]byte) (apitype.Scan, error) {
 	upload, err := w.Scans.Upload(w.t.Context(), actor, project, -1)
 	if err != nil {
-		return scan.Scan{}, err
+		return apitype.Scan{}, err
 	}
 	defer upload.Close()
 	for _, file := range files {
 		if err := upload.Add("", bytes.NewReader(file)); err != nil {
-			return scan.Scan{}, err
+			return apitype.Scan{}, err
 		}
 	}
 	return upload.Accept(w.t.Context(), submission)
 }
 
 // Submit returns the scan that the operator's upload became, without waiting for it.
-func (w *World) Submit(project string, submission scan.Submission, files ...[]byte) scan.Scan {
+func (w *World) Submit(project string, submission apitype.Submission, files ...[]byte) apitype.Scan {
 	w.t.Helper()
 	accepted, err := w.TrySubmit(auth.Operator(), project, submission, files...)
 	Check(w.t, err)
@@ -41,7 +42,7 @@ func (w *World) Submit(project string, submission scan.Submission, files ...[]by
 }
 
 // Wait returns the scan once it is final, whatever its status.
-func (w *World) Wait(id int64) scan.Scan {
+func (w *World) Wait(id int64) apitype.Scan {
 	w.t.Helper()
 	ended, err := w.Scans.Wait(w.t.Context(), auth.Operator(), id, patience)
 	Check(w.t, err)
@@ -52,10 +53,10 @@ func (w *World) Wait(id int64) scan.Scan {
 }
 
 // Scan submits the findings on that branch and returns the completed scan.
-func (w *World) Scan(project, branch string, findings ...Finding) scan.Scan {
+func (w *World) Scan(project, branch string, findings ...Finding) apitype.Scan {
 	w.t.Helper()
-	ended := w.Wait(w.Submit(project, scan.Submission{Branch: branch}, SARIF(findings...)).ID)
-	if ended.Status != "completed" {
+	ended := w.Wait(w.Submit(project, apitype.Submission{Branch: branch}, SARIF(findings...)).ID)
+	if ended.Status != scanstatus.Completed {
 		w.t.Fatalf("the scan ended %s: %v", ended.Status, ended.Error)
 	}
 	return ended

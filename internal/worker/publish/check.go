@@ -7,6 +7,7 @@ import (
 
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
+	"vaglio/internal/model/safetext"
 	"vaglio/internal/scanner/protocol"
 )
 
@@ -66,7 +67,7 @@ func artifactsAgree(m protocol.Manifest, limits protocol.Limits) bool {
 	artifact, provenance := m.Artifacts[0], m.Artifacts[0].Provenance
 	return artifact.Kind == protocol.SBOM && artifact.Size > 0 && artifact.Size <= limits.SBOMBytes &&
 		digestForm.MatchString(artifact.Digest) && digestForm.MatchString(provenance.RawDigest) &&
-		provenance.Uploaded == (provenance.SyftVersion == "") && finding.Fit(provenance.SyftVersion, finding.MaxName) == provenance.SyftVersion
+		provenance.Uploaded == (provenance.SyftVersion == "") && safetext.Fit(provenance.SyftVersion, finding.MaxName) == provenance.SyftVersion
 }
 
 // stream checks a result's pages, in order, against each other and the manifest.

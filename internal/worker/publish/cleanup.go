@@ -19,8 +19,8 @@ const (
 	cleanupRetry = 5 * time.Second
 )
 
-// insist repeats a call to the bound scanner for that long, unless the scanner says that it has no such run.
-func (p *publication) insist(ctx context.Context, patience time.Duration, call func(context.Context, *protocol.Client) error) error {
+// retryOnScanner repeats a call to the bound scanner for that long, unless the scanner says that it has no such run.
+func (p *publication) retryOnScanner(ctx context.Context, patience time.Duration, call func(context.Context, *protocol.Client) error) error {
 	scanner, release, err := p.Scanner.At(cmp.Or(p.checkpoint.Scanner, p.Scanner.Address))
 	if err != nil {
 		return err
@@ -46,7 +46,7 @@ func (p *publication) discard(ctx context.Context) bool {
 	if !bound && p.lease.Job.Attempt == 0 {
 		return true
 	}
-	err := p.insist(ctx, discardFor, func(ctx context.Context, scanner *protocol.Client) error {
+	err := p.retryOnScanner(ctx, discardFor, func(ctx context.Context, scanner *protocol.Client) error {
 		return discard(ctx, scanner, p.lease.Job.RunID)
 	})
 	// A run that was never bound was never sent its input.

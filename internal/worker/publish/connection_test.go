@@ -7,10 +7,10 @@ import (
 	"testing"
 	"time"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/queue/job"
 	"vaglio/internal/service/app"
-	"vaglio/internal/service/scan"
 	"vaglio/internal/testkit/apptest"
 	"vaglio/internal/worker/publish"
 )
@@ -46,7 +46,7 @@ func TestTransactionThatTheServerStillHoldsDoesNotBlockTheEnd(t *testing.T) {
 			t.Parallel()
 			g := newRig(t, apptest.Options{Config: oneAttempt})
 			g.orphanAt(statement)
-			g.expectEnd(g.submit(scan.Submission{}).ID, "failed", fault.Internal, absent)
+			g.expectEnd(g.submit(apitype.Submission{}).ID, "failed", fault.Internal, absent)
 			g.expectNothingLeft()
 		})
 	}
@@ -56,7 +56,7 @@ func TestCommitThatArrivesLateIsFoundByTheNextAttempt(t *testing.T) {
 	t.Parallel()
 	g := newRig(t, apptest.Options{})
 	taken := g.orphanAt("run: commit")
-	accepted := g.submit(scan.Submission{})
+	accepted := g.submit(apitype.Submission{})
 	deliver := receive(t, taken)
 	apptest.Eventually(t, "the worker waits for the commit's locks", func() bool {
 		return g.Count("SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock' AND query LIKE '%JobRelease%'") > 0
@@ -78,7 +78,7 @@ func TestUnknownCommitIsSettledBeforeAnyCleanup(t *testing.T) {
 		return nil
 	}}
 	g.StartWorker(h.use(g))
-	if g.expectEnd(g.submit(scan.Submission{}).ID, "completed", "", whole); reads.Load() != 3 || g.called("discard") > 0 {
+	if g.expectEnd(g.submit(apitype.Submission{}).ID, "completed", "", whole); reads.Load() != 3 || g.called("discard") > 0 {
 		t.Errorf("the state was read %d times, and the result discarded %d", reads.Load(), g.called("discard"))
 	}
 	g.expectNothingLeft()
@@ -124,7 +124,7 @@ func TestFrozenWorkerNeitherBlocksNorHarmsItsSuccessor(t *testing.T) {
 		_, err := conn.Write(command) // The server now waits for rows.
 		return err
 	})
-	accepted := g.submit(scan.Submission{})
+	accepted := g.submit(apitype.Submission{})
 	receive(t, frozen)
 	reached, release := g.hold("sbom", 1)
 	g.Exec("UPDATE jobs SET host = $2 WHERE id = $1", accepted.JobID, apptest.Host)
@@ -141,7 +141,7 @@ func TestFormerOwnerDiscardsNothing(t *testing.T) {
 	t.Parallel()
 	g := newRig(t, apptest.Options{Config: oneAttempt})
 	frozen, thaw := g.freezeAt("loadHistory: ProjectByID", cut) // On thawing it has a failure to clean up after.
-	accepted := g.submit(scan.Submission{})
+	accepted := g.submit(apitype.Submission{})
 	receive(t, frozen)
 	g.Exec("UPDATE jobs SET worker = 'successor', claim = claim + 1 WHERE id = $1", accepted.JobID)
 	if thaw(); len(g.Scanner.Spooled()) != 1 {

@@ -13,6 +13,7 @@ import (
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
 	"vaglio/internal/model/pipe"
+	"vaglio/internal/model/safetext"
 	"vaglio/internal/redact"
 	"vaglio/internal/scanner/protocol"
 	"vaglio/internal/scanner/sbom"
@@ -199,7 +200,7 @@ func (e *evidence) describeScan(ctx context.Context, tx *db.Queries, coverage []
 		return err
 	}
 	coverage = append([]finding.Coverage{}, coverage...)
-	clean := func(text string) string { return finding.Clean(e.redactor.Text(text)) }
+	clean := func(text string) string { return safetext.Clean(e.redactor.Text(text)) }
 	for i := range coverage {
 		row := &coverage[i]
 		row.EachText(clean)

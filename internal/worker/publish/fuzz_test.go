@@ -8,6 +8,7 @@ import (
 
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
+	"vaglio/internal/model/safetext"
 	"vaglio/internal/scanner/protocol"
 )
 
@@ -29,7 +30,7 @@ func FuzzPage(f *testing.F) {
 		var passed []byte
 		var findings []*finding.Finding
 		clean := func(text string) string {
-			if finding.Clean(text) != text {
+			if safetext.Clean(text) != text {
 				t.Errorf("%q passed", text)
 			}
 			return text

@@ -9,6 +9,7 @@ import (
 
 	"vaglio/internal/model/facet"
 	"vaglio/internal/model/finding"
+	"vaglio/internal/model/safetext"
 	"vaglio/internal/scanner/protocol"
 	"vaglio/internal/service/review"
 	"vaglio/internal/store/db"
@@ -40,7 +41,7 @@ func (p *publication) loadHistory(ctx context.Context, manifest protocol.Manifes
 	}
 	loaded := map[int64]fingerprints{}
 	for _, row := range manifest.Coverage {
-		baseline, err := p.Queries.ScanBaseline(ctx, db.ScanBaselineParams{ProjectID: project.ID, Branch: project.DefaultBranch, Before: before, Scanner: finding.Clean(row.Scanner)})
+		baseline, err := p.Queries.ScanBaseline(ctx, db.ScanBaselineParams{ProjectID: project.ID, Branch: project.DefaultBranch, Before: before, Scanner: safetext.Clean(row.Scanner)})
 		if errors.Is(err, pgx.ErrNoRows) {
 			continue
 		}
@@ -59,15 +60,14 @@ func (p *publication) loadHistory(ctx context.Context, manifest protocol.Manifes
 	return h, err
 }
 
-var newAndRegression = []facet.Name{facet.New, facet.Regression}
-
+// marks returns the yes-or-no facets that the finding has.
 func (h history) marks(f *finding.Finding) []facet.Name {
-	marks := newAndRegression
-	if _, regressed := h.fixed[f.Fingerprint]; !regressed {
-		marks = marks[:1]
+	marks := make([]facet.Name, 0, 2)
+	if _, known := h.known[f.Scanner][f.Fingerprint]; !known {
+		marks = append(marks, facet.New)
 	}
-	if _, known := h.known[f.Scanner][f.Fingerprint]; known {
-		marks = marks[1:]
+	if _, regressed := h.fixed[f.Fingerprint]; regressed {
+		marks = append(marks, facet.Regression)
 	}
 	return marks
 }

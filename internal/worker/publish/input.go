@@ -6,10 +6,10 @@ import (
 	"io"
 
 	"vaglio/internal/model/fault"
+	"vaglio/internal/model/gitref"
 	"vaglio/internal/queue/job"
 	"vaglio/internal/scanner/protocol"
 	"vaglio/internal/scanner/source"
-	"vaglio/internal/service/project"
 	"vaglio/internal/store/blob"
 	"vaglio/internal/store/db"
 )
@@ -73,7 +73,7 @@ func (p *publication) admitFolder(ctx context.Context) (string, error) {
 		return folder, err
 	}
 	branch, commit := source.Revision(ctx, folder)
-	branch, _ = project.Branch(branch) // A name that cannot be stored is no branch.
+	branch, _ = gitref.Branch(branch) // A name that cannot be stored is no branch.
 	return folder, p.lease.InTx(ctx, func(tx *db.Queries) error {
 		if err := tx.ScanSetSource(ctx, p.scanID, branch, commit); err != nil {
 			return err

@@ -5,10 +5,10 @@ import (
 	"path/filepath"
 	"testing"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/queue/job"
 	"vaglio/internal/service/auth"
-	"vaglio/internal/service/scan"
 	"vaglio/internal/store/vault"
 	"vaglio/internal/testkit/apptest"
 	"vaglio/internal/worker/publish"
@@ -17,15 +17,15 @@ import (
 func TestRepeatedSubmissionIsOneScanWithOneInput(t *testing.T) {
 	t.Parallel()
 	g := newRig(t, apptest.Options{})
-	content, keyed := noise(3<<20), scan.Submission{Key: "k"} // Some chunks are stored before acceptance.
+	content, keyed := noise(3<<20), apitype.Submission{Key: "k"} // Some chunks are stored before acceptance.
 	first := g.Submit("shop", keyed, content)
 	_, otherInput := g.TrySubmit(auth.Operator(), "shop", keyed, content[1:])
-	_, otherBranch := g.TrySubmit(auth.Operator(), "shop", scan.Submission{Key: "k", Branch: "b"}, content)
+	_, otherBranch := g.TrySubmit(auth.Operator(), "shop", apitype.Submission{Key: "k", Branch: "b"}, content)
 	if again := g.Submit("shop", keyed, content); again.ID != first.ID || !fault.Is(otherInput, fault.IdempotencyConflict) || !fault.Is(otherBranch, fault.IdempotencyConflict) {
 		t.Errorf("a repeat gave scan %d, another input %v and another branch %v", again.ID, otherInput, otherBranch)
 	}
 	g.Exec("ALTER TABLE scans ADD CHECK (false) NOT VALID") // Acceptance now fails at its last statement.
-	if _, err := g.TrySubmit(auth.Operator(), "shop", scan.Submission{}, content); err == nil || g.Count("SELECT count(*) FROM jobs WHERE kind = 'scan'") != 1 {
+	if _, err := g.TrySubmit(auth.Operator(), "shop", apitype.Submission{}, content); err == nil || g.Count("SELECT count(*) FROM jobs WHERE kind = 'scan'") != 1 {
 		t.Errorf("a failed acceptance gave %v, or left a job", err)
 	}
 	if inputs := g.Count("SELECT count(*) FROM blobs WHERE id NOT IN (SELECT blob_id FROM advisory_packs)"); inputs != 1 {
@@ -46,7 +46,7 @@ func TestInputIsStoredOnlyEncryptedAndDeletedHoweverItsJobEnds(t *testing.T) {
 	t.Parallel()
 	g := newRig(t, apptest.Options{})
 	content := noise(2 << 20)
-	unreadable, damaged, incomplete := g.Submit("shop", scan.Submission{}, content), g.submit(scan.Submission{}), g.Submit("shop", scan.Submission{}, content)
+	unreadable, damaged, incomplete := g.Submit("shop", apitype.Submission{}, content), g.submit(apitype.Submission{}), g.Submit("shop", apitype.Submission{}, content)
 	for at := 0; at < len(content)-20; at += 200_000 {
 		if g.Count("SELECT count(*) FROM blob_chunks WHERE position($1 IN data) > 0", content[at:at+20]) > 0 {
 			t.Fatalf("the upload's bytes at %d are in the database", at)
@@ -60,7 +60,7 @@ func TestInputIsStoredOnlyEncryptedAndDeletedHoweverItsJobEnds(t *testing.T) {
 	g.expectEnd(incomplete.ID, "failed", fault.InputLost, absent)
 	stop()
 
-	pending, path := g.submit(scan.Submission{}), filepath.Join(t.TempDir(), "key")
+	pending, path := g.submit(apitype.Submission{}), filepath.Join(t.TempDir(), "key")
 	_, err := vault.Replace(t.Context(), g.Queries, path)
 	check(t, err)
 	replacement, err := vault.Open(t.Context(), g.Queries, path)

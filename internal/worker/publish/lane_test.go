@@ -13,11 +13,11 @@ import (
 	"testing"
 	"time"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/finding"
 	"vaglio/internal/queue/job"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/review"
-	"vaglio/internal/service/scan"
 	"vaglio/internal/testkit/apptest"
 	"vaglio/internal/worker/publish"
 )
@@ -27,7 +27,7 @@ type lane struct {
 	*rig
 	wire     wire
 	hook     func(*job.Worker, *publish.Publisher)
-	baseline scan.Scan
+	baseline apitype.Scan
 
 	state sync.Mutex
 	trial trial
@@ -44,7 +44,7 @@ func newLane(t *testing.T) *lane {
 	l := &lane{rig: newRig(t, apptest.Options{})}
 	l.wire.choose, l.hook = l.onStatement, l.wire.use(l.rig)
 	stop := l.StartWorker(nil)
-	l.baseline = l.expectEnd(l.submit(scan.Submission{Branch: "main"}).ID, "completed", "", whole)
+	l.baseline = l.expectEnd(l.submit(apitype.Submission{Branch: "main"}).ID, "completed", "", whole)
 	stop()
 	_, err := l.Review.Decide(t.Context(), auth.Operator(), review.Expected{ID: finding.ID(l.baseline.ID, 0), Revision: 1}, review.Choice{State: finding.Ignore, Reason: "Unused."})
 	check(t, err)
@@ -134,7 +134,7 @@ func (l *lane) try(next trial) {
 	for _, pack := range packs {
 		_ = os.Remove(pack)
 	}
-	accepted := l.submit(scan.Submission{Branch: fmt.Sprint("after-", l.jobID), Reapply: true})
+	accepted := l.submit(apitype.Submission{Branch: fmt.Sprint("after-", l.jobID), Reapply: true})
 	l.locked(func() {
 		l.trial, l.seen, l.order, l.healed, l.injected = next, map[string]int{}, nil, false, 0
 		l.jobID, l.worker = accepted.JobID, fmt.Sprint("worker of ", accepted.JobID)

@@ -6,11 +6,11 @@ import (
 	"strings"
 	"testing"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
 	"vaglio/internal/redact"
 	"vaglio/internal/scanner/protocol"
-	"vaglio/internal/service/scan"
 	"vaglio/internal/testkit/apptest"
 	"vaglio/internal/testkit/planted"
 )
@@ -173,11 +173,11 @@ var lies = map[fault.Code]map[string]lie{
 }
 
 // tell scans the sample through a liar, and checks that the result is dropped in that way by its exact identity.
-func (g *rig) tell(told lie, status string, code fault.Code, evidence, dropped string) scan.Scan {
+func (g *rig) tell(told lie, status string, code fault.Code, evidence, dropped string) apitype.Scan {
 	g.t.Helper()
 	l := &liar{lie: told}
 	g.setIntercept(l.intercept)
-	ended := g.expectEnd(g.submit(scan.Submission{}).ID, status, code, evidence)
+	ended := g.expectEnd(g.submit(apitype.Submission{}).ID, status, code, evidence)
 	g.expectNothingLeft()
 	l.mutex.Lock()
 	defer l.mutex.Unlock()

@@ -8,6 +8,7 @@ import (
 
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
+	"vaglio/internal/model/scanstatus"
 	"vaglio/internal/queue/job"
 	"vaglio/internal/scanner/protocol"
 	"vaglio/internal/service/auth"
@@ -138,7 +139,7 @@ func (p *publication) settle(ctx context.Context) error {
 func (p *publication) acknowledge(ctx context.Context) (dropped bool, err error) {
 	p.lease.Report("acknowledging", nil)
 	recovering := p.checkpoint.PersistedBy != p.lease.Job.Claim
-	err = p.insist(ctx, p.AcknowledgeFor, func(ctx context.Context, scanner *protocol.Client) error {
+	err = p.retryOnScanner(ctx, p.AcknowledgeFor, func(ctx context.Context, scanner *protocol.Client) error {
 		return scanner.Acknowledge(ctx, p.checkpoint.Identity)
 	})
 	return err == nil || recovering && fault.Is(err, fault.RunNotFound), context.Cause(ctx)
@@ -178,7 +179,7 @@ func (p *publication) finalise(ctx context.Context, cause error, dropped bool) e
 			return err
 		}
 		scan := locked.Scan
-		scan.Status, scan.ErrorCode, scan.ErrorDetail = ended.Status, ended.ErrorCode, ended.ErrorDetail
+		scan.Status, scan.ErrorCode, scan.ErrorDetail = scanstatus.Status(ended.Status), ended.ErrorCode, ended.ErrorDetail
 		if ended.Status == job.Completed {
 			scan.Status = p.checkpoint.Status
 		}

@@ -6,12 +6,12 @@ import (
 	"net/http"
 	"testing"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
 	"vaglio/internal/scanner"
 	"vaglio/internal/scanner/protocol"
 	"vaglio/internal/service/auth"
-	"vaglio/internal/service/scan"
 	"vaglio/internal/testkit/apptest"
 )
 
@@ -21,7 +21,7 @@ func TestNothingIsVisibleBeforeTheCommitAndNoVerdictBeforeTheAcknowledgement(t *
 	g.StartWorker(nil)
 	for call, want := range map[string]struct{ evidence, cleanup string }{"sbom": {absent, "none"}, "acknowledge": {whole, "pending"}} {
 		reached, release := g.hold(call, 1)
-		accepted := g.submit(scan.Submission{})
+		accepted := g.submit(apitype.Submission{})
 		reached()
 		now, err := g.Scans.Get(t.Context(), auth.Operator(), accepted.ID)
 		check(t, err)
@@ -39,13 +39,13 @@ func TestNothingIsVisibleBeforeTheCommitAndNoVerdictBeforeTheAcknowledgement(t *
 func TestCancelAtEveryCall(t *testing.T) {
 	t.Parallel()
 	g := newRig(t, apptest.Options{})
-	queued := g.submit(scan.Submission{})
+	queued := g.submit(apitype.Submission{})
 	g.cancel(queued)
 	g.StartWorker(nil)
 	g.expectEnd(queued.ID, "cancelled", "", absent)
 	for _, call := range []string{"pack", "start", "input", "advisories", "manifest", "page", "sbom", "acknowledge"} {
 		reached, release := g.hold(call, 1)
-		accepted := g.submit(scan.Submission{})
+		accepted := g.submit(apitype.Submission{})
 		reached()
 		g.cancel(accepted)
 		if release(); call != "acknowledge" {
@@ -69,7 +69,7 @@ func TestLeaseCheckInTheCommitSeesWhatTheWorkerHasNotHeard(t *testing.T) {
 		{"lease_expires_at = now(), max_attempts = 1", "failed", absent, fault.AttemptsExhausted},
 	} {
 		reached, release := g.hold("sbom", 1)
-		accepted := g.submit(scan.Submission{})
+		accepted := g.submit(apitype.Submission{})
 		reached()
 		g.Exec("UPDATE jobs SET "+c.change+" WHERE id = $1", accepted.JobID) // Without a new revision nothing is announced.
 		release()
@@ -81,7 +81,7 @@ func TestLeaseCheckInTheCommitSeesWhatTheWorkerHasNotHeard(t *testing.T) {
 func TestExistingEvidenceIsNeverReplaced(t *testing.T) {
 	t.Parallel()
 	g := newRig(t, apptest.Options{})
-	withFinding, withArtifact := g.submit(scan.Submission{}), g.submit(scan.Submission{})
+	withFinding, withArtifact := g.submit(apitype.Submission{}), g.submit(apitype.Submission{})
 	g.Exec("INSERT INTO findings VALUES ($1, $2, gen_random_uuid(), 0, 0, 0, 0, 0, false, 'low', 'code', 's', 'r', '', '', '', '{}')", finding.ID(withFinding.ID, 99), withFinding.ID)
 	g.Exec("WITH blob AS (INSERT INTO blobs (linked) VALUES (true) RETURNING id) INSERT INTO artifacts SELECT $1, 'sbom', id, 0, '', '{}' FROM blob", withArtifact.ID)
 	g.StartWorker(nil)
@@ -98,15 +98,15 @@ func TestFullSpoolSpendsNoAttemptAndTooLargeFailsAtOnce(t *testing.T) {
 	g := newRig(t, apptest.Options{Scanner: func(o *scanner.Options) { o.SpoolBytes = 16_000 }})
 	reached, release := g.hold("acknowledge", 1)
 	g.StartWorker(nil)
-	held := g.submit(scan.Submission{})
+	held := g.submit(apitype.Submission{})
 	reached()
-	waiting := g.submit(scan.Submission{})
+	waiting := g.submit(apitype.Submission{})
 	apptest.Eventually(t, "the job has waited more often than it has attempts", func() bool {
 		g.Exec("UPDATE jobs SET available_at = now(), revision = revision + 1 WHERE status = 'queued' AND available_at > now()")
 		row := g.Job(waiting.JobID)
 		return row.Claim > 4 && row.ErrorCode == string(fault.SpoolFull) || row.FinishedAt != nil
 	})
-	large := g.Submit("shop", scan.Submission{}, sampleReport(), bytes.ReplaceAll(sampleReport(), []byte("main.go"), []byte("other.go")))
+	large := g.Submit("shop", apitype.Submission{}, sampleReport(), bytes.ReplaceAll(sampleReport(), []byte("main.go"), []byte("other.go")))
 	if ended := g.expectEnd(large.ID, "failed", fault.ResultTooLarge, absent); ended.Attempt != 1 {
 		t.Errorf("a result that can never fit got %d attempts", ended.Attempt)
 	}
@@ -124,7 +124,7 @@ func TestUnreachableScannerFailsTheScanWithItsCode(t *testing.T) {
 	g := newRig(t, apptest.Options{})
 	g.setIntercept(func(string, http.ResponseWriter, *http.Request, http.Handler) { panic(http.ErrAbortHandler) })
 	g.StartWorker(nil)
-	g.expectEnd(g.submit(scan.Submission{}).ID, "failed", fault.ScannerUnreachable, absent)
+	g.expectEnd(g.submit(apitype.Submission{}).ID, "failed", fault.ScannerUnreachable, absent)
 	g.expectNothingLeft()
 }
 
@@ -136,7 +136,7 @@ func TestCorruptedSBOMSendsNoByte(t *testing.T) {
 		"UPDATE blob_chunks SET data = set_byte(data, 9, 0)", "UPDATE blob_chunks SET data = data || ' '",
 		"UPDATE blob_chunks SET data = substr(data, 2)", "DELETE FROM blob_chunks", "UPDATE artifacts SET size = size + 1",
 	} {
-		id := g.expectEnd(g.submit(scan.Submission{}).ID, "completed", "", whole).ID
+		id := g.expectEnd(g.submit(apitype.Submission{}).ID, "completed", "", whole).ID
 		file, err := g.Scans.SBOM(t.Context(), auth.Operator(), id)
 		check(t, err)
 		content, err := io.ReadAll(file)

@@ -6,34 +6,22 @@ import (
 	"sync/atomic"
 	"time"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/fault"
+	"vaglio/internal/model/scanstatus"
 	"vaglio/internal/queue/job"
 	"vaglio/internal/scanner/protocol"
 	"vaglio/internal/service/review"
+	"vaglio/internal/service/scan"
 	"vaglio/internal/store/db"
 	"vaglio/internal/store/vault"
 )
 
-// The kinds of job that this package does.
-const (
-	ScanKind    = "scan"
-	CleanupKind = "cleanup"
-)
+// CleanupKind is the kind of the jobs that make a scanner drop a result after its scan has ended.
+const CleanupKind = "cleanup"
 
 // DefaultAcknowledgeFor is how long a verdict waits for a scanner that does not answer an acknowledgement.
 const DefaultAcknowledgeFor = 30 * time.Second
-
-// Payload is what a scan's job is asked to do. The job's subject is the scan.
-type Payload struct {
-	Options     protocol.Options `json:"options"`
-	InputDigest string           `json:"input_digest,omitempty"`
-	// Folder is scanned instead of an upload. It must lie Within that folder, and that in an allowed root.
-	Folder string `json:"folder,omitempty"`
-	Within string `json:"within,omitempty"`
-	// NamedBranch says that the submitter's branch and commit stand, whatever the folder has checked out.
-	NamedBranch bool `json:"named_branch,omitzero"`
-	Reapply     bool `json:"reapply,omitzero"`
-}
 
 // checkpoint binds a job to one run, and then to one result.
 type checkpoint struct {
@@ -42,7 +30,7 @@ type checkpoint struct {
 	// Artifacts is the digest of the manifest's list of them.
 	Artifacts  string               `json:"artifacts_digest,omitempty"`
 	Provenance *protocol.Provenance `json:"provenance,omitempty"`
-	Status     string               `json:"status,omitempty"`
+	Status     scanstatus.Status    `json:"status,omitempty"`
 	ExpiresAt  time.Time            `json:"expires_at,omitzero"`
 	Persisted  bool                 `json:"scanner_persisted"`
 	// PersistedBy is the claim that committed. Any other is recovering.
@@ -71,7 +59,7 @@ type Publisher struct {
 // Kinds returns the jobs for a worker that does that many scans at a time.
 func (p *Publisher) Kinds(slots int) []job.Kind {
 	return []job.Kind{{
-		Name: ScanKind, Slots: slots, Ready: p.awaitScanner,
+		Name: scan.JobKind, Slots: slots, Ready: p.awaitScanner,
 		Run: func(ctx context.Context, lease *job.Lease) error {
 			began := time.Now()
 			work, err := p.open(lease)
@@ -101,9 +89,9 @@ type publication struct {
 	*Publisher
 	lease      *job.Lease
 	scanID     int64
-	payload    Payload
+	payload    scan.Payload
 	checkpoint checkpoint
-	progress   protocol.Progress
+	progress   apitype.Progress
 	// scan is the row as it stood when the result was bound.
 	scan db.Scan
 }

@@ -8,13 +8,13 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/finding"
 	"vaglio/internal/queue/job"
 	"vaglio/internal/scanner"
 	"vaglio/internal/scanner/protocol"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/review"
-	"vaglio/internal/service/scan"
 	"vaglio/internal/testkit/apptest"
 	"vaglio/internal/worker/publish"
 )
@@ -26,15 +26,15 @@ type binding struct {
 	Provenance *protocol.Provenance `json:"provenance"`
 }
 
-func (g *rig) binding(s scan.Scan) (bound binding) {
+func (g *rig) binding(s apitype.Scan) (bound binding) {
 	check(g.t, json.Unmarshal(g.Job(s.JobID).Checkpoint, &bound))
 	return bound
 }
 
 // abandonAt submits the sample to a worker that loses its lease at that call, and is gone when this returns.
-func (g *rig) abandonAt(call string, n int) scan.Scan {
+func (g *rig) abandonAt(call string, n int) apitype.Scan {
 	reached, _ := g.hold(call, n)
-	accepted := g.submit(scan.Submission{})
+	accepted := g.submit(apitype.Submission{})
 	stop := g.StartWorker(nil)
 	reached()
 	// It is queued nowhere but here, so that this worker does not take it again.
@@ -126,7 +126,7 @@ func TestNotFoundOutsideRecoveryIsNotCleaned(t *testing.T) {
 		scanner.ServeHTTP(w, r)
 	})
 	g.StartWorker(nil)
-	ended := g.expectEnd(g.submit(scan.Submission{}).ID, "completed", "", whole)
+	ended := g.expectEnd(g.submit(apitype.Submission{}).ID, "completed", "", whole)
 	close(recovered)
 	if g.expectNothingLeft(); ended.Cleanup != "pending" || g.Wait(ended.ID).Cleanup != "done" {
 		t.Errorf("the clean-up was %s, and then %s", ended.Cleanup, g.Wait(ended.ID).Cleanup)
@@ -146,7 +146,7 @@ func TestUnreachableScannerLeavesCleanupPendingUntilTheSpoolsTimeLimit(t *testin
 			}
 			scanner.ServeHTTP(w, r)
 		})
-		ended := g.expectEnd(g.submit(scan.Submission{}).ID, "completed", "", whole)
+		ended := g.expectEnd(g.submit(apitype.Submission{}).ID, "completed", "", whole)
 		apptest.Eventually(t, "the clean-up waits to try again, for as long as the spool keeps the result", func() bool {
 			return g.Count("SELECT count(*) FROM jobs WHERE subject = $1 AND stage = 'waiting' AND attempt = 0 AND wait_deadline > now() + '23h'", ended.ID) == 1
 		})

@@ -11,13 +11,13 @@ import (
 	"testing"
 	"time"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
 	"vaglio/internal/queue/job"
 	"vaglio/internal/service/advisory"
 	"vaglio/internal/service/app"
 	"vaglio/internal/service/auth"
-	"vaglio/internal/service/scan"
 	"vaglio/internal/store/postgres"
 	"vaglio/internal/testkit/apptest"
 	"vaglio/internal/testkit/osvtest"
@@ -161,11 +161,11 @@ func receive[T any](t *testing.T, from <-chan T) (value T) {
 	return value
 }
 
-func (g *rig) submit(submission scan.Submission) scan.Scan {
+func (g *rig) submit(submission apitype.Submission) apitype.Scan {
 	return g.Submit("shop", submission, sampleReport(), []byte(sampleSBOM))
 }
 
-func (g *rig) cancel(s scan.Scan) {
+func (g *rig) cancel(s apitype.Scan) {
 	_, err := g.Admin.Cancel(g.t.Context(), auth.Operator(), s.JobID)
 	check(g.t, err)
 }
@@ -196,7 +196,7 @@ const (
 )
 
 // expectEnd waits for the sample's scan and checks its status, its error's code and its evidence.
-func (g *rig) expectEnd(id int64, status string, code fault.Code, evidence string) scan.Scan {
+func (g *rig) expectEnd(id int64, status string, code fault.Code, evidence string) apitype.Scan {
 	g.t.Helper()
 	ended := g.Wait(id)
 	if got := g.verdictOn(ended); got != fmt.Sprint(status, " ", code, ": ", evidence) {
@@ -206,10 +206,10 @@ func (g *rig) expectEnd(id int64, status string, code fault.Code, evidence strin
 }
 
 // verdictOn describes a final scan, adding whatever in it, its job or its gate disagrees with the rest.
-func (g *rig) verdictOn(s scan.Scan) string {
+func (g *rig) verdictOn(s apitype.Scan) string {
 	row, evidence := g.Job(s.JobID), g.evidence(s.ID)
 	verdict, published := fmt.Sprint(s.Status, " ", row.ErrorCode, ": ", evidence), evidence != absent
-	if row.Status != s.Status || (s.Gate.Outcome == "incomplete") == (s.Status == "completed") || s.Gate.Outcome == "pending" ||
+	if row.Status != string(s.Status) || (s.Gate.Outcome == "incomplete") == (s.Status == "completed") || s.Gate.Outcome == "pending" ||
 		(s.PublishedAt != nil) != published || strings.Contains(string(row.Checkpoint), `"scanner_persisted": true`) != published ||
 		(s.Summary.Total == sampleFindings) != published || (s.Error != nil) != (row.ErrorCode != "") {
 		verdict += fmt.Sprintf(", but it is %+v and its job %s with %s", s, row.Status, row.Checkpoint)

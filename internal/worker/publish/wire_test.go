@@ -17,6 +17,7 @@ import (
 
 	"vaglio/internal/queue/job"
 	"vaglio/internal/service/review"
+	"vaglio/internal/service/scan"
 	"vaglio/internal/store/db"
 	"vaglio/internal/worker/publish"
 )
@@ -89,7 +90,7 @@ func (h *wire) arm(ctx context.Context, conn *pgx.Conn, name string) context.Con
 
 func (h *wire) TraceQueryStart(ctx context.Context, conn *pgx.Conn, data pgx.TraceQueryStartData) context.Context {
 	name := statementName.FindStringSubmatch(strings.TrimSpace(data.SQL))[1]
-	if name == "JobClaim" && !(slices.Contains(data.Args, any(publish.ScanKind)) && slices.Contains(data.Args, any(true))) {
+	if name == "JobClaim" && !(slices.Contains(data.Args, any(scan.JobKind)) && slices.Contains(data.Args, any(true))) {
 		return ctx
 	}
 	return h.arm(ctx, conn, name)

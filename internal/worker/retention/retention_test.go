@@ -5,11 +5,11 @@ import (
 	"sync"
 	"testing"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/finding"
 	"vaglio/internal/queue/job"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/review"
-	"vaglio/internal/service/scan"
 	"vaglio/internal/testkit/apptest"
 	"vaglio/internal/testkit/pgtest"
 	"vaglio/internal/worker/retention"
@@ -77,8 +77,8 @@ func TestRetentionKeepsWhatIsStillNeeded(t *testing.T) {
 	gone["the baseline of a mere baseline"] = w.Scan("shop", "main", lint).ID
 	kept["the baseline of the latest completed"] = w.Scan("shop", "main", lint).ID
 	kept["the latest completed"] = w.Scan("shop", "main", lint).ID
-	gone["an earlier failure"] = w.Wait(w.Submit("shop", scan.Submission{Branch: "main"}, []byte("x")).ID).ID
-	kept["the latest, which failed"] = w.Wait(w.Submit("shop", scan.Submission{Branch: "main"}, []byte("x")).ID).ID
+	gone["an earlier failure"] = w.Wait(w.Submit("shop", apitype.Submission{Branch: "main"}, []byte("x")).ID).ID
+	kept["the latest, which failed"] = w.Wait(w.Submit("shop", apitype.Submission{Branch: "main"}, []byte("x")).ID).ID
 	_, err := w.Review.DecideMatching(t.Context(), auth.Operator(), decided, review.Filter{}, 1, review.Choice{State: finding.Ignore, Reason: "Generated."})
 	apptest.Check(t, err)
 	accept(t, w, kept["a scan with an active job"])
@@ -102,7 +102,7 @@ func TestRetentionKeepsWhatAnUnfinishedScanMayChoose(t *testing.T) {
 	w.Project("shop")
 	first := w.Scan("shop", "main", lint).ID
 	w.StopWorker()
-	slow := w.Submit("shop", scan.Submission{Branch: "main"}, apptest.SARIF(lint))
+	slow := w.Submit("shop", apitype.Submission{Branch: "main"}, apptest.SARIF(lint))
 	w.Exec("UPDATE jobs SET available_at = now() + interval '1 hour' WHERE id = $1", slow.JobID)
 	w.StartWorker(nil)
 	for range 3 {

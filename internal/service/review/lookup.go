@@ -3,14 +3,16 @@ package review
 import (
 	"context"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
+	"vaglio/internal/service/access"
 	"vaglio/internal/service/auth"
 )
 
 // Count returns how many findings match each filter, and the one collection revision at which they all do.
 func (s *Service) Count(ctx context.Context, actor auth.Actor, scanID int64, filters ...Filter) (counts []int, revision int64, err error) {
-	r, err := s.read(ctx, actor, scanID, ErrNoScan)
+	r, err := s.read(ctx, actor, scanID, access.ErrNoScan)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -24,14 +26,14 @@ func (s *Service) Count(ctx context.Context, actor auth.Actor, scanID int64, fil
 	return counts, r.Revision, nil
 }
 
-// Some returns, by id, those of the findings that the scan still has.
-func (s *Service) Some(ctx context.Context, actor auth.Actor, scanID int64, ids []int64) (map[int64]Finding, error) {
-	r, err := s.read(ctx, actor, scanID, ErrNoScan)
+// ByID returns, by id, those of the findings that the scan still has.
+func (s *Service) ByID(ctx context.Context, actor auth.Actor, scanID int64, ids []int64) (map[int64]apitype.Finding, error) {
+	r, err := s.read(ctx, actor, scanID, access.ErrNoScan)
 	if err != nil {
 		return nil, err
 	}
-	if len(ids) > MaxLimit {
-		return nil, fault.InvalidRequest.New("Ask for at most %d findings at a time.", MaxLimit)
+	if len(ids) > apitype.MaxLimit {
+		return nil, fault.InvalidRequest.New("Ask for at most %d findings at a time.", apitype.MaxLimit)
 	}
 	var ordinals []uint32
 	for _, id := range ids {
@@ -40,7 +42,7 @@ func (s *Service) Some(ctx context.Context, actor auth.Actor, scanID int64, ids 
 		}
 	}
 	findings, err := r.load(ctx, ordinals)
-	byID := make(map[int64]Finding, len(findings))
+	byID := make(map[int64]apitype.Finding, len(findings))
 	for _, f := range findings {
 		byID[f.ID] = f
 	}

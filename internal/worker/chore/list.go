@@ -1,0 +1,68 @@
+package chore
+
+import (
+	"context"
+	"time"
+
+	"vaglio/internal/service/app"
+	"vaglio/internal/store/blob"
+	"vaglio/internal/store/db"
+	"vaglio/internal/worker/retention"
+)
+
+const sweepInterval = 10 * time.Minute
+
+// Options are the operator's choices that decide which chores run.
+type Options struct {
+	Offline bool
+	// Retention is the age at which scans and jobs are deleted, or 0 to keep all.
+	Retention time.Duration
+}
+
+// List returns the chores that keep the database in order.
+func List(services *app.App, options Options) []Chore {
+	chores := []Chore{ExpireDecisions(services), SweepUploads(services), SweepAdvisories(services), SweepAccounts(services)}
+	if !options.Offline {
+		chores = append(chores, ScheduleAdvisoryUpdate(services))
+	}
+	if options.Retention != 0 {
+		chores = append(chores, DeleteOldScans(services, options.Retention))
+	}
+	return chores
+}
+
+// ExpireDecisions ends acceptances whose time is up, so that a changed verdict is announced even if nobody reads the scan.
+func ExpireDecisions(services *app.App) Chore {
+	return Chore{Name: "expire decisions", Interval: 5 * time.Second, Do: services.Review.ExpireAll}
+}
+
+// SweepUploads deletes the stored parts of uploads that broke off.
+func SweepUploads(services *app.App) Chore {
+	return Chore{Name: "sweep uploads", Interval: sweepInterval, AtStart: true, Do: func(ctx context.Context) error {
+		return blob.Sweep(ctx, db.New(services.Pool))
+	}}
+}
+
+// SweepAdvisories deletes advisory data that no scan can use any more.
+func SweepAdvisories(services *app.App) Chore {
+	return Chore{Name: "sweep advisories", Interval: sweepInterval, AtStart: true, Do: services.Advisories.Sweep}
+}
+
+// SweepAccounts deletes expired links, tokens and sessions.
+func SweepAccounts(services *app.App) Chore {
+	return Chore{Name: "sweep accounts", Interval: sweepInterval, Do: services.Auth.Sweep}
+}
+
+// ScheduleAdvisoryUpdate queues a download of advisories when one is due.
+func ScheduleAdvisoryUpdate(services *app.App) Chore {
+	return Chore{Name: "schedule an update", Interval: time.Minute, Do: func(ctx context.Context) error {
+		return services.Advisories.Schedule(ctx, false)
+	}}
+}
+
+// DeleteOldScans deletes the scans and jobs that are older than keep and no longer needed.
+func DeleteOldScans(services *app.App, keep time.Duration) Chore {
+	return Chore{Name: "retention", Interval: time.Hour, AtStart: true, Do: func(ctx context.Context) error {
+		return retention.Sweep(ctx, services.Pool, keep)
+	}}
+}
