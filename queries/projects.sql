@@ -1,5 +1,6 @@
 -- name: ProjectCreate :one
-INSERT INTO projects (name, default_branch, policy, engines, folder, folder_host) VALUES ($1, $2, $3, $4, $5, $6) RETURNING *;
+INSERT INTO projects (name, default_branch, policy, engines, folder, folder_host, default_branch_assumed)
+VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING *;
 
 -- name: ProjectByName :one
 SELECT * FROM projects WHERE name = $1;
@@ -26,7 +27,11 @@ SELECT * FROM projects WHERE id = $1 FOR UPDATE;
 
 -- name: ProjectSave :one
 UPDATE projects SET revision = revision + 1, default_branch = $2, policy = $3, allow_reapply = $4,
-    engines = $5, exclusions = $6, forge_url = $7
+    engines = $5, exclusions = $6, forge_url = $7, default_branch_assumed = $8
+WHERE id = $1 RETURNING *;
+
+-- name: ProjectSettleDefaultBranch :one
+UPDATE projects SET default_branch_assumed = false, default_branch = $2, revision = revision + (default_branch <> $2)::integer
 WHERE id = $1 RETURNING *;
 
 -- name: ProjectDelete :exec

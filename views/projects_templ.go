@@ -235,7 +235,7 @@ func newProject(form Form) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = Input(Field{Name: "default_branch", Label: "Default branch", Value: form.value("default_branch", "main")}).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Input(Field{Name: "default_branch", Label: "Default branch", Value: form.value("default_branch", ""), Hint: "Leave it empty to take the repository's own with the first scan, or else main."}).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"vaglio/internal/model/apitype"
+	"vaglio/internal/model/gitref"
 	"vaglio/internal/service/export"
 	"vaglio/internal/service/scan"
 	"vaglio/views"
@@ -143,11 +144,15 @@ func (s *server) runAgain(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if old.Input != "folder" {
-		return redirect(w, r, views.WithQuery(views.ProjectURL(old.Project)+"/submit", "branch", old.Branch, "commit", old.Commit))
+		fields := []string{"branch", old.Branch, "commit", old.Commit}
+		if old.Branch == "" {
+			fields = append(fields, "no_branch", "on")
+		}
+		return redirect(w, r, views.WithQuery(views.ProjectURL(old.Project)+"/submit", fields...))
 	}
 	submission := apitype.Submission{Key: r.PostForm.Get("key")}
 	// A work tree tells its own branch and commit, which may have moved on. Any other folder keeps the branch that it was given.
-	if old.Commit == "" {
+	if old.Commit == "" && !gitref.IsLocal(old.Branch) {
 		submission.Branch = old.Branch
 	}
 	accepted, err := s.Scans.SubmitFolder(r.Context(), actorOf(r), old.Project, old.Label, submission)

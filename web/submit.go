@@ -66,7 +66,7 @@ func (s *server) submit(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	r.Body = http.MaxBytesReader(w, r.Body, s.Limits.UploadBytes+2*maxFormBytes)
-	accepted, err := s.receive(r, found.Name)
+	accepted, err := s.receive(r, found)
 	if err == nil {
 		return redirect(w, r, views.ScanURL(accepted.ID))
 	}
@@ -77,13 +77,13 @@ func (s *server) submit(w http.ResponseWriter, r *http.Request) error {
 }
 
 // receive streams the files into an upload as they come, and gathers the other fields in r.PostForm.
-func (s *server) receive(r *http.Request, projectName string) (apitype.Scan, error) {
+func (s *server) receive(r *http.Request, owner project.Project) (apitype.Scan, error) {
 	parts, err := r.MultipartReader()
 	if err != nil {
 		return apitype.Scan{}, fault.InvalidRequest.New("The form is sent as multipart/form-data.")
 	}
 	// The request's length includes the fields, which the limit does not.
-	upload, err := s.Scans.Upload(r.Context(), actorOf(r), projectName, max(r.ContentLength-maxFormBytes, -1))
+	upload, err := s.Scans.Upload(r.Context(), actorOf(r), owner.Name, max(r.ContentLength-maxFormBytes, -1))
 	if err != nil {
 		return apitype.Scan{}, err
 	}
@@ -93,9 +93,13 @@ func (s *server) receive(r *http.Request, projectName string) (apitype.Scan, err
 		return apitype.Scan{}, err
 	}
 	if r.PostForm.Get("input") == "folder" {
-		return s.Scans.SubmitFolder(r.Context(), actorOf(r), projectName, strings.TrimSpace(r.PostForm.Get("folder")), submissionFrom(r.PostForm))
+		return s.Scans.SubmitFolder(r.Context(), actorOf(r), owner.Name, strings.TrimSpace(r.PostForm.Get("folder")), submissionFrom(r.PostForm))
 	}
-	return upload.Accept(r.Context(), submissionFrom(r.PostForm))
+	submission := submissionFrom(r.PostForm)
+	if strings.TrimSpace(submission.Branch+submission.Release) == "" && !r.PostForm.Has("no_branch") {
+		submission.Branch = owner.DefaultBranch
+	}
+	return upload.Accept(r.Context(), submission)
 }
 
 func readParts(parts *multipart.Reader, form url.Values, upload *scan.Upload) error {
@@ -129,6 +133,7 @@ func readParts(parts *multipart.Reader, form url.Values, upload *scan.Upload) er
 func submissionFrom(form url.Values) apitype.Submission {
 	submission := apitype.Submission{
 		Format: protocol.SourceFormat, Branch: form.Get("branch"), Commit: form.Get("commit"), Reapply: form.Has("reapply"), Key: form.Get("key"),
+		Target: form.Get("target"), Release: form.Get("release"),
 	}
 	if input := form.Get("input"); input != "archive" && input != "folder" {
 		submission.Format, submission.AllowEmpty, submission.Root = form.Get("format"), form.Has("allow_empty"), form.Get("root")

@@ -51,7 +51,6 @@ func (f connectionFlags) connect(ctx context.Context, work func(context.Context,
 
 // locate says which branch and commit the folder holds.
 func locate(ctx context.Context, folder, defaultBranch string) client.Origin {
-	var checkout client.Origin
-	checkout.Branch, checkout.Commit = source.Revision(ctx, folder)
-	return client.Locate(checkout, os.Getenv, defaultBranch)
+	checkout, _ := source.Inspect(ctx, folder)
+	return client.Locate(client.Origin{Branch: checkout.Branch, Commit: checkout.Commit}, os.Getenv, defaultBranch)
 }

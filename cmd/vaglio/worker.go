@@ -19,7 +19,6 @@ import (
 	"vaglio/internal/queue/job"
 	"vaglio/internal/queue/roster"
 	"vaglio/internal/scanner/protocol"
-	"vaglio/internal/scanner/source"
 	"vaglio/internal/service/advisory"
 	"vaglio/internal/service/app"
 	"vaglio/internal/service/auth"
@@ -164,8 +163,7 @@ func (r *workerRole) advisoryScratch() string { return filepath.Join(r.slot.Path
 
 // adopt gives a folder its project and its first scan.
 func (r *workerRole) adopt(ctx context.Context, root string) error {
-	branch, _ := source.Revision(ctx, root)
-	project, err := r.services.Projects.ForFolder(ctx, root, r.self.Host, branch)
+	project, err := r.services.Projects.ForFolder(ctx, root, r.self.Host, "")
 	if err != nil {
 		return err
 	}

@@ -11,7 +11,7 @@ import (
 
 type newProject struct {
 	Name          string `json:"name"`
-	DefaultBranch string `json:"default_branch,omitempty" doc:"main unless given."`
+	DefaultBranch string `json:"default_branch,omitempty" doc:"Unless given, main until the first submission names the repository's own."`
 }
 
 type listedProject struct {
@@ -40,6 +40,9 @@ type policyChange struct {
 
 func (c *settingsChange) applyTo(settings project.Settings) project.Settings {
 	replace(&settings.DefaultBranch, c.DefaultBranch)
+	if c.DefaultBranch != nil {
+		settings.DefaultBranchAssumed = false
+	}
 	replace(&settings.AllowReapply, c.AllowReapply)
 	replace(&settings.Engines, c.Engines)
 	replace(&settings.Exclusions, c.Exclusions)

@@ -18,14 +18,17 @@ import (
 
 type uploadInput struct {
 	ByName
-	Format     string `query:"format" doc:"source for a tar.gz or zip of code, or a report's format. Reports are told by content without it."`
-	Branch     string `query:"branch"`
-	Commit     string `query:"commit"`
-	AllowEmpty bool   `query:"allow_empty" doc:"Takes zero bytes in the named format for a clean report."`
-	Reapply    bool   `query:"reapply" doc:"Carries earlier decisions over before the verdict, where the project allows that."`
-	Root       string `query:"root" doc:"The project's folder on the machine that wrote a report with absolute paths."`
-	FileName   string `query:"name" doc:"The file's name, to show with the scan."`
-	Key        string `header:"Idempotency-Key" doc:"Makes a repeat of the same submission return the same scan."`
+	Format        string `query:"format" doc:"source for a tar.gz or zip of code, or a report's format. Reports are told by content without it."`
+	Branch        string `query:"branch"`
+	Commit        string `query:"commit"`
+	Target        string `query:"target" doc:"What was looked at, such as one image. Default: what each report names."`
+	Release       string `query:"release" doc:"Pins the scan as the release of that name."`
+	DefaultBranch string `query:"default_branch" doc:"The repository's default branch. A project takes it with its first scan, unless someone has chosen one."`
+	AllowEmpty    bool   `query:"allow_empty" doc:"Takes zero bytes in the named format for a clean report."`
+	Reapply       bool   `query:"reapply" doc:"Carries earlier decisions over before the verdict, where the project allows that."`
+	Root          string `query:"root" doc:"The project's folder on the machine that wrote a report with absolute paths."`
+	FileName      string `query:"name" doc:"The file's name, to show with the scan."`
+	Key           string `header:"Idempotency-Key" doc:"Makes a repeat of the same submission return the same scan."`
 }
 
 type folderInput struct {
@@ -38,6 +41,8 @@ type folderScan struct {
 	Folder  string `json:"folder,omitempty" doc:"On a worker's host. Empty or relative to the project's own folder; only an admin may name another."`
 	Branch  string `json:"branch,omitempty"`
 	Commit  string `json:"commit,omitempty"`
+	Target  string `json:"target,omitempty"`
+	Release string `json:"release,omitempty"`
 	Reapply bool   `json:"reapply,omitzero"`
 }
 
@@ -47,7 +52,7 @@ func (s *server) submission() {
 		func(ctx context.Context, actor auth.Actor, in *folderInput) (apitype.Scan, error) {
 			var asked folderScan
 			replace(&asked, in.Body)
-			submission := apitype.Submission{Branch: asked.Branch, Commit: asked.Commit, Reapply: asked.Reapply, Key: in.Key}
+			submission := apitype.Submission{Branch: asked.Branch, Commit: asked.Commit, Target: asked.Target, Release: asked.Release, Reapply: asked.Reapply, Key: in.Key}
 			return callOf(ctx).located(s.Scans.SubmitFolder(ctx, actor, in.Name, asked.Folder, submission))
 		})
 }
@@ -68,6 +73,7 @@ func (s *server) upload(ctx context.Context, actor auth.Actor, in *uploadInput) 
 	call := callOf(ctx)
 	submission := apitype.Submission{
 		Format: in.Format, AllowEmpty: in.AllowEmpty, Root: in.Root, Branch: in.Branch, Commit: in.Commit, Reapply: in.Reapply, Key: in.Key,
+		Target: in.Target, Release: in.Release, DefaultBranch: in.DefaultBranch,
 	}
 	upload, err := s.Scans.Upload(ctx, actor, in.Name, call.request.ContentLength)
 	if err != nil {

@@ -18,7 +18,13 @@ type Submission struct {
 	// Root is the project's folder on the machine that wrote a report with absolute paths.
 	Root           string
 	Branch, Commit string
-	Reapply        bool
+	// Target is what was looked at, such as one image. When it is empty, each report names its own.
+	Target string
+	// Release pins the scan under that name.
+	Release string
+	// DefaultBranch is the repository's own. A project that has only assumed one takes it with its first scan.
+	DefaultBranch string
+	Reapply       bool
 	// Key makes a repeat of the same submission return the same scan.
 	Key string
 }

@@ -19,3 +19,12 @@ func Branch(name string) (string, error) {
 	}
 	return name, nil
 }
+
+// localPrefix has a colon, which no Git branch has in its name.
+const localPrefix = "local:"
+
+// Local is the name under which someone's own copy of a branch is scanned, so that it does not stand for the branch.
+func Local(branch string) string { return localPrefix + branch }
+
+// IsLocal reports whether Local made the name.
+func IsLocal(name string) bool { return strings.HasPrefix(name, localPrefix) }

@@ -12,21 +12,6 @@ import (
 	"vaglio/internal/model/fault"
 )
 
-// Revision returns the branch and commit checked out in folder. Either is empty when there is none.
-func Revision(ctx context.Context, folder string) (branch, commit string) {
-	folder, err := realPath(folder)
-	if err != nil {
-		return "", ""
-	}
-	top, found := workTreeOf(folder)
-	if !found || isIgnored(ctx, top, folder) {
-		return "", ""
-	}
-	reference, _ := git(ctx, top, "symbolic-ref", "--quiet", "HEAD")
-	commit, _ = git(ctx, top, "rev-parse", "--quiet", "--verify", "HEAD")
-	return strings.TrimPrefix(strings.TrimSpace(reference), "refs/heads/"), strings.TrimSpace(commit)
-}
-
 // Top returns the top of the work tree that holds folder, or "".
 func Top(folder string) string {
 	folder, err := realPath(folder)
@@ -99,7 +84,12 @@ func absentPaths(ctx context.Context, top, folder string) ([]string, error) {
 }
 
 func listFiles(ctx context.Context, top, folder string, options ...string) ([]string, error) {
-	list, err := git(ctx, top, slices.Concat([]string{"--literal-pathspecs", "ls-files", "-z"}, options, []string{"--", folder})...)
+	return gitList(ctx, top, slices.Concat([]string{"--literal-pathspecs", "ls-files", "-z"}, options, []string{"--", folder})...)
+}
+
+// gitList runs a command that lists files, each ended by a NUL.
+func gitList(ctx context.Context, top string, args ...string) ([]string, error) {
+	list, err := git(ctx, top, args...)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
@@ -110,8 +100,13 @@ func listFiles(ctx context.Context, top, folder string, options ...string) ([]st
 	if err != nil {
 		return nil, fault.FolderUnreadable.New("%s is a Git work tree, and listing its files needs git: %w", filepath.Base(top), err)
 	}
-	return strings.FieldsFunc(list, func(r rune) bool { return r == 0 }), nil
+	return strings.FieldsFunc(list, isNUL), nil
 }
+
+func isNUL(r rune) bool { return r == 0 }
+
+// emptyVariable is set to nothing in Git's environment, for settings that take their value from a variable.
+const emptyVariable = "VAGLIO_EMPTY"
 
 // git runs a command that only reads. The repository's own settings could name programs to run
 // (a file system monitor, hooks, a transport for missing objects) or another work tree, so those
@@ -123,7 +118,7 @@ func git(ctx context.Context, top string, args ...string) (string, error) {
 	}, args...)...)
 	command.Dir = top
 	command.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "GIT_") })
-	command.Env = append(command.Env, "GIT_ALLOW_PROTOCOL=none", "GIT_NO_LAZY_FETCH=1", "LC_ALL=C")
+	command.Env = append(command.Env, "GIT_ALLOW_PROTOCOL=none", "GIT_NO_LAZY_FETCH=1", "LC_ALL=C", emptyVariable+"=")
 	output, err := command.Output()
 	return string(output), err
 }

@@ -63,24 +63,17 @@ func TestAWorkTreeGivesTrackedAndUnignoredFiles(t *testing.T) {
 	// A folder that the work tree ignores as a whole was asked for by name.
 	equal(t, pack(t, top+"/build/deep/er").Files, "[out]")
 	equal(t, pack(t, top+"/build/deep").Files, "[er/out]")
-
-	branch, commit := source.Revision(t.Context(), top+"/src")
-	equal(t, []string{branch, commit}, []string{"main", shell(t, top, "git rev-parse HEAD")})
-	shell(t, top, "git checkout -q --detach")
-	branch, detached := source.Revision(t.Context(), top)
-	equal(t, []string{branch, detached}, []string{"", commit})
-	branch, commit = source.Revision(t.Context(), t.TempDir())
-	equal(t, branch+commit, "")
 }
 
 func TestARepositorysSettingsRunNothing(t *testing.T) {
 	top := t.TempDir()
 	shell(t, top, `
-		put a; echo '* filter=x' > .gitattributes; commit; echo changed > a
+		put a; echo '* filter=x' > .gitattributes; commit; echo b > a
 		printf '#!/bin/sh\ntouch "%s/.git/ran"\n' "$PWD" > .git/hook; chmod +x .git/hook
-		for key in core.fsmonitor core.pager filter.x.clean; do git config $key "$PWD/.git/hook"; done`)
+		for key in core.fsmonitor core.pager filter.x.clean filter.x.process; do git config $key "$PWD/.git/hook"; done
+		git config filter.x.required true`)
 	equal(t, pack(t, top).Files, "[.gitattributes a]")
-	source.Revision(t.Context(), top)
+	equal(t, inspect(t, top).Modified, "a")
 	equal(t, shell(t, top, "test -e .git/ran || echo no"), "no")
 	equal(t, shell(t, top, "git ls-files -o >/dev/null 2>&1; test -e .git/ran && echo yes"), "yes")
 }

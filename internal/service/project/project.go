@@ -59,7 +59,7 @@ func describe(actor auth.Actor, row db.Project) Project {
 	return Project{
 		ID: row.ID, Name: row.Name, Revision: row.Revision, Folder: row.Folder, CreatedAt: row.CreatedAt, Role: actor.RoleIn(row.ID),
 		Settings: Settings{
-			DefaultBranch: row.DefaultBranch, Policy: row.Policy, AllowReapply: row.AllowReapply,
+			DefaultBranch: row.DefaultBranch, DefaultBranchAssumed: row.DefaultBranchAssumed, Policy: row.Policy, AllowReapply: row.AllowReapply,
 			Engines: row.Engines, Exclusions: row.Exclusions, ForgeURL: row.ForgeURL,
 		},
 	}
@@ -85,7 +85,8 @@ func (s *Service) List(ctx context.Context, actor auth.Actor) ([]Project, error)
 	return projects, err
 }
 
-// Create makes a project with the default policy and the engines that are installed. The branch may be empty for "main".
+// Create makes a project with the default policy and the engines that are installed. Without a
+// default branch it assumes "main", until its first submission names the repository's own.
 func (s *Service) Create(ctx context.Context, actor auth.Actor, name, defaultBranch string) (Project, error) {
 	return s.create(ctx, actor, db.ProjectCreateParams{Name: name, DefaultBranch: defaultBranch})
 }
@@ -112,8 +113,11 @@ func (s *Service) create(ctx context.Context, actor auth.Actor, params db.Projec
 	if !access.ProjectName.MatchString(params.Name) {
 		return created, fault.InvalidRequest.New("A project's name has up to 100 letters, digits, dots, dashes and underscores, and starts with a letter or digit.")
 	}
-	if params.DefaultBranch, err = gitref.Branch(cmp.Or(params.DefaultBranch, "main")); err != nil {
+	if params.DefaultBranch, err = gitref.Branch(params.DefaultBranch); err != nil {
 		return created, err
+	}
+	if params.DefaultBranch == "" {
+		params.DefaultBranch, params.DefaultBranchAssumed = "main", true
 	}
 	workers, err := roster.Alive(ctx, s.queries)
 	if err != nil {

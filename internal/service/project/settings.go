@@ -26,8 +26,10 @@ const maxExclusionBytes = 6 << 10
 
 // Settings are what a maintainer chooses for a project.
 type Settings struct {
-	DefaultBranch string      `json:"default_branch"`
-	Policy        gate.Policy `json:"policy"`
+	DefaultBranch string `json:"default_branch"`
+	// DefaultBranchAssumed says that nobody has chosen it and that there is no scan yet. Saving can only clear it.
+	DefaultBranchAssumed bool        `json:"default_branch_assumed,omitzero"`
+	Policy               gate.Policy `json:"policy"`
 	// AllowReapply lets a submission ask for earlier decisions to be reapplied.
 	AllowReapply bool     `json:"allow_reapply"`
 	Engines      []string `json:"engines"`
@@ -58,6 +60,7 @@ func (s *Service) Save(ctx context.Context, actor auth.Actor, name string, revis
 		row, err := tx.ProjectSave(ctx, db.ProjectSaveParams{
 			ID: before.ID, DefaultBranch: settings.DefaultBranch, Policy: settings.Policy, AllowReapply: settings.AllowReapply,
 			Engines: settings.Engines, Exclusions: settings.Exclusions, ForgeURL: settings.ForgeURL,
+			DefaultBranchAssumed: before.DefaultBranchAssumed && settings.DefaultBranchAssumed && settings.DefaultBranch == before.DefaultBranch,
 		})
 		if err != nil {
 			return err

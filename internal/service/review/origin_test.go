@@ -30,7 +30,8 @@ func TestAFolderScanHasTheBranchThatIsCheckedOutUnlessOneIsNamed(t *testing.T) {
 	}
 	apptest.Check(t, os.WriteFile(filepath.Join(folder, "main.go"), []byte("package main\n"), 0o600))
 	git("init", "--initial-branch", "topic")
-	git("commit", "--allow-empty", "--message", "Begin")
+	git("add", ".")
+	git("commit", "--message", "Begin")
 	head := git("rev-parse", "HEAD")
 
 	w := apptest.New(t, apptest.Options{Publisher: func(p *publish.Publisher) { p.Roots = []string{folder} }})
@@ -49,8 +50,36 @@ func TestAFolderScanHasTheBranchThatIsCheckedOutUnlessOneIsNamed(t *testing.T) {
 	}
 	expect(apitype.Submission{}, "topic", head)
 	expect(apitype.Submission{Branch: "named"}, "named", "")
+	git("checkout", "-b", "main")
+	expect(apitype.Submission{}, "main", head)
+	apptest.Check(t, os.WriteFile(filepath.Join(folder, "main.go"), []byte("package changed\n"), 0o600))
+	expect(apitype.Submission{}, "local:main", "")
+	git("checkout", "main.go")
+	git("remote", "add", "origin", folder)
+	expect(apitype.Submission{}, "local:main", head)
+	git("fetch", "origin")
+	expect(apitype.Submission{}, "main", head)
 	git("checkout", "--detach")
 	expect(apitype.Submission{}, "", head)
+}
+
+func TestOnlyAProjectThatAssumedItsDefaultBranchTakesTheRepositorys(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t, apptest.Options{})
+	for name, c := range map[string]struct{ chosen, first, want string }{
+		"assumed": {"", "master", "master"},
+		"chosen":  {"main", "master", "main"},
+		"scanned": {"", "", "main"},
+	} {
+		_, err := w.Projects.Create(t.Context(), auth.Operator(), name, c.chosen)
+		apptest.Check(t, err)
+		w.Wait(w.Submit(name, apitype.Submission{Branch: "topic", DefaultBranch: c.first}, apptest.SARIF()).ID)
+		w.Wait(w.Submit(name, apitype.Submission{Branch: "topic", DefaultBranch: "later"}, apptest.SARIF()).ID)
+		got, err := w.Projects.Get(t.Context(), auth.Operator(), name)
+		if err != nil || got.DefaultBranch != c.want || got.DefaultBranchAssumed {
+			t.Errorf("%s: got %+v, %v", name, got, err)
+		}
+	}
 }
 
 func TestAMaskedSecretIsAlwaysNewAndNeverReapplied(t *testing.T) {

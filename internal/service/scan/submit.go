@@ -48,6 +48,9 @@ func normalise(s *apitype.Submission, owner db.Project) (err error) {
 	case s.Reapply && !owner.AllowReapply:
 		return fault.ReapplyNotAllowed.New("This project does not let a submission reapply earlier decisions. A maintainer can allow that in its settings.")
 	}
+	if s.DefaultBranch, err = gitref.Branch(s.DefaultBranch); err != nil {
+		return err
+	}
 	s.Branch, err = gitref.Branch(s.Branch)
 	return err
 }
@@ -75,6 +78,12 @@ func (s *Service) accept(ctx context.Context, actor auth.Actor, owner db.Project
 	var id int64
 	err := postgres.InTx(ctx, s.Pool, func(transaction pgx.Tx) (err error) {
 		tx := db.New(transaction)
+		// A folder's repository is seen only by the worker, which then does this.
+		if a.payload.Folder == "" {
+			if _, err := SettleDefaultBranch(ctx, tx, actor, owner, a.DefaultBranch); err != nil {
+				return err
+			}
+		}
 		request := job.Request{
 			Kind: JobKind, ProjectID: owner.ID, Client: actor.Client, By: actor.Name, Key: a.Key, Command: command, Payload: a.payload, Host: a.host,
 		}
@@ -119,6 +128,10 @@ func (s *Service) SubmitFolder(ctx context.Context, actor auth.Actor, projectNam
 		}
 	}
 	submission.Format = protocol.SourceFormat
+	// A scan of one part of the project must not take the place of the whole.
+	if part, isPart := strings.CutPrefix(folder, owner.Folder+"/"); isPart && owner.Folder != "" {
+		submission.Target = cmp.Or(submission.Target, part)
+	}
 	return s.accept(ctx, actor, owner, acceptance{
 		Submission: submission, input: "folder", label: folder, host: host,
 		payload: Payload{Folder: folder, Within: within, NamedBranch: cmp.Or(submission.Branch, submission.Commit) != ""},

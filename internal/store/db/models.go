@@ -173,18 +173,19 @@ type Link struct {
 }
 
 type Project struct {
-	ID            int64
-	Name          string
-	Revision      int64
-	DefaultBranch string
-	Policy        gate.Policy
-	AllowReapply  bool
-	Engines       []string
-	Exclusions    []string
-	ForgeURL      string
-	Folder        string
-	FolderHost    string
-	CreatedAt     time.Time
+	ID                   int64
+	Name                 string
+	Revision             int64
+	DefaultBranch        string
+	Policy               gate.Policy
+	AllowReapply         bool
+	Engines              []string
+	Exclusions           []string
+	ForgeURL             string
+	Folder               string
+	FolderHost           string
+	CreatedAt            time.Time
+	DefaultBranchAssumed bool
 }
 
 type Rule struct {

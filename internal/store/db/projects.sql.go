@@ -12,7 +12,7 @@ import (
 )
 
 const projectByFolder = `-- name: ProjectByFolder :one
-SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at FROM projects WHERE folder = $1 AND folder_host = $2 ORDER BY id LIMIT 1
+SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed FROM projects WHERE folder = $1 AND folder_host = $2 ORDER BY id LIMIT 1
 `
 
 func (q *Queries) ProjectByFolder(ctx context.Context, folder string, folderHost string) (Project, error) {
@@ -31,12 +31,13 @@ func (q *Queries) ProjectByFolder(ctx context.Context, folder string, folderHost
 		&i.Folder,
 		&i.FolderHost,
 		&i.CreatedAt,
+		&i.DefaultBranchAssumed,
 	)
 	return i, err
 }
 
 const projectByID = `-- name: ProjectByID :one
-SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at FROM projects WHERE id = $1
+SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed FROM projects WHERE id = $1
 `
 
 func (q *Queries) ProjectByID(ctx context.Context, id int64) (Project, error) {
@@ -55,12 +56,13 @@ func (q *Queries) ProjectByID(ctx context.Context, id int64) (Project, error) {
 		&i.Folder,
 		&i.FolderHost,
 		&i.CreatedAt,
+		&i.DefaultBranchAssumed,
 	)
 	return i, err
 }
 
 const projectByName = `-- name: ProjectByName :one
-SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at FROM projects WHERE name = $1
+SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed FROM projects WHERE name = $1
 `
 
 func (q *Queries) ProjectByName(ctx context.Context, name string) (Project, error) {
@@ -79,21 +81,24 @@ func (q *Queries) ProjectByName(ctx context.Context, name string) (Project, erro
 		&i.Folder,
 		&i.FolderHost,
 		&i.CreatedAt,
+		&i.DefaultBranchAssumed,
 	)
 	return i, err
 }
 
 const projectCreate = `-- name: ProjectCreate :one
-INSERT INTO projects (name, default_branch, policy, engines, folder, folder_host) VALUES ($1, $2, $3, $4, $5, $6) RETURNING id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at
+INSERT INTO projects (name, default_branch, policy, engines, folder, folder_host, default_branch_assumed)
+VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed
 `
 
 type ProjectCreateParams struct {
-	Name          string
-	DefaultBranch string
-	Policy        gate.Policy
-	Engines       []string
-	Folder        string
-	FolderHost    string
+	Name                 string
+	DefaultBranch        string
+	Policy               gate.Policy
+	Engines              []string
+	Folder               string
+	FolderHost           string
+	DefaultBranchAssumed bool
 }
 
 func (q *Queries) ProjectCreate(ctx context.Context, arg ProjectCreateParams) (Project, error) {
@@ -104,6 +109,7 @@ func (q *Queries) ProjectCreate(ctx context.Context, arg ProjectCreateParams) (P
 		arg.Engines,
 		arg.Folder,
 		arg.FolderHost,
+		arg.DefaultBranchAssumed,
 	)
 	var i Project
 	err := row.Scan(
@@ -119,6 +125,7 @@ func (q *Queries) ProjectCreate(ctx context.Context, arg ProjectCreateParams) (P
 		&i.Folder,
 		&i.FolderHost,
 		&i.CreatedAt,
+		&i.DefaultBranchAssumed,
 	)
 	return i, err
 }
@@ -133,7 +140,7 @@ func (q *Queries) ProjectDelete(ctx context.Context, id int64) error {
 }
 
 const projectLock = `-- name: ProjectLock :one
-SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at FROM projects WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed FROM projects WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) ProjectLock(ctx context.Context, id int64) (Project, error) {
@@ -152,12 +159,13 @@ func (q *Queries) ProjectLock(ctx context.Context, id int64) (Project, error) {
 		&i.Folder,
 		&i.FolderHost,
 		&i.CreatedAt,
+		&i.DefaultBranchAssumed,
 	)
 	return i, err
 }
 
 const projectLockForDeletion = `-- name: ProjectLockForDeletion :one
-SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at FROM projects WHERE id = $1 FOR UPDATE
+SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed FROM projects WHERE id = $1 FOR UPDATE
 `
 
 // This also keeps out new scans and jobs.
@@ -177,24 +185,26 @@ func (q *Queries) ProjectLockForDeletion(ctx context.Context, id int64) (Project
 		&i.Folder,
 		&i.FolderHost,
 		&i.CreatedAt,
+		&i.DefaultBranchAssumed,
 	)
 	return i, err
 }
 
 const projectSave = `-- name: ProjectSave :one
 UPDATE projects SET revision = revision + 1, default_branch = $2, policy = $3, allow_reapply = $4,
-    engines = $5, exclusions = $6, forge_url = $7
-WHERE id = $1 RETURNING id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at
+    engines = $5, exclusions = $6, forge_url = $7, default_branch_assumed = $8
+WHERE id = $1 RETURNING id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed
 `
 
 type ProjectSaveParams struct {
-	ID            int64
-	DefaultBranch string
-	Policy        gate.Policy
-	AllowReapply  bool
-	Engines       []string
-	Exclusions    []string
-	ForgeURL      string
+	ID                   int64
+	DefaultBranch        string
+	Policy               gate.Policy
+	AllowReapply         bool
+	Engines              []string
+	Exclusions           []string
+	ForgeURL             string
+	DefaultBranchAssumed bool
 }
 
 func (q *Queries) ProjectSave(ctx context.Context, arg ProjectSaveParams) (Project, error) {
@@ -206,6 +216,7 @@ func (q *Queries) ProjectSave(ctx context.Context, arg ProjectSaveParams) (Proje
 		arg.Engines,
 		arg.Exclusions,
 		arg.ForgeURL,
+		arg.DefaultBranchAssumed,
 	)
 	var i Project
 	err := row.Scan(
@@ -221,12 +232,39 @@ func (q *Queries) ProjectSave(ctx context.Context, arg ProjectSaveParams) (Proje
 		&i.Folder,
 		&i.FolderHost,
 		&i.CreatedAt,
+		&i.DefaultBranchAssumed,
+	)
+	return i, err
+}
+
+const projectSettleDefaultBranch = `-- name: ProjectSettleDefaultBranch :one
+UPDATE projects SET default_branch_assumed = false, default_branch = $2, revision = revision + (default_branch <> $2)::integer
+WHERE id = $1 RETURNING id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed
+`
+
+func (q *Queries) ProjectSettleDefaultBranch(ctx context.Context, iD int64, defaultBranch string) (Project, error) {
+	row := q.db.QueryRow(ctx, projectSettleDefaultBranch, iD, defaultBranch)
+	var i Project
+	err := row.Scan(
+		&i.ID,
+		&i.Name,
+		&i.Revision,
+		&i.DefaultBranch,
+		&i.Policy,
+		&i.AllowReapply,
+		&i.Engines,
+		&i.Exclusions,
+		&i.ForgeURL,
+		&i.Folder,
+		&i.FolderHost,
+		&i.CreatedAt,
+		&i.DefaultBranchAssumed,
 	)
 	return i, err
 }
 
 const projectShareForScan = `-- name: ProjectShareForScan :one
-SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at FROM projects WHERE projects.id = (SELECT project_id FROM scans WHERE scans.id = $1) FOR SHARE
+SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed FROM projects WHERE projects.id = (SELECT project_id FROM scans WHERE scans.id = $1) FOR SHARE
 `
 
 // Whoever judges a scan holds this, so that no verdict outlives the policy it was reached under.
@@ -246,12 +284,13 @@ func (q *Queries) ProjectShareForScan(ctx context.Context, id int64) (Project, e
 		&i.Folder,
 		&i.FolderHost,
 		&i.CreatedAt,
+		&i.DefaultBranchAssumed,
 	)
 	return i, err
 }
 
 const projects = `-- name: Projects :many
-SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at FROM projects WHERE $1::boolean OR id = ANY ($2::bigint[]) ORDER BY lower(name), id
+SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed FROM projects WHERE $1::boolean OR id = ANY ($2::bigint[]) ORDER BY lower(name), id
 `
 
 func (q *Queries) Projects(ctx context.Context, every bool, ids []int64) ([]Project, error) {
@@ -276,6 +315,7 @@ func (q *Queries) Projects(ctx context.Context, every bool, ids []int64) ([]Proj
 			&i.Folder,
 			&i.FolderHost,
 			&i.CreatedAt,
+			&i.DefaultBranchAssumed,
 		); err != nil {
 			return nil, err
 		}

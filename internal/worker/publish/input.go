@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -10,6 +11,8 @@ import (
 	"vaglio/internal/queue/job"
 	"vaglio/internal/scanner/protocol"
 	"vaglio/internal/scanner/source"
+	"vaglio/internal/service/auth"
+	"vaglio/internal/service/scan"
 	"vaglio/internal/store/blob"
 	"vaglio/internal/store/db"
 )
@@ -69,17 +72,47 @@ func (p *publication) admitFolder(ctx context.Context) (string, error) {
 		return "", err
 	}
 	folder, err := source.Allowed(p.payload.Folder, []string{within})
-	if err != nil || p.payload.NamedBranch {
-		return folder, err
+	if err != nil {
+		return "", err
 	}
-	branch, commit := source.Revision(ctx, folder)
-	branch, _ = gitref.Branch(branch) // A name that cannot be stored is no branch.
+	checkout, err := source.Inspect(ctx, folder, p.Private...)
+	if err != nil {
+		return "", err
+	}
 	return folder, p.lease.InTx(ctx, func(tx *db.Queries) error {
-		if err := tx.ScanSetSource(ctx, p.scanID, branch, commit); err != nil {
+		project, err := tx.ProjectByID(ctx, *p.lease.Job.ProjectID)
+		if err != nil {
 			return err
+		}
+		repositoryDefault, _ := gitref.Branch(cmp.Or(checkout.DefaultBranch, checkout.UsualBranch))
+		if project, err = scan.SettleDefaultBranch(ctx, tx, auth.Operator(), project, repositoryDefault); err != nil {
+			return err
+		}
+		if !p.payload.NamedBranch {
+			branch, commit := folderOrigin(checkout, project, p.payload.Folder)
+			if err := tx.ScanSetSource(ctx, p.scanID, branch, commit); err != nil {
+				return err
+			}
 		}
 		return p.lease.Save(ctx, tx, job.Step{Stage: "unpacking"})
 	})
+}
+
+// folderOrigin names the code in a folder. Scans of the default branch are everyone's baseline, so
+// work that is not committed and pushed never gets its name. Changed files are not the commit's either.
+func folderOrigin(checkout source.Checkout, project db.Project, folder string) (branch, commit string) {
+	branch, commit = checkout.Branch, checkout.Commit
+	if checkout.Changed() != "" {
+		commit = ""
+	}
+	switch {
+	case checkout.Top == "" && folder == project.Folder:
+		branch = project.DefaultBranch // Without Git, the project's own folder is its only code.
+	case branch != "" && commit == "", branch == project.DefaultBranch && checkout.OutOfStep:
+		branch = gitref.Local(branch)
+	}
+	branch, _ = gitref.Branch(branch) // A name that cannot be stored is no branch.
+	return branch, commit
 }
 
 func packFolder(ctx context.Context, folder string, private []string, w io.Writer) error {
