@@ -110,7 +110,7 @@ func ProjectPage(p project.Project, tab string) templ.Component {
 		templ_7745c5c3_Var3 := templ.GetChildren(ctx)
 		ctx = templ.ClearChildren(ctx)
 		tabs := projectTabs(p)
-		if readerOf(ctx).Admin {
+		if visitorOf(ctx).Admin {
 			tabs = append(tabs, Link{"Webhook", WebhookURL(p.Name), "pulse"})
 		}
 		templ_7745c5c3_Var4 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {

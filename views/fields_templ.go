@@ -16,7 +16,7 @@ import (
 	"vaglio/internal/model/fault"
 )
 
-// Form is a form that was refused. The zero Form is one that has not been sent.
+// Form holds the values and the error of a refused submission. The zero Form has not been submitted.
 type Form struct {
 	Action  string
 	Typed   url.Values

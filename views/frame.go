@@ -4,8 +4,8 @@ package views
 
 import "context"
 
-// Reader is what the frame of a page needs to know of the request.
-type Reader struct {
+// Visitor is what the page layout needs to know about the user and the request.
+type Visitor struct {
 	// Name is empty for someone who has not signed in.
 	Name  string
 	Admin bool
@@ -15,20 +15,20 @@ type Reader struct {
 	Address string
 	// Posted is true when the page answers a form, under the form's address.
 	Posted bool
-	// TakeNotice returns what the last request left to say, once.
+	// TakeNotice returns the flash message of the previous request, and clears it.
 	TakeNotice func() string
 }
 
-type readerKey struct{}
+type visitorKey struct{}
 
-// WithReader returns the context in which to render for that reader.
-func WithReader(ctx context.Context, reader Reader) context.Context {
-	return context.WithValue(ctx, readerKey{}, reader)
+// WithVisitor returns the context in which to render pages for that visitor.
+func WithVisitor(ctx context.Context, visitor Visitor) context.Context {
+	return context.WithValue(ctx, visitorKey{}, visitor)
 }
 
-func readerOf(ctx context.Context) Reader {
-	reader, _ := ctx.Value(readerKey{}).(Reader)
-	return reader
+func visitorOf(ctx context.Context) Visitor {
+	visitor, _ := ctx.Value(visitorKey{}).(Visitor)
+	return visitor
 }
 
 // Width says how much of the window a page takes.

@@ -20,7 +20,7 @@ func refreshing(ctx context.Context, id string, active bool) templ.Attributes {
 	if !active {
 		return templ.Attributes{"id": id}
 	}
-	return templ.Attributes{"id": id, "hx-get": readerOf(ctx).Address, "hx-trigger": "every 2s", "hx-select": "#" + id, "hx-swap": "outerHTML", "hx-disinherit": "*"}
+	return templ.Attributes{"id": id, "hx-get": visitorOf(ctx).Address, "hx-trigger": "every 2s", "hx-select": "#" + id, "hx-swap": "outerHTML", "hx-disinherit": "*"}
 }
 
 // filterMenu is a list of links, each to the page filtered by one value. The empty value is no filter.

@@ -55,7 +55,7 @@ func settingsFormOf(p project.Project, sent Form) settingsForm {
 		return settingsForm{Values: stored}
 	}
 	form := settingsForm{Values: sent.Typed}
-	// Only a conflict moves the revision on: the person has then seen what they would replace.
+	// After a conflict the form takes the current revision, since it now shows what saving would replace.
 	if sent.Problem.Code == fault.RevisionConflict {
 		form.Set("revision", stored.Get("revision"))
 		for _, field := range append(Options(finding.Severities), settingLabels...) {

@@ -170,7 +170,7 @@ func tokenTable(tokens []auth.Token, here string) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				if token.Owner != readerOf(ctx).Name {
+				if token.Owner != visitorOf(ctx).Name {
 					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 9, "· ")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err

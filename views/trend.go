@@ -15,10 +15,10 @@ const TrendLength = 20
 // The chart's heights are pixels and its widths percentages, so it fits any window and its text keeps its size.
 const (
 	plotHeight = 120
-	// thinnest keeps one critical finding among thousands visible.
-	thinnest = 3
-	// fewestSlots keeps the bars of a short history slim.
-	fewestSlots = 10
+	// minBarHeight keeps one critical finding among thousands visible.
+	minBarHeight = 3
+	// minBarSlots keeps the bars narrow when there are few scans.
+	minBarSlots = 10
 )
 
 type chart struct {
@@ -38,7 +38,8 @@ type piece struct {
 	y, height int
 }
 
-// chartOf stacks the findings that count, the worst at the bottom, for the finished among the scans. Those come latest first.
+// chartOf makes a stacked bar of counted findings for each finished scan, the worst severity at the bottom. The scans
+// come latest first.
 func chartOf(scans []apitype.Scan) chart {
 	scans = slices.DeleteFunc(slices.Clone(scans), func(s apitype.Scan) bool { return !s.Final() })
 	slices.Reverse(scans)
@@ -46,13 +47,13 @@ func chartOf(scans []apitype.Scan) chart {
 	for _, s := range scans {
 		most = max(most, s.Summary.Counted)
 	}
-	drawn, slot := chart{top: roundUp(most)}, 100/float64(max(len(scans), fewestSlots))
+	drawn, slot := chart{top: roundUp(most)}, 100/float64(max(len(scans), minBarSlots))
 	percent := func(slots float64) string { return fmt.Sprintf("%.2f%%", slots*slot) }
 	for i, s := range scans {
 		b, y := bar{scan: s, x: percent(float64(i) + 0.2), middle: percent(float64(i) + 0.5), width: percent(0.6)}, plotHeight
 		for _, severity := range finding.Severities {
 			if count := s.Summary.CountedAll.Severities[severity]; count > 0 {
-				height := max(count*plotHeight/drawn.top, thinnest)
+				height := max(count*plotHeight/drawn.top, minBarHeight)
 				y -= height
 				b.pieces = append(b.pieces, piece{severity, y, height})
 			}

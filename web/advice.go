@@ -7,7 +7,7 @@ import (
 
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
-	"vaglio/internal/service/advisor"
+	"vaglio/internal/service/secondopinion"
 	"vaglio/views/advice"
 )
 
@@ -24,7 +24,7 @@ func (s *server) adviceRoutes(r routes) {
 	r.post("/advice/{id}/cancel", s.cancelAdviceBatch)
 }
 
-// advicePanel also ends each of the panel's forms.
+// advicePanel renders the Advisor's panel. The panel's forms also answer with it.
 func (s *server) advicePanel(w http.ResponseWriter, r *http.Request) error {
 	detail, err := s.Review.Get(r.Context(), actorOf(r), pathID(r))
 	if err != nil {
@@ -33,18 +33,19 @@ func (s *server) advicePanel(w http.ResponseWriter, r *http.Request) error {
 	if !fromHTMX(r) {
 		return redirect(w, r, advice.FindingURL(detail.ID))
 	}
-	standing, err := s.Advisor.Standing(r.Context(), actorOf(r), detail)
+	standing, err := s.Advisor.PanelState(r.Context(), actorOf(r), detail)
 	if err != nil {
 		return err
 	}
-	if latest := standing.Latest; latest != nil && noNews(w, r, *latest) {
+	if latest := standing.Latest; latest != nil && unchangedSincePoll(w, r, *latest) {
 		return nil
 	}
 	return s.show(w, r, advice.Panel(standing))
 }
 
-// noNews answers a poll that has seen the jobs as they are, so that the page keeps its focus and selected text.
-func noNews(w http.ResponseWriter, r *http.Request, items ...advisor.Inquiry) bool {
+// unchangedSincePoll answers a poll with "no content" if its jobs have not changed, and reports whether it did.
+// Leaving the page alone keeps its focus and selected text.
+func unchangedSincePoll(w http.ResponseWriter, r *http.Request, items ...secondopinion.Inquiry) bool {
 	seen := r.URL.Query().Get("seen") == advice.Version(items...)
 	if seen {
 		w.WriteHeader(http.StatusNoContent)
@@ -70,12 +71,13 @@ func (s *server) consentForm(r *http.Request, scanID int64, findingIDs []int64, 
 		status = problem.Code.Kind().Status()
 	}
 	preview, err := s.Advisor.Preview(r.Context(), actorOf(r), scanID, findingIDs)
-	return advice.Consent{Preview: preview, Key: rand.Text(), Problem: problem}, status, err
+	return advice.Consent{AdvisorPreview: preview, Key: rand.Text(), Problem: problem}, status, err
 }
 
-// consentOf never leaves the digest empty: a page sends only what it showed.
-func consentOf(r *http.Request) advisor.Consent {
-	return advisor.Consent{Digest: cmp.Or(r.PostForm.Get("digest"), "none"), IdempotencyKey: r.PostForm.Get("key")}
+// consentOf reads what the reviewer agreed to. An empty digest would skip the comparison with the preview, so it never
+// returns one.
+func consentOf(r *http.Request) secondopinion.Consent {
+	return secondopinion.Consent{Digest: cmp.Or(r.PostForm.Get("digest"), "none"), IdempotencyKey: r.PostForm.Get("key")}
 }
 
 func (s *server) askAboutFinding(w http.ResponseWriter, r *http.Request) error {
@@ -89,7 +91,7 @@ func (s *server) askAboutFinding(w http.ResponseWriter, r *http.Request) error {
 	return s.advicePanel(w, r)
 }
 
-// cancelAdvice shows the answer if that came first.
+// cancelAdvice cancels a question. If the model has already answered, it shows the answer.
 func (s *server) cancelAdvice(w http.ResponseWriter, r *http.Request) error {
 	if _, err := s.Admin.Cancel(r.Context(), actorOf(r), wholeNumber(r.PostForm.Get("job"))); err != nil && !fault.Is(err, fault.CancelRefused) {
 		return err

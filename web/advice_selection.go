@@ -68,7 +68,7 @@ func (s *server) askAboutSelection(w http.ResponseWriter, r *http.Request) error
 
 func (s *server) adviceBatch(w http.ResponseWriter, r *http.Request) error {
 	batch, err := s.Advisor.Batch(r.Context(), actorOf(r), pathID(r))
-	if err != nil || noNews(w, r, batch.Items...) {
+	if err != nil || unchangedSincePoll(w, r, batch.Items...) {
 		return err
 	}
 	if fromHTMX(r) {

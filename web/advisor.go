@@ -6,7 +6,7 @@ import (
 	"github.com/a-h/templ"
 
 	"vaglio/internal/model/fault"
-	"vaglio/internal/service/advisor"
+	"vaglio/internal/service/secondopinion"
 	"vaglio/views/advice"
 )
 
@@ -35,8 +35,8 @@ func (s *server) setAdvisor(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	draft := advisor.Destination{URL: r.PostForm.Get("url"), Model: r.PostForm.Get("model")}
-	saved, err := s.Advisor.Set(r.Context(), actorOf(r), advisor.Endpoint{Destination: draft, Key: r.PostForm.Get("key")}, r.PostForm.Has("drop_key"))
+	draft := secondopinion.Destination{URL: r.PostForm.Get("url"), Model: r.PostForm.Get("model")}
+	saved, err := s.Advisor.Set(r.Context(), actorOf(r), secondopinion.Endpoint{Destination: draft, Key: r.PostForm.Get("key")}, r.PostForm.Has("drop_key"))
 	switch {
 	case err != nil:
 		return s.refuse(w, r, err, func(problem *fault.Error) templ.Component {

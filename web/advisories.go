@@ -49,7 +49,7 @@ func (s *server) advisoryEvents(w http.ResponseWriter, r *http.Request) error {
 	})
 }
 
-// follow is a stream of an admin's page that looks again by the clock, and often while its jobs are busy.
+// follow streams an admin's page by polling, more often while its jobs are active.
 func (s *server) follow(w http.ResponseWriter, r *http.Request, look func(context.Context, auth.Actor, *events) (busy bool, err error)) error {
 	return s.stream(w, r, func(ctx context.Context, out *events) error {
 		for {
@@ -72,8 +72,8 @@ func (s *server) follow(w http.ResponseWriter, r *http.Request, look func(contex
 	})
 }
 
-// afterAdvisoryAct leads back to the page, with the notice or the refusal.
-func (s *server) afterAdvisoryAct(w http.ResponseWriter, r *http.Request, refusal error, notice string) error {
+// afterAdvisoryAction returns to the advisory page, which shows the notice or the error.
+func (s *server) afterAdvisoryAction(w http.ResponseWriter, r *http.Request, refusal error, notice string) error {
 	if refusal == nil {
 		return s.done(w, r, views.AdvisoriesURL, notice)
 	}
@@ -86,29 +86,29 @@ func (s *server) afterAdvisoryAct(w http.ResponseWriter, r *http.Request, refusa
 
 func (s *server) updateAdvisories(w http.ResponseWriter, r *http.Request) error {
 	accepted, err := s.Advisories.Update(r.Context(), actorOf(r), r.PostForm.Get("key"))
-	return s.afterAdvisoryAct(w, r, err, fmt.Sprintf("The update is job %d.", accepted.ID))
+	return s.afterAdvisoryAction(w, r, err, fmt.Sprintf("The update is job %d.", accepted.ID))
 }
 
 func (s *server) importAdvisories(w http.ResponseWriter, r *http.Request) error {
 	errNoFile := fault.InvalidRequest.New("Choose one of OSV's all.zip files.")
 	parts, err := r.MultipartReader()
 	if err != nil {
-		return s.afterAdvisoryAct(w, r, errNoFile, "")
+		return s.afterAdvisoryAction(w, r, errNoFile, "")
 	}
 	file, err := parts.NextPart()
 	if err != nil || file.FileName() == "" {
-		return s.afterAdvisoryAct(w, r, errNoFile, "")
+		return s.afterAdvisoryAction(w, r, errNoFile, "")
 	}
 	accepted, err := s.Advisories.Import(r.Context(), actorOf(r), r.URL.Query().Get("key"), advisory.Export{Content: file})
-	return s.afterAdvisoryAct(w, r, err, fmt.Sprintf("The import is job %d.", accepted.ID))
+	return s.afterAdvisoryAction(w, r, err, fmt.Sprintf("The import is job %d.", accepted.ID))
 }
 
 func (s *server) rollBackAdvisories(w http.ResponseWriter, r *http.Request) error {
 	_, err := s.Advisories.Rollback(r.Context(), actorOf(r), wholeNumber(r.PostForm.Get("from")))
-	return s.afterAdvisoryAct(w, r, err, "Rolled back. New scans use this data.")
+	return s.afterAdvisoryAction(w, r, err, "Rolled back. New scans use this data.")
 }
 
 func (s *server) cancelAdvisoryJob(w http.ResponseWriter, r *http.Request) error {
 	_, err := s.Admin.Cancel(r.Context(), actorOf(r), pathID(r))
-	return s.afterAdvisoryAct(w, r, err, "Asked the job to stop.")
+	return s.afterAdvisoryAction(w, r, err, "Asked the job to stop.")
 }

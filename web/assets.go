@@ -20,7 +20,7 @@ func asset(w http.ResponseWriter, r *http.Request) {
 	_, _ = w.Write(found.Content)
 }
 
-// compression leaves event streams and downloads alone.
+// compression compresses responses, except event streams and downloads.
 func compression() (func(http.Handler) http.Handler, error) {
 	wrap, err := gzhttp.NewWrapper(gzhttp.EnableZstd(false), gzhttp.CompressionLevel(gzip.BestSpeed),
 		gzhttp.ContentTypes([]string{"text/html", "text/css", "text/javascript"}))

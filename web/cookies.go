@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// cookieKind is one of the cookies beside the session's. None is signed, so none grants anything.
+// cookieKind describes a cookie other than the session's. These are not signed, so they must never grant access.
 type cookieKind struct {
 	name     string
 	lifetime time.Duration
@@ -18,7 +18,7 @@ var (
 	pendingCookie = cookieKind{"pending", 10 * time.Minute}
 )
 
-// cookieName has, under HTTPS, the prefix that keeps a neighbouring domain from setting the cookie.
+// cookieName adds the __Host- prefix under HTTPS, which stops a sibling domain from setting the cookie.
 func (s *server) cookieName(name string) string {
 	if s.https() {
 		return "__Host-vaglio_" + name

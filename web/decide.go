@@ -22,19 +22,19 @@ import (
 
 var errFindingGone = &fault.Error{Code: fault.RevisionConflict, Detail: "That finding is not in this scan, or has been deleted. Nothing was changed."}
 
-// expectedOf reads a finding's id and revision, as a form holds them.
-func expectedOf(text string) review.Expected {
+// parseExpected reads a finding's id and revision, as a form holds them.
+func parseExpected(text string) review.Expected {
 	id, revision, _ := strings.Cut(text, " ")
 	return review.Expected{ID: wholeNumber(id), Revision: int32(wholeNumber(revision))}
 }
 
-func draftOf(form url.Values) workbench.Draft {
+func parseDraft(form url.Values) workbench.Draft {
 	draft := workbench.Draft{
 		State: finding.State(form.Get("state")), Reason: form.Get("reason"), Expires: form.Get("expires"), Scope: form.Get("scope"),
-		Finding: expectedOf(form.Get("finding")), Collection: wholeNumber(form.Get("collection")),
+		Finding: parseExpected(form.Get("finding")), Collection: wholeNumber(form.Get("collection")),
 	}
 	for _, text := range form["selected"] {
-		draft.Selected = append(draft.Selected, expectedOf(text))
+		draft.Selected = append(draft.Selected, parseExpected(text))
 	}
 	return draft
 }
@@ -58,9 +58,9 @@ func (s *server) decide(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	draft := draftOf(r.PostForm)
+	draft := parseDraft(r.PostForm)
 	applied, group, refusal := s.record(r, place, draft)
-	b, err := s.benchAt(r)
+	b, err := s.newWorkbenchLoader(r)
 	if err != nil {
 		return err
 	}
@@ -69,11 +69,11 @@ func (s *server) decide(w http.ResponseWriter, r *http.Request) error {
 		return s.refuseDraft(w, r, b, refusal)
 	}
 	b.Done = workbench.Done{Revision: applied.Revision, Count: applied.Applied, Finding: draft.Finding.ID, State: draft.State}
-	// A selection outlasts a decision on something else, at the revisions at which it was made.
+	// Deciding the open finding keeps the rest of the selection, with the revisions at which it was ticked.
 	if draft.Scope == workbench.ScopeFinding {
 		b.Draft.Selected = slices.DeleteFunc(draft.Selected, func(e review.Expected) bool { return e.ID == draft.Finding.ID })
 	}
-	if err := b.advance(r.Context(), following(place, draft, group, applied.Applied)); err != nil {
+	if err := b.advance(r.Context(), rowsAfterDecision(place, draft, group, applied.Applied)); err != nil {
 		return err
 	}
 	return s.answer(w, r, b)
@@ -107,10 +107,10 @@ func (s *server) record(r *http.Request, place workbench.Place, draft workbench.
 	return applied, workbench.GroupOf(place.Group, open.Finding), err
 }
 
-// following tells the rows that come after those that were decided.
-func following(place workbench.Place, draft workbench.Draft, group string, decided int) func(workbench.Row) bool {
+// rowsAfterDecision returns a test for whether a row comes after those that were just decided.
+func rowsAfterDecision(place workbench.Place, draft workbench.Draft, group string, decided int) func(workbench.Row) bool {
 	if place.Group != "" {
-		// Groups are in the order of their sizes, then names. One that was decided only in part stays open.
+		// Groups are sorted by size, then by name. A group that was only partly decided stays open.
 		return func(row workbench.Row) bool {
 			if row.Group == group {
 				return draft.Scope != place.Group
@@ -126,7 +126,7 @@ func following(place workbench.Place, draft workbench.Draft, group string, decid
 
 func (s *server) undo(w http.ResponseWriter, r *http.Request) error {
 	applied, refusal := s.Review.Undo(r.Context(), actorOf(r), pathID(r), wholeNumber(r.PostForm.Get("revision")))
-	b, err := s.benchAt(r)
+	b, err := s.newWorkbenchLoader(r)
 	if err != nil {
 		return err
 	}
@@ -142,16 +142,16 @@ func (s *server) undo(w http.ResponseWriter, r *http.Request) error {
 	return s.answer(w, r, b)
 }
 
-func (s *server) answer(w http.ResponseWriter, r *http.Request, b *bench) error {
+func (s *server) answer(w http.ResponseWriter, r *http.Request, b *workbenchLoader) error {
 	if !fromHTMX(r) {
 		return redirect(w, r, b.Done.URL(b.Place))
 	}
 	w.Header().Set("HX-Replace-Url", b.Place.URL())
-	return s.show(w, r, workbench.Answer(&b.Bench))
+	return s.show(w, r, workbench.DecisionResponse(&b.View))
 }
 
 // refuseDraft shows the same place again, with the draft as it was typed.
-func (s *server) refuseDraft(w http.ResponseWriter, r *http.Request, b *bench, refusal error) error {
+func (s *server) refuseDraft(w http.ResponseWriter, r *http.Request, b *workbenchLoader, refusal error) error {
 	if errors.Is(refusal, access.ErrNoFinding) {
 		refusal = errFindingGone
 	}
@@ -159,31 +159,31 @@ func (s *server) refuseDraft(w http.ResponseWriter, r *http.Request, b *bench, r
 	if err := b.load(r.Context()); err != nil {
 		return err
 	}
-	if err := b.showRivals(r.Context()); err != nil {
+	if err := b.loadConflicts(r.Context()); err != nil {
 		return err
 	}
 	return s.refuse(w, r, refusal, func(*fault.Error) templ.Component {
 		if !fromHTMX(r) {
-			return workbench.Page(&b.Bench)
+			return workbench.Page(&b.View)
 		}
 		w.Header().Set("HX-Replace-Url", b.Place.URL())
-		return workbench.Answer(&b.Bench)
+		return workbench.DecisionResponse(&b.View)
 	})
 }
 
-// showRivals finds what a stale draft collided with. The draft gives up a revision only together
-// with the notice that shows what has changed since, so saving again is always a knowing act.
-func (b *bench) showRivals(ctx context.Context) error {
+// loadConflicts finds the decisions that others made while the reviewer was typing. It drops a stale revision from the
+// draft only when the page also shows what changed, so nobody overwrites a decision that they have not seen.
+func (b *workbenchLoader) loadConflicts(ctx context.Context) error {
 	draft := &b.Draft
 	switch {
 	case b.Open == nil || b.Open.ID != draft.Finding.ID:
-		// The state was meant for a finding that is no longer there.
+		// The finding has been deleted. Clear the chosen state, so that it is not applied to the one that opens next.
 		draft.State = ""
 	case b.Refusal.Code == fault.CollectionChanged:
 		draft.Collection = 0
 	case b.Refusal.Code != fault.RevisionConflict:
 	case draft.Scope == workbench.ScopeFinding && b.Open.Decision != nil:
-		b.Rivals, draft.Finding.Revision = []apitype.Finding{b.Open.Finding}, 0
+		b.Conflicts, draft.Finding.Revision = []apitype.Finding{b.Open.Finding}, 0
 	case draft.Scope == workbench.ScopeSelected:
 		ids := make([]int64, len(draft.Selected))
 		for i, e := range draft.Selected {
@@ -193,7 +193,7 @@ func (b *bench) showRivals(ctx context.Context) error {
 		draft.Selected = slices.DeleteFunc(draft.Selected, func(e review.Expected) bool {
 			f := current[e.ID]
 			if f.Revision != e.Revision && f.Decision != nil {
-				b.Rivals = append(b.Rivals, f)
+				b.Conflicts = append(b.Conflicts, f)
 			}
 			return f.Revision != e.Revision
 		})

@@ -31,7 +31,7 @@ func (s *server) securityHeaders(next http.Handler) http.Handler {
 	})
 }
 
-// checkHost keeps out a site that points a name of its own at this server's address.
+// checkHost refuses unknown Host headers, which prevents DNS rebinding.
 func (s *server) checkHost(next http.Handler) http.Handler {
 	known := []string{"localhost", hostName(s.public.Host)}
 	for _, host := range s.config.Hosts {
@@ -56,17 +56,18 @@ func hostName(hostAndPort string) string {
 	return strings.TrimSuffix(strings.ToLower((&url.URL{Host: hostAndPort}).Hostname()), ".")
 }
 
-// sameOrigin refuses a form that another site made the browser send.
+// sameOrigin refuses cross-site form submissions (CSRF).
 func (s *server) sameOrigin() (func(http.Handler) http.Handler, error) {
 	protection := http.NewCrossOriginProtection()
 	protection.SetDenyHandler(s.handle(func(http.ResponseWriter, *http.Request) error {
 		return fault.Forbidden.New("This request came from another site, so it was refused.")
 	}))
-	// A proxy may pass on another Host than the browser's.
+	// A proxy may rewrite the Host header, so the public URL is trusted explicitly.
 	return protection.Handler, protection.AddTrustedOrigin(s.PublicURL)
 }
 
-// clientAddress is the nearest hop that is not a trusted proxy. What lies beyond that hop is the client's own claim.
+// clientAddress returns the nearest address in X-Forwarded-For that is not a trusted proxy. Entries before it could be
+// forged by the client.
 func (s *server) clientAddress(r *http.Request) netip.Addr {
 	peer, _ := netip.ParseAddrPort(r.RemoteAddr)
 	address := peer.Addr().Unmap().WithZone("")

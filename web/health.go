@@ -6,13 +6,13 @@ import (
 	"time"
 )
 
-// readyTime keeps a probe from hanging on a database that does.
+// readyTime limits how long a readiness probe waits for the database.
 const readyTime = 5 * time.Second
 
-// Health answers as long as the process does.
+// Health is the liveness probe. It checks nothing but that the process answers.
 func Health(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("ok\n")) }
 
-// Readiness answers 200 while ready finds the database, which is all that accepting work needs.
+// Readiness answers 200 while the database is reachable, which is all that is needed to accept work.
 func Readiness(ready func(context.Context) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), readyTime)

@@ -15,7 +15,7 @@ import (
 	"vaglio/views"
 )
 
-// jobPoll shows heartbeats, which nothing announces, and makes up for lost notifications.
+// jobPoll is how often a job's page is refreshed. Heartbeats send no notification, and notifications can be lost.
 const jobPoll = 2 * time.Second
 
 func (s *server) jobRoutes(r routes) {

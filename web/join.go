@@ -48,7 +48,8 @@ func (s *server) join(w http.ResponseWriter, r *http.Request) error {
 	return redirect(w, r, landing)
 }
 
-// landing is the project of an invitation, and for the first admin the scan of the folder given at start.
+// landing returns the page to show after joining: the invitation's project or, for the first admin, the scan of the
+// folder given at start.
 func (s *server) landing(ctx context.Context, link auth.Link) (string, error) {
 	if link.Project != "" {
 		return views.ProjectURL(link.Project), nil

@@ -82,7 +82,7 @@ func (s *server) projectPage(w http.ResponseWriter, r *http.Request) (err error)
 	if page.Branches, err = s.Scans.Branches(ctx, actor, page.Project); err != nil {
 		return err
 	}
-	// Scans of different branches make no trend. Where no scan names a branch, those without one do.
+	// A trend compares scans of one branch. If no scan names a branch, it uses them all.
 	if page.TrendBranch = page.Branch; page.Branch == "" && len(page.Branches) > 0 {
 		page.TrendBranch = page.Project.DefaultBranch
 	}
@@ -101,7 +101,8 @@ func (s *server) packagesPage(w http.ResponseWriter, r *http.Request) error {
 	return s.show(w, r, views.Packages(text, uses[:min(len(uses), mostUses)], len(uses) > mostUses))
 }
 
-// onePage takes a list that was asked for one more than rowsPerPage. Older is the id below which it goes on, or 0.
+// onePage trims a list that was fetched with rowsPerPage+1 rows. If there are more, older is the id to continue below;
+// otherwise it is 0.
 func onePage[T any](list []T, idOf func(T) int64) (rows []T, older int64) {
 	if len(list) <= rowsPerPage {
 		return list, 0

@@ -11,7 +11,7 @@ import (
 	"vaglio/views/workbench"
 )
 
-// reapplyOffer is asked for once the workbench is drawn, since a preview can take a moment.
+// reapplyOffer is loaded after the workbench, because computing the preview can be slow.
 func (s *server) reapplyOffer(w http.ResponseWriter, r *http.Request) error {
 	preview, err := s.Review.Preview(r.Context(), actorOf(r), pathID(r))
 	if err != nil {

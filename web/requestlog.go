@@ -11,7 +11,7 @@ import (
 	"github.com/go-chi/chi/v5/middleware"
 )
 
-// routeOf stands for the path in logs, since a path or a query may hold a secret.
+// routeOf returns the route's pattern. Logs use it in place of the path and query, which may hold a secret.
 func routeOf(r *http.Request) string { return chi.RouteContext(r.Context()).RoutePattern() }
 
 func (s *server) logRequests(next http.Handler) http.Handler {

@@ -28,7 +28,7 @@ func (s *server) render(w http.ResponseWriter, r *http.Request, status int, view
 	page := pageBuffers.Get().(*bytes.Buffer)
 	defer pageBuffers.Put(page)
 	page.Reset()
-	if err := view.Render(views.WithReader(r.Context(), s.reader(w, r)), page); err != nil {
+	if err := view.Render(views.WithVisitor(r.Context(), s.visitor(w, r)), page); err != nil {
 		return err
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
@@ -38,9 +38,9 @@ func (s *server) render(w http.ResponseWriter, r *http.Request, status int, view
 	return nil
 }
 
-func (s *server) reader(w http.ResponseWriter, r *http.Request) views.Reader {
+func (s *server) visitor(w http.ResponseWriter, r *http.Request) views.Visitor {
 	actor := actorOf(r)
-	return views.Reader{
+	return views.Visitor{
 		Name: actor.Name, Admin: actor.Admin, Theme: s.cookie(r, themeCookie), Address: pageAddress(r), Posted: r.Method == http.MethodPost,
 		TakeNotice: func() string { return s.takeCookie(w, r, noticeCookie) },
 	}
@@ -62,7 +62,7 @@ func referrer(r *http.Request) string {
 	return localPath(page.RequestURI())
 }
 
-// refuse shows a form again with the reason, if err is one that the person can mend there. It returns any other.
+// refuse shows a form again with the error, if the user can correct it there. Any other error is returned.
 func (s *server) refuse(w http.ResponseWriter, r *http.Request, err error, form func(*fault.Error) templ.Component) error {
 	problem := fault.From(err)
 	switch kind := problem.Code.Kind(); kind {
@@ -73,8 +73,8 @@ func (s *server) refuse(w http.ResponseWriter, r *http.Request, err error, form 
 	}
 }
 
-// showForm shows a page of forms, and with a refusal the one that was sent as it was typed. Call it once
-// the page's own data is loaded: someone who may not see the page has been turned away by then.
+// showForm shows a page of forms. After a refusal, the submitted form keeps what was typed. Call it only after loading
+// the page's data, which is what checks that the user may see the page.
 func (s *server) showForm(w http.ResponseWriter, r *http.Request, refusal error, page func(views.Form) templ.Component) error {
 	if refusal == nil {
 		return s.show(w, r, page(views.Form{}))
@@ -86,7 +86,8 @@ func (s *server) showForm(w http.ResponseWriter, r *http.Request, refusal error,
 	return s.render(w, r, problem.Code.Kind().Status(), page(views.Form{Action: r.URL.Path, Typed: r.PostForm, Problem: problem}))
 }
 
-// redirect sends the browser to a page. htmx would follow a redirect unseen, so it gets a header.
+// redirect sends the browser to a page. htmx follows HTTP redirects without changing the page, so it gets HX-Redirect
+// instead.
 func redirect(w http.ResponseWriter, r *http.Request, path string) error {
 	if fromHTMX(r) {
 		w.Header().Set("HX-Redirect", path)
@@ -104,7 +105,7 @@ func (s *server) done(w http.ResponseWriter, r *http.Request, path, notice strin
 	return redirect(w, r, path)
 }
 
-// localPath returns an address that a visitor gave if it stays on this server, and else the start page's.
+// localPath returns a user-supplied address if it is on this server, and otherwise "/". That prevents open redirects.
 func localPath(address string) string {
 	if _, err := url.ParseRequestURI(address); err != nil || address[0] != '/' || strings.HasPrefix(address, "//") || strings.Contains(address, `\`) {
 		return "/"
@@ -112,7 +113,7 @@ func localPath(address string) string {
 	return address
 }
 
-// fail is the one place where an error becomes an answer: sign-in, a toast for htmx, or a page.
+// fail turns a handler's error into a response: the sign-in page, a toast for htmx, or an error page.
 func (s *server) fail(w http.ResponseWriter, r *http.Request, err error) {
 	problem := s.explain(r, err)
 	view := views.ErrorPage(problem)

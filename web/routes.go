@@ -11,7 +11,7 @@ import (
 	"vaglio/internal/model/fault"
 )
 
-// These bound every form but an upload.
+// Limits for every form except uploads.
 const (
 	maxFormBytes = 1 << 20
 	formPatience = time.Minute

@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"vaglio/internal/model/apitype"
-	"vaglio/internal/service/advisor"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/review"
+	"vaglio/internal/service/secondopinion"
 	"vaglio/internal/testkit/apptest"
 	"vaglio/static"
 )
@@ -66,7 +66,7 @@ func newRouteWorld(t *testing.T) *routeWorld {
 	w.finding = must(w.Review.List(t.Context(), auth.Operator(), w.scan.ID, review.Query{})).Items[0].ID
 	w.Exec("UPDATE scans SET input = 'folder'") // Only such a scan can be run again.
 	w.restore()
-	w.advice = must(w.Advisor.Ask(t.Context(), auth.Operator(), w.scan.ID, []int64{w.finding}, advisor.Consent{})).ID
+	w.advice = must(w.Advisor.Ask(t.Context(), auth.Operator(), w.scan.ID, []int64{w.finding}, secondopinion.Consent{})).ID
 	// From here on, only requests change anything.
 	w.StopWorker()
 	return w
@@ -77,7 +77,7 @@ func (w *routeWorld) restore() {
 	ctx, operator := w.t.Context(), auth.Operator()
 	apptest.Check(w.t, w.Auth.SetMember(ctx, operator, "shop", "spare", auth.Viewer))
 	must(w.Webhooks.Set(ctx, operator, "shop", w.mock))
-	must(w.Advisor.Set(ctx, operator, advisor.Endpoint{Destination: advisor.Destination{URL: w.mock, Model: "test"}}, false))
+	must(w.Advisor.Set(ctx, operator, secondopinion.Endpoint{Destination: secondopinion.Destination{URL: w.mock, Model: "test"}}, false))
 }
 
 func (w *routeWorld) credentials(e expectation, caller string) []string {

@@ -108,7 +108,7 @@ func (s *server) downloadSBOM(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *server) downloadExport(w http.ResponseWriter, r *http.Request) error {
-	b, err := s.benchAt(r)
+	b, err := s.newWorkbenchLoader(r)
 	if err != nil {
 		return err
 	}
@@ -119,7 +119,8 @@ func (s *server) downloadExport(w http.ResponseWriter, r *http.Request) error {
 	}
 	attach(w, file.Name, file.ContentType)
 	if err := file.Write(r.Context(), w); err != nil {
-		// The status has been sent. Only a broken connection tells the browser that the file is not whole.
+		// The 200 status has been sent, so aborting the connection is the only way to tell the browser that the file is
+		// incomplete.
 		_ = s.explain(r, err)
 		panic(http.ErrAbortHandler)
 	}
@@ -151,7 +152,7 @@ func (s *server) runAgain(w http.ResponseWriter, r *http.Request) error {
 		return redirect(w, r, views.WithQuery(views.ProjectURL(old.Project)+"/submit", fields...))
 	}
 	submission := apitype.Submission{Key: r.PostForm.Get("key")}
-	// A work tree tells its own branch and commit, which may have moved on. Any other folder keeps the branch that it was given.
+	// A Git work tree's branch and commit are read again, since they may have changed. Any other folder keeps its branch.
 	if old.Commit == "" && !gitref.IsLocal(old.Branch) {
 		submission.Branch = old.Branch
 	}

@@ -12,7 +12,7 @@ import (
 	"vaglio/views/workbench"
 )
 
-// deletion is a page that asks for a reason, and the act that its form leads to.
+// deletion is a confirmation page that asks for a reason, and the action that it confirms.
 type deletion struct {
 	head         workbench.Head
 	form         func(reason string, problem *fault.Error) templ.Component

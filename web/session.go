@@ -25,7 +25,7 @@ func (s *server) newSessions() *scs.SessionManager {
 	return sessions
 }
 
-// startSession gives the browser a new token, so that one planted before sign-in is worth nothing.
+// startSession renews the session token at sign-in, which prevents session fixation.
 func (s *server) startSession(ctx context.Context, session auth.Session) error {
 	if err := s.sessions.RenewToken(ctx); err != nil {
 		return err
@@ -46,7 +46,7 @@ func (s *server) sessionActor(ctx context.Context) (auth.Actor, error) {
 
 type actorKey struct{}
 
-// actorOf is who asks. Outside requireSession it is the zero Actor, who may do nothing.
+// actorOf returns the signed-in user. Outside requireSession it is the zero Actor, which has no rights.
 func actorOf(r *http.Request) auth.Actor {
 	actor, _ := r.Context().Value(actorKey{}).(auth.Actor)
 	return actor

@@ -36,7 +36,7 @@ func (s *server) showSettings(w http.ResponseWriter, r *http.Request, refusal er
 	if err != nil {
 		return err
 	}
-	// An engine whose worker is away keeps its box, or saving would turn it off.
+	// Enabled engines are listed even when no running worker offers them. Otherwise saving the form would turn them off.
 	engines = slices.Compact(slices.Sorted(slices.Values(append(engines, found.Engines...))))
 	return s.showForm(w, r, refusal, func(form views.Form) templ.Component { return views.Settings(found, engines, form) })
 }

@@ -69,7 +69,7 @@ func (s *server) signOut(w http.ResponseWriter, r *http.Request) error {
 	return redirect(w, r, "/sign-in")
 }
 
-// beginOIDC is a link and no form, because the CSP lets no form lead to another site.
+// beginOIDC is reached by a link, because the content security policy stops forms from leading to another site.
 func (s *server) beginOIDC(w http.ResponseWriter, r *http.Request) error {
 	if s.oidc == nil {
 		return errNoPage

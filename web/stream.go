@@ -15,10 +15,10 @@ import (
 )
 
 const (
-	// keepAlive is the longest silence, well within what a proxy waits.
+	// keepAlive is how often a quiet stream sends a comment, so that proxies do not close it.
 	keepAlive = 15 * time.Second
-	// writePatience ends a stream whose reader has stopped reading.
-	writePatience = 30 * time.Second
+	// writeTimeout ends a stream whose client has stopped reading.
+	writeTimeout = 30 * time.Second
 )
 
 var lineBreaks = strings.NewReplacer("\r\n", "\ndata: ", "\r", "\ndata: ", "\n", "\ndata: ")
@@ -38,8 +38,8 @@ func (s *server) openEvents(w http.ResponseWriter, r *http.Request) *events {
 	return &events{server: s, w: w, r: r, sent: map[string]string{}}
 }
 
-// stream runs watch until it returns, the browser leaves or the server stops. Watch must ask
-// events.actor before each look, and send at least every few seconds; repeats cost nothing.
+// stream runs watch until it returns, the browser leaves or the server stops. watch must call events.actor before each
+// read, and send at least every few seconds. Unchanged fragments are not sent again.
 func (s *server) stream(w http.ResponseWriter, r *http.Request, watch func(context.Context, *events) error) error {
 	ctx, stop := context.WithCancel(r.Context())
 	defer stop()
@@ -58,7 +58,7 @@ func (s *server) stream(w http.ResponseWriter, r *http.Request, watch func(conte
 	if out.lastWrite.IsZero() && !wantsEvents(r) {
 		return err
 	}
-	// After the server's own failure the browser is left to reconnect.
+	// After a server error no "ended" event is sent, so the browser reconnects.
 	if problem := s.explain(r, err); problem.Code.Kind().Status() < http.StatusInternalServerError {
 		out.end(problem)
 	}
@@ -67,7 +67,7 @@ func (s *server) stream(w http.ResponseWriter, r *http.Request, watch func(conte
 
 // actor reads the session afresh, so that a stream ends with a sign-out, a disabled account or a lost role.
 func (e *events) actor(ctx context.Context) (auth.Actor, error) {
-	// scs loads a session once per context, so this needs one that the request's is no parent of.
+	// scs caches the session in the request's context, so reloading it needs an unrelated context.
 	fresh, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	defer context.AfterFunc(ctx, cancel)()
@@ -81,7 +81,7 @@ func (e *events) actor(ctx context.Context) (auth.Actor, error) {
 // send renders a fragment as the named event, unless the last one of that name was the same.
 func (e *events) send(name string, view templ.Component) error {
 	var html bytes.Buffer
-	if err := view.Render(views.WithReader(e.r.Context(), e.server.reader(e.w, e.r)), &html); err != nil {
+	if err := view.Render(views.WithVisitor(e.r.Context(), e.server.visitor(e.w, e.r)), &html); err != nil {
 		return err
 	}
 	return e.sendText(name, html.String())
@@ -109,7 +109,7 @@ func (e *events) write(text string) error {
 	}
 	e.lastWrite = time.Now()
 	control := http.NewResponseController(e.w)
-	_ = control.SetWriteDeadline(e.lastWrite.Add(writePatience))
+	_ = control.SetWriteDeadline(e.lastWrite.Add(writeTimeout))
 	defer func() { _ = control.SetWriteDeadline(time.Time{}) }()
 	if _, err := e.w.Write([]byte(text)); err != nil {
 		return err

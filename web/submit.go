@@ -20,8 +20,8 @@ import (
 	"vaglio/views"
 )
 
-// mostDrained is how much of a refused upload is still read: a browser that is cut off while it sends may not show the answer.
-const mostDrained = 64 << 20
+// maxDrainBytes is how much of a refused upload is still read: a browser that is cut off while it sends may not show the answer.
+const maxDrainBytes = 64 << 20
 
 var errBrokenForm = fault.UploadIncomplete.New("The upload broke off. Nothing was kept; send it again.")
 
@@ -71,7 +71,7 @@ func (s *server) submit(w http.ResponseWriter, r *http.Request) error {
 		return redirect(w, r, views.ScanURL(accepted.ID))
 	}
 	if !fault.Is(err, fault.UploadTooLarge) {
-		_, _ = io.CopyN(io.Discard, r.Body, mostDrained)
+		_, _ = io.CopyN(io.Discard, r.Body, maxDrainBytes)
 	}
 	return s.showSubmit(w, r, found, err)
 }

@@ -32,7 +32,7 @@ type Config struct {
 	Stopping <-chan struct{}
 }
 
-// server is what every page's handler hangs on.
+// server holds what the page handlers need.
 type server struct {
 	*app.App
 	config   Config

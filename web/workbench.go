@@ -15,18 +15,18 @@ import (
 // othersListed is how many of a project's latest scans the menu offers to compare with.
 const othersListed = 10
 
-// benchAt reads the scan and the place that the request names, and nothing of the list yet.
-func (s *server) benchAt(r *http.Request) (b *bench, err error) {
-	b = &bench{reviews: s.Review, advisor: s.Advisor}
+// newWorkbenchLoader reads the scan and parses the URL. It does not load the list yet.
+func (s *server) newWorkbenchLoader(r *http.Request) (b *workbenchLoader, err error) {
+	b = &workbenchLoader{reviews: s.Review, advisor: s.Advisor}
 	if b.Head, err = s.scanHead(r, pathID(r)); err == nil {
 		b.Place, err = workbench.ParsePlace(b.Scan.ID, r.URL.Query())
 	}
 	return b, err
 }
 
-// workbenchPage reads only as much as htmx is going to swap.
+// workbenchPage loads only the part of the page that htmx asked for.
 func (s *server) workbenchPage(w http.ResponseWriter, r *http.Request) error {
-	b, err := s.benchAt(r)
+	b, err := s.newWorkbenchLoader(r)
 	if err != nil {
 		return err
 	}
@@ -36,21 +36,21 @@ func (s *server) workbenchPage(w http.ResponseWriter, r *http.Request) error {
 		if err := b.open(r.Context(), b.Place.Finding); err != nil {
 			return err
 		}
-		return s.show(w, r, workbench.Detail(&b.Bench))
+		return s.show(w, r, workbench.Detail(&b.View))
 	case b.Scan.PublishedAt == nil:
 	default:
 		if err := b.load(r.Context()); err != nil {
 			return err
 		}
-		if target == "bench" {
+		if target == "panes" {
 			w.Header().Set("HX-Push-Url", b.Place.URL())
-			return s.show(w, r, workbench.Panes(&b.Bench))
+			return s.show(w, r, workbench.Panes(&b.View))
 		}
 	}
-	return s.show(w, r, workbench.Page(&b.Bench))
+	return s.show(w, r, workbench.Page(&b.View))
 }
 
-// rowChanges tells a page what has become of the findings that it shows.
+// rowChanges returns the current states of the findings that a page shows.
 func (s *server) rowChanges(w http.ResponseWriter, r *http.Request) error {
 	query := r.URL.Query()
 	seen := review.Expected{ID: wholeNumber(query.Get("finding")), Revision: int32(wholeNumber(query.Get("revision")))}
@@ -66,7 +66,7 @@ func (s *server) rowChanges(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *server) ruleMenu(w http.ResponseWriter, r *http.Request) error {
-	b, err := s.benchAt(r)
+	b, err := s.newWorkbenchLoader(r)
 	if err != nil {
 		return err
 	}
@@ -79,7 +79,7 @@ func (s *server) ruleMenu(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *server) othersMenu(w http.ResponseWriter, r *http.Request) error {
-	b, err := s.benchAt(r)
+	b, err := s.newWorkbenchLoader(r)
 	if err != nil {
 		return err
 	}
@@ -90,7 +90,7 @@ func (s *server) othersMenu(w http.ResponseWriter, r *http.Request) error {
 	return s.showMenu(w, r, b, "Compare", workbench.OthersMenu(b.Place, others))
 }
 
-func (s *server) showMenu(w http.ResponseWriter, r *http.Request, b *bench, title string, lines templ.Component) error {
+func (s *server) showMenu(w http.ResponseWriter, r *http.Request, b *workbenchLoader, title string, lines templ.Component) error {
 	if fromHTMX(r) {
 		return s.show(w, r, lines)
 	}
@@ -106,14 +106,14 @@ func (s *server) findingLink(w http.ResponseWriter, r *http.Request) error {
 }
 
 // findingAlone reads the finding that the route names, with its scan.
-func (s *server) findingAlone(r *http.Request) (*workbench.Bench, error) {
+func (s *server) findingAlone(r *http.Request) (*workbench.View, error) {
 	scanID, _ := finding.Split(pathID(r))
 	detail, err := s.Review.Get(r.Context(), actorOf(r), pathID(r))
 	if err != nil {
 		return nil, err
 	}
 	head, err := s.scanHead(r, scanID)
-	return &workbench.Bench{Head: head, Place: workbench.Start(scanID), Open: &workbench.Open{Detail: detail}}, err
+	return &workbench.View{Head: head, Place: workbench.Start(scanID), Open: &workbench.Open{Detail: detail}}, err
 }
 
 func (s *server) wholeFinding(w http.ResponseWriter, r *http.Request) error {

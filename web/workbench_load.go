@@ -9,30 +9,30 @@ import (
 
 	"vaglio/internal/model/facet"
 	"vaglio/internal/service/access"
-	"vaglio/internal/service/advisor"
 	"vaglio/internal/service/review"
+	"vaglio/internal/service/secondopinion"
 	"vaglio/views/workbench"
 )
 
 // countedFacets are those with few values. Rules are counted only when their menu is opened.
 var countedFacets = []facet.Name{facet.Severity, facet.State, facet.Scanner, facet.Category, facet.New, facet.Regression, facet.SuppressedInSource, review.AdviceFacet}
 
-// bench reads what the workbench shows at its place.
-type bench struct {
-	workbench.Bench
+// workbenchLoader fills in a workbench.View from the database.
+type workbenchLoader struct {
+	workbench.View
 	reviews *review.Service
-	advisor *advisor.Service
+	advisor *secondopinion.Service
 }
 
-func (b *bench) source() (int64, review.Filter) { return b.Place.Source(b.Scan.Coverage) }
+func (b *workbenchLoader) source() (int64, review.Filter) { return b.Place.Source(b.Scan.Coverage) }
 
 // load reads the list, and opens the finding that the place names or else the first.
-func (b *bench) load(ctx context.Context) error {
+func (b *workbenchLoader) load(ctx context.Context) error {
 	if err := b.loadList(ctx); err != nil {
 		return err
 	}
 	if b.Place.Finding != 0 {
-		// A finding that was deleted must not take the list, or a typed reason, with it.
+		// If the finding was deleted, the list and any typed reason are still shown.
 		if err := b.open(ctx, b.Place.Finding); !errors.Is(err, access.ErrNoFinding) {
 			return err
 		}
@@ -44,7 +44,7 @@ func (b *bench) load(ctx context.Context) error {
 	return b.open(ctx, b.List.Rows[0].ID)
 }
 
-func (b *bench) loadList(ctx context.Context) error {
+func (b *workbenchLoader) loadList(ctx context.Context) error {
 	scanID, filter := b.source()
 	query := review.Query{Filter: filter, Limit: workbench.PageSize, Cursor: b.Place.Cursor, From: b.Place.From, AnyRevision: true, Counts: countedFacets}
 	if b.Place.Group != "" {
@@ -66,7 +66,8 @@ func (b *bench) loadList(ctx context.Context) error {
 	for _, item := range page.Items {
 		b.List.Rows = append(b.List.Rows, workbench.Row{Finding: item})
 	}
-	// From here on the page is held by its first finding, which no decision makes stale.
+	// Replace the cursor in the URL with the id of the page's first finding. A decision makes a cursor stale, but not an
+	// id.
 	if b.Place.Cursor, b.Place.From = "", 0; page.Offset > 0 && len(page.Items) > 0 {
 		b.Place.From = page.Items[0].ID
 	}
@@ -82,7 +83,7 @@ func (b *bench) loadList(ctx context.Context) error {
 	return nil
 }
 
-func (b *bench) loadGroups(ctx context.Context) error {
+func (b *workbenchLoader) loadGroups(ctx context.Context) error {
 	scanID, filter := b.source()
 	groups, err := b.reviews.Groups(ctx, b.Actor, scanID, filter, b.Place.Group, b.Place.Offset, workbench.PageSize)
 	if err != nil {
@@ -112,14 +113,14 @@ func (b *bench) loadGroups(ctx context.Context) error {
 }
 
 // open reads a finding, and how many findings each wider decision would reach.
-func (b *bench) open(ctx context.Context, id int64) error {
+func (b *workbenchLoader) open(ctx context.Context, id int64) error {
 	scanID, _ := b.source()
 	detail, err := b.reviews.Get(ctx, b.Actor, id)
 	if err != nil || detail.ScanID != scanID {
 		return cmp.Or[error](err, access.ErrNoFinding)
 	}
-	b.Open = &workbench.Open{Detail: detail, Chosen: b.Place.Finding != 0, Reach: map[string]int{}}
-	if b.Open.Advisor, err = b.advisor.Standing(ctx, b.Actor, detail); err != nil || !b.Decides() {
+	b.Open = &workbench.Open{Detail: detail, Chosen: b.Place.Finding != 0, ScopeCounts: map[string]int{}}
+	if b.Open.Advisor, err = b.advisor.PanelState(ctx, b.Actor, detail); err != nil || !b.Decides() {
 		return err
 	}
 	scopes := b.Place.Scopes(detail.Finding)
@@ -130,14 +131,14 @@ func (b *bench) open(ctx context.Context, id int64) error {
 	}
 	counts, revision, err := b.reviews.Count(ctx, b.Actor, scanID, filters...)
 	for i, count := range counts {
-		b.Open.Reach[names[i]] = count
+		b.Open.ScopeCounts[names[i]] = count
 	}
 	b.Open.Collection = revision
 	return err
 }
 
 // advance reads the list after a decision, and opens the first row that follows.
-func (b *bench) advance(ctx context.Context, follows func(workbench.Row) bool) error {
+func (b *workbenchLoader) advance(ctx context.Context, follows func(workbench.Row) bool) error {
 	if err := b.loadList(ctx); err != nil {
 		return err
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"vaglio/internal/service/advisor"
+	"vaglio/internal/service/secondopinion"
 )
 
 // advisorFlags should be the same in every web and worker process.
@@ -23,17 +23,17 @@ type advisorFlags struct {
 
 func advisorDefaults() kong.Vars {
 	return kong.Vars{
-		"advisor_timeout": advisor.DefaultTimeout.String(), "advisor_slots": strconv.Itoa(advisor.DefaultSlots), "advisor_selection": strconv.Itoa(advisor.DefaultSelection),
+		"advisor_timeout": secondopinion.DefaultTimeout.String(), "advisor_slots": strconv.Itoa(secondopinion.DefaultSlots), "advisor_selection": strconv.Itoa(secondopinion.DefaultSelection),
 	}
 }
 
-func (f advisorFlags) settings() (settings advisor.Settings, err error) {
+func (f advisorFlags) settings() (settings secondopinion.Settings, err error) {
 	if f.AdvisorTimeout <= 0 || min(f.AdvisorSlots, f.AdvisorSelection) < 1 {
 		return settings, errors.New("--advisor-timeout, --advisor-slots and --advisor-selection must be above zero")
 	}
-	settings = advisor.Settings{Timeout: f.AdvisorTimeout, Slots: f.AdvisorSlots, Selection: f.AdvisorSelection}
-	given := advisor.Endpoint{Destination: advisor.Destination{URL: f.AdvisorURL, Model: f.AdvisorModel}, Key: f.AdvisorKey}
-	if given == (advisor.Endpoint{}) {
+	settings = secondopinion.Settings{Timeout: f.AdvisorTimeout, Slots: f.AdvisorSlots, Selection: f.AdvisorSelection}
+	given := secondopinion.Endpoint{Destination: secondopinion.Destination{URL: f.AdvisorURL, Model: f.AdvisorModel}, Key: f.AdvisorKey}
+	if given == (secondopinion.Endpoint{}) {
 		return settings, nil
 	}
 	if settings.Fixed, err = given.Check(); err != nil {

@@ -58,7 +58,7 @@ vaglio.stream($('#scan-head').dataset.events).addEventListener('scan', ({ data }
   catchUp();
 });
 document.addEventListener('click', ({ target }) => {
-  if (target.closest('#refresh')) htmx.ajax('GET', location.href, { source: '#refresh', target: '#bench' });
+  if (target.closest('#refresh')) htmx.ajax('GET', location.href, { source: '#refresh', target: '#panes' });
 });
 document.addEventListener('vaglio:settled', catchUp);
 document.addEventListener('htmx:afterSettle', ({ target }) => target.id === 'scan-body' && setTimeout(catchUp));

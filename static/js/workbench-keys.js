@@ -101,9 +101,9 @@ function type({ key }) {
 document.addEventListener('keydown', (event) => {
   const plain = !event.metaKey && (!(event.ctrlKey || event.altKey) || event.getModifierState('AltGraph'));
   const typed = [...event.key].length === 1 || ['Enter', 'Backspace', 'Escape'].includes(event.key);
-  if (!plain || !typed || event.isComposing || !$('#bench') || $('dialog[open]')) return;
+  if (!plain || !typed || event.isComposing || !$('#panes') || $('dialog[open]')) return;
   if (event.target.closest('details.menu[open]')) return;
-  if (isText(event.target) && !event.target.closest('#bench')) return;
+  if (isText(event.target) && !event.target.closest('#panes')) return;
   if ($('#workbench[data-hushed]')) {
     hush();
   } else if (requests > 0) {
@@ -122,7 +122,7 @@ function markCurrent() {
 }
 
 document.addEventListener('htmx:beforeRequest', ({ detail: { xhr, target, elt } }) => {
-  if (!target.matches('#bench, #detail')) return;
+  if (!target.matches('#panes, #detail')) return;
   const seen = new Map(rows().map((row) => [row.id, row.dataset.revision]));
   const scrolled = elt.matches('#decision, #undo-form, #refresh') || target.id === 'detail' ? $('#rows')?.scrollTop : 0;
   // htmx would put the focus back into the next finding's reason, where keys are text.

@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"vaglio/internal/model/apitype"
-	"vaglio/internal/service/advisor"
 	"vaglio/internal/service/review"
+	"vaglio/internal/service/secondopinion"
 	"vaglio/internal/testkit/advisortest"
 	"vaglio/internal/testkit/apptest"
 	"vaglio/internal/testkit/pgtest"
@@ -171,21 +171,21 @@ func TestAnAdminsEndpointReachesAnotherProcess(t *testing.T) {
 	if job := s.ended(s.ask()); job.Error == nil || job.Error.Code != "advisor_unreachable" || job.Progress["sent"] != false {
 		t.Errorf("the job ended with %+v and %v", job.Error, job.Progress)
 	}
-	outdated := call[advisor.Preview](s, "GET", s.finding("/advice/preview"), nil)
+	outdated := call[secondopinion.AdvisorPreview](s, "GET", s.finding("/advice/preview"), nil)
 	call[object](s, "PUT", "/advisor", object{"url": model.URL, "model": advisortest.Model, "key": key})
 	s.refused(409, "advisor_changed", "POST", s.finding("/advice"), object{"digest": outdated.Digest})
 
 	path := fmt.Sprintf("/scans/%d/advice", s.scan.ID)
-	preview := call[advisor.Preview](s, "POST", path+"/preview", object{"finding_ids": s.ids})
-	confirm := func() advisor.Batch {
-		return call[advisor.Batch](s, "POST", path, object{"finding_ids": s.ids, "digest": preview.Digest}, "Idempotency-Key", "once")
+	preview := call[secondopinion.AdvisorPreview](s, "POST", path+"/preview", object{"finding_ids": s.ids})
+	confirm := func() secondopinion.Batch {
+		return call[secondopinion.Batch](s, "POST", path, object{"finding_ids": s.ids, "digest": preview.Digest}, "Idempotency-Key", "once")
 	}
 	batch := confirm()
 	for _, item := range confirm().Items {
 		s.ended(item.Job.ID)
 	}
-	batch = call[advisor.Batch](s, "GET", fmt.Sprint("/advice/", batch.ID), nil)
-	if sent := model.Requests(); len(sent) != 2 || sent[0].Authorization != "Bearer "+key || batch.Items[1].Verdict != "true_positive" || !batch.Items[1].Sent {
+	batch = call[secondopinion.Batch](s, "GET", fmt.Sprint("/advice/", batch.ID), nil)
+	if sent := model.Requests(); len(sent) != 2 || sent[0].Authorization != "Bearer "+key || batch.Items[1].Assessment != "true_positive" || !batch.Items[1].Sent {
 		t.Errorf("%d requests gave %+v", len(sent), batch)
 	}
 	check(t, s.Call("DELETE", "/advisor", nil, nil))

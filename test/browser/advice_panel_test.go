@@ -120,7 +120,7 @@ func TestAdviceWithoutScripts(t *testing.T) {
 	tab.Follow("#advice-send")
 	apptest.Eventually(t, "the answer is shown", func() bool {
 		tab.Go(tab.Address())
-		return tab.Count("[data-verdict]") == 1
+		return tab.Count("[data-assessment]") == 1
 	})
 	tab.Follow("#advice-back")
 	tab.WaitText("#advice", "Likely real")

@@ -10,8 +10,8 @@ import (
 	"vaglio/internal/model/finding"
 	"vaglio/internal/model/safetext"
 	"vaglio/internal/queue/job"
-	"vaglio/internal/service/advisor"
 	"vaglio/internal/service/review"
+	"vaglio/internal/service/secondopinion"
 	"vaglio/views"
 )
 
@@ -20,7 +20,7 @@ const quotedReasoning = 1000
 
 // Consent is a preview with the form that agrees to it.
 type Consent struct {
-	advisor.Preview
+	secondopinion.AdvisorPreview
 	// Key makes a double click one request.
 	Key string
 	// Problem is why the last try was refused.
@@ -50,8 +50,8 @@ func previewURL(findingID int64) string {
 	return views.WithQuery(views.ScanURL(scanID)+"/advice", "finding", fmt.Sprint(findingID), "back", FindingURL(findingID))
 }
 
-// Version changes whenever one of the jobs does, so that a poll can be told that there is no news.
-func Version(items ...advisor.Inquiry) string {
+// Version changes whenever one of the jobs does. A poll sends it back to learn whether anything changed.
+func Version(items ...secondopinion.Inquiry) string {
 	var sum int64
 	for _, item := range items {
 		sum += item.Job.ID + item.Job.Revision
@@ -59,11 +59,11 @@ func Version(items ...advisor.Inquiry) string {
 	return fmt.Sprint(sum)
 }
 
-// VerdictLabel words a verdict so that it cannot be taken for a review state.
-func VerdictLabel(verdict string) string { return verdicts[verdict].label }
+// AssessmentLabel words a model's assessment so that it cannot be mistaken for a review state.
+func AssessmentLabel(assessment string) string { return assessments[assessment].label }
 
-// No verdict is green, and none suggests a state that the model did not name.
-var verdicts = map[string]struct {
+// No assessment is shown in green, and none suggests a state that the model did not name.
+var assessments = map[string]struct {
 	label string
 	tone  views.Tone
 	state finding.State
@@ -86,8 +86,8 @@ func place(path string, line int32) string {
 	return fmt.Sprint(path, ":", line)
 }
 
-// story says how far a question has come, and in the end whether its text has left.
-func story(i advisor.Inquiry) string {
+// progressText describes the state of a question and, once it has ended, whether its text was sent.
+func progressText(i secondopinion.Inquiry) string {
 	switch status := i.Job.Status; {
 	case status == job.Completed:
 		return ""

@@ -12,7 +12,7 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"slices"
 
-	"vaglio/internal/service/advisor"
+	"vaglio/internal/service/secondopinion"
 	"vaglio/views"
 )
 
@@ -388,7 +388,7 @@ func binding(c Consent) templ.Component {
 }
 
 // BatchPage follows the questions of one confirmation.
-func BatchPage(o Origin, b advisor.Batch) templ.Component {
+func BatchPage(o Origin, b secondopinion.Batch) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -466,12 +466,12 @@ func BatchPage(o Origin, b advisor.Batch) templ.Component {
 	})
 }
 
-func ended(b advisor.Batch) int {
-	return len(slices.DeleteFunc(slices.Clone(b.Items), advisor.Inquiry.Active))
+func ended(b secondopinion.Batch) int {
+	return len(slices.DeleteFunc(slices.Clone(b.Items), secondopinion.Inquiry.Active))
 }
 
 // BatchCard is the part of that page which changes.
-func BatchCard(b advisor.Batch) templ.Component {
+func BatchCard(b secondopinion.Batch) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -541,7 +541,7 @@ func BatchCard(b advisor.Batch) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if slices.ContainsFunc(b.Items, func(i advisor.Inquiry) bool { return i.MayCancel }) {
+		if slices.ContainsFunc(b.Items, func(i secondopinion.Inquiry) bool { return i.MayCancel }) {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 32, "<form method=\"post\" action=\"")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -621,8 +621,8 @@ func BatchCard(b advisor.Batch) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if item.Verdict != "" {
-				templ_7745c5c3_Err = verdictBadge(item.Verdict).Render(ctx, templ_7745c5c3_Buffer)
+			if item.Assessment != "" {
+				templ_7745c5c3_Err = assessmentBadge(item.Assessment).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

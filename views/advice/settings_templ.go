@@ -13,21 +13,21 @@ import (
 	"time"
 
 	"vaglio/internal/model/fault"
-	"vaglio/internal/service/advisor"
+	"vaglio/internal/service/secondopinion"
 	"vaglio/views"
 )
 
 // SettingsURL is the path of the admin's page.
 const SettingsURL = "/admin/advisor"
 
-// Settings is that page. It has no place for a key.
+// Settings is the data of that page. It never holds the endpoint's key.
 type Settings struct {
-	advisor.Status
+	secondopinion.Status
 	// Draft is what the form holds, and Problem why it was refused.
-	Draft   advisor.Destination
+	Draft   secondopinion.Destination
 	Problem *fault.Error
-	// A test leaves one of these.
-	Trial   *advisor.Trial
+	// After a test, one of these is set.
+	Trial   *secondopinion.Trial
 	Failure *fault.Error
 }
 

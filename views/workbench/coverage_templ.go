@@ -540,7 +540,7 @@ func scanFacts(h Head) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = outside(h.forge().CommitPage(), s.Commit).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = externalLink(h.forge().CommitPage(), s.Commit).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

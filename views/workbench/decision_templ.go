@@ -32,7 +32,7 @@ var stateHints = map[finding.State]string{
 	finding.Fixed:         "Mended. If it comes back, that is a regression.",
 }
 
-func decisionForm(b *Bench) templ.Component {
+func decisionForm(b *View) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -201,17 +201,17 @@ var scopeLooks = map[string]struct{ label, key string }{
 }
 
 // scope is the draft's, or in a grouped list the group, or else the open finding alone.
-func (b *Bench) scope() string {
+func (b *View) scope() string {
 	if b.Draft.Scope != "" {
 		return b.Draft.Scope
 	}
-	if b.Open.Reach[b.Place.Group] > 0 {
+	if b.Open.ScopeCounts[b.Place.Group] > 0 {
 		return b.Place.Group
 	}
 	return ScopeFinding
 }
 
-func scopes(b *Bench) templ.Component {
+func scopes(b *View) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -279,7 +279,7 @@ func scopes(b *Bench) templ.Component {
 			}
 		}
 		for _, scope := range slices.Concat(review.Groupings, []string{ScopeAll}) {
-			if count, exists := b.Open.Reach[scope]; exists {
+			if count, exists := b.Open.ScopeCounts[scope]; exists {
 				templ_7745c5c3_Var11 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 					templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 					templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)
@@ -345,7 +345,7 @@ func scopes(b *Bench) templ.Component {
 	})
 }
 
-func scopeChoice(b *Bench, scope, shortcut string, count int) templ.Component {
+func scopeChoice(b *View, scope, shortcut string, count int) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -421,9 +421,9 @@ func scopeChoice(b *Bench, scope, shortcut string, count int) templ.Component {
 	})
 }
 
-const rivalsShown = 3
+const conflictsShown = 3
 
-func refusal(b *Bench) templ.Component {
+func refusal(b *View) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -470,8 +470,8 @@ func refusal(b *Bench) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				if len(b.Rivals) > 0 {
-					templ_7745c5c3_Err = rivals(b).Render(ctx, templ_7745c5c3_Buffer)
+				if len(b.Conflicts) > 0 {
+					templ_7745c5c3_Err = conflicts(b).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -506,7 +506,7 @@ func refusal(b *Bench) templ.Component {
 	})
 }
 
-func rivals(b *Bench) templ.Component {
+func conflicts(b *View) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -533,9 +533,9 @@ func rivals(b *Bench) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var23 string
-			templ_7745c5c3_Var23, templ_7745c5c3_Err = templ.JoinStringErrs(views.Number(len(b.Rivals)))
+			templ_7745c5c3_Var23, templ_7745c5c3_Err = templ.JoinStringErrs(views.Number(len(b.Conflicts)))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/workbench/decision.templ`, Line: 126, Col: 62}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/workbench/decision.templ`, Line: 126, Col: 65}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var23))
 			if templ_7745c5c3_Err != nil {
@@ -551,16 +551,16 @@ func rivals(b *Bench) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		for _, rival := range b.Rivals[:min(len(b.Rivals), rivalsShown)] {
+		for _, conflict := range b.Conflicts[:min(len(b.Conflicts), conflictsShown)] {
 			if b.Draft.Scope == ScopeSelected {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 36, "<span class=\"mono small\">")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var24 string
-				templ_7745c5c3_Var24, templ_7745c5c3_Err = templ.JoinStringErrs(rich.End(rival.Path, 120))
+				templ_7745c5c3_Var24, templ_7745c5c3_Err = templ.JoinStringErrs(rich.End(conflict.Path, 120))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/workbench/decision.templ`, Line: 134, Col: 56}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/workbench/decision.templ`, Line: 134, Col: 59}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var24))
 				if templ_7745c5c3_Err != nil {
@@ -571,9 +571,9 @@ func rivals(b *Bench) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var25 string
-				templ_7745c5c3_Var25, templ_7745c5c3_Err = templ.JoinStringErrs(rival.Line)
+				templ_7745c5c3_Var25, templ_7745c5c3_Err = templ.JoinStringErrs(conflict.Line)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/workbench/decision.templ`, Line: 134, Col: 71}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/workbench/decision.templ`, Line: 134, Col: 77}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var25))
 				if templ_7745c5c3_Err != nil {
@@ -588,7 +588,7 @@ func rivals(b *Bench) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = decisionLine(*rival.Decision, 600).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = decisionLine(*conflict.Decision, 600).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

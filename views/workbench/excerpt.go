@@ -14,7 +14,7 @@ const snippetLines, linesBefore, snippetBytes = 24, 8, 2500
 // unbounded is more than any part of a finding can be.
 const unbounded = 1 << 24
 
-// excerpt keeps a page small whatever the finding holds, and remembers whether that cost anything.
+// excerpt shortens long text and lists to keep a page small, and records whether anything was cut.
 type excerpt struct{ whole, cut bool }
 
 func (x *excerpt) size(usual int) int { return max(usual, when(x.whole, unbounded)) }
@@ -25,14 +25,14 @@ func (x *excerpt) text(text string, size int) string {
 	return text
 }
 
-// room is size for a text that something else will shorten.
-func (x *excerpt) room(text string, size int) int {
+// limitFor returns the size limit for a text that the caller shortens itself, and records whether it exceeds that.
+func (x *excerpt) limitFor(text string, size int) int {
 	x.text(text, size)
 	return x.size(size)
 }
 
 func (x *excerpt) place(file string, line int32, size int) string {
-	return rich.End(file, x.room(file, size)) + when(line > 0, fmt.Sprint(":", line))
+	return rich.End(file, x.limitFor(file, size)) + when(line > 0, fmt.Sprint(":", line))
 }
 
 func (x *excerpt) markdown(source string, size int) string {
@@ -41,12 +41,12 @@ func (x *excerpt) markdown(source string, size int) string {
 	return html
 }
 
-func some[T any](x *excerpt, all []T, most int) []T {
+func firstItems[T any](x *excerpt, all []T, most int) []T {
 	x.cut = x.cut || len(all) > x.size(most)
 	return all[:min(len(all), x.size(most))]
 }
 
-// ends returns the indexes of a list's first and last entries. Of a flow those are source and sink.
+// ends returns the indexes of a list's first and last entries. In a data flow those are the source and the sink.
 func (x *excerpt) ends(length, most int) (indexes []int) {
 	half := x.size(most) / 2
 	for i := range length {
@@ -71,7 +71,7 @@ func (x *excerpt) code(f apitype.Finding) []codeLine {
 		lines, first, x.cut = lines[skip:], first+skip, true
 	}
 	var shown []codeLine
-	for i, html := range rich.Code(f.Path, x.text(strings.TrimRight(strings.Join(some(x, lines, snippetLines), ""), "\r\n"), snippetBytes)) {
+	for i, html := range rich.Code(f.Path, x.text(strings.TrimRight(strings.Join(firstItems(x, lines, snippetLines), ""), "\r\n"), snippetBytes)) {
 		number := when(first > 0, first+i)
 		shown = append(shown, codeLine{number, html, number > 0 && number >= int(f.Line) && number <= int(max(f.Line, f.EndLine))})
 	}

@@ -21,7 +21,7 @@ import (
 	"vaglio/views/rich"
 )
 
-func filters(b *Bench) templ.Component {
+func filters(b *View) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -95,7 +95,7 @@ func filters(b *Bench) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = refine(p, "q").Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = filterForm(p, "q").Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -166,7 +166,7 @@ func filters(b *Bench) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = lazily(p.at("/rules"), "Choose a rule…").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = lazyMenu(p.at("/rules"), "Choose a rule…").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -237,7 +237,7 @@ func filters(b *Bench) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = lazily(p.at("/others"), "Compare with another scan…").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = lazyMenu(p.at("/others"), "Compare with another scan…").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -298,7 +298,7 @@ func filters(b *Bench) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = refine(p, "path").Render(templ.WithChildren(ctx, templ_7745c5c3_Var12), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = filterForm(p, "path").Render(templ.WithChildren(ctx, templ_7745c5c3_Var12), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -381,8 +381,8 @@ func filters(b *Bench) templ.Component {
 	})
 }
 
-// refine is a form that changes one key of the URL, which its children supply, and keeps the others.
-func refine(p Place, name string) templ.Component {
+// filterForm is a form that changes one key of the URL, which its children supply, and keeps the others.
+func filterForm(p Place, name string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -674,8 +674,8 @@ func choices(all []choice) templ.Component {
 	})
 }
 
-// lazily fills a menu once it is opened. Without JavaScript the same lines are a page of their own.
-func lazily(address, label string) templ.Component {
+// lazyMenu fills a menu once it is opened. Without JavaScript the same lines are a page of their own.
+func lazyMenu(address, label string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -965,7 +965,7 @@ func OthersMenu(p Place, others []apitype.Scan) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = refine(p.compared(0, facet.Yes), "against").Render(templ.WithChildren(ctx, templ_7745c5c3_Var43), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = filterForm(p.compared(0, facet.Yes), "against").Render(templ.WithChildren(ctx, templ_7745c5c3_Var43), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

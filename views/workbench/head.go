@@ -23,7 +23,7 @@ const FindingsTab = "Findings"
 
 const coverageTab, componentsTab = "Coverage", "Components"
 
-// Head is a scan as one person sees it. Each of its pages begins with it.
+// Head is the data at the top of each of a scan's pages: the scan, its project and the viewer.
 type Head struct {
 	Scan    apitype.Scan
 	Project project.Project
@@ -41,14 +41,14 @@ func (h Head) mayCancel() bool {
 	return !h.Scan.Final() && !h.Scan.CancelRequested && (own || h.can(auth.Maintainer))
 }
 
-// Stamp changes with the scan, and not with the time of rendering, so that a page is not redrawn for nothing.
+// Stamp is a checksum of the scan. A page is redrawn only when it changes.
 func (h Head) Stamp() string {
 	digest := crc32.NewIEEE()
 	_ = json.MarshalWrite(digest, h.Scan, json.Deterministic(true)) // The API sends the same value.
 	return fmt.Sprint(digest.Sum32())
 }
 
-// phase grows when there is more to show.
+// phase is 0 while the scan runs, 1 once it has published findings and 2 once it has ended.
 func (h Head) phase() int {
 	switch {
 	case h.Scan.Final():
@@ -129,8 +129,8 @@ func engineLabel(engine finding.Coverage) string {
 
 var gateTones = map[gate.Outcome]views.Tone{gate.Pass: views.Good, gate.Fail: views.Bad, gate.Incomplete: views.Warn, gate.NotConfigured: views.Neutral}
 
-// behind is the page that shows what a reason is about.
-func (h Head) behind(reason gate.Reason) string {
+// reasonURL returns the page that shows what a gate reason is about.
+func (h Head) reasonURL(reason gate.Reason) string {
 	switch {
 	case reason.Filter != "":
 		return scanPath(h.Scan.ID, "?"+reason.Filter)

@@ -40,12 +40,12 @@ func history(f review.Detail, x *excerpt) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			for _, decision := range some(x, f.History, 5) {
+			for _, decision := range firstItems(x, f.History, 5) {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 2, "<li>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = decisionLine(decision, x.room(decision.Reason, 300)).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = decisionLine(decision, x.limitFor(decision.Reason, 300)).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -77,7 +77,7 @@ func history(f review.Detail, x *excerpt) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			for _, other := range some(x, f.Occurrences, 4) {
+			for _, other := range firstItems(x, f.Occurrences, 4) {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 7, "<li><div class=\"row\"><a href=\"")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -135,7 +135,7 @@ func history(f review.Detail, x *excerpt) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				if other.Decision != nil {
-					templ_7745c5c3_Err = decisionLine(*other.Decision, x.room(other.Decision.Reason, 300)).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = decisionLine(*other.Decision, x.limitFor(other.Decision.Reason, 300)).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

@@ -23,7 +23,7 @@ import (
 	"vaglio/views/rich"
 )
 
-func list(b *Bench) templ.Component {
+func list(b *View) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -147,10 +147,10 @@ func list(b *Bench) templ.Component {
 	})
 }
 
-func (b *Bench) selects() bool { return b.Decides() && b.Place.Group == "" && len(b.List.Rows) > 0 }
+func (b *View) selects() bool { return b.Decides() && b.Place.Group == "" && len(b.List.Rows) > 0 }
 
 // selection is the value of a row's checkbox, and whether it is ticked. A refused draft keeps the revision that it was sent with.
-func (b *Bench) selection(f apitype.Finding) (value string, ticked bool) {
+func (b *View) selection(f apitype.Finding) (value string, ticked bool) {
 	at := slices.IndexFunc(b.Draft.Selected, func(e review.Expected) bool { return e.ID == f.ID })
 	if at >= 0 {
 		f.Revision = cmp.Or(b.Draft.Selected[at].Revision, f.Revision)
@@ -158,7 +158,7 @@ func (b *Bench) selection(f apitype.Finding) (value string, ticked bool) {
 	return fmt.Sprint(f.ID, " ", f.Revision), at >= 0
 }
 
-func (b *Bench) rowLink(id int64) templ.OrderedAttributes {
+func (b *View) rowLink(id int64) templ.OrderedAttributes {
 	attributes := templ.OrderedAttributes{{Key: "href", Value: b.Place.open(id).URL()}}
 	if b.Open != nil && b.Open.ID == id {
 		attributes = append(attributes, templ.KeyValue[string, any]{Key: "aria-current", Value: "true"})
@@ -167,11 +167,11 @@ func (b *Bench) rowLink(id int64) templ.OrderedAttributes {
 }
 
 // showsNew is false where all findings are new, or the filter already says which are.
-func (b *Bench) showsNew() bool {
+func (b *View) showsNew() bool {
 	return !b.Place.Gone && len(b.Place.Filter.Facets[facet.New]) == 0 && (b.Place.Filter.Against != 0 || len(b.baselines()) > 0)
 }
 
-func findingRow(b *Bench, f apitype.Finding) templ.Component {
+func findingRow(b *View, f apitype.Finding) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -486,7 +486,7 @@ func rowState(id int64, state finding.State) templ.Component {
 	})
 }
 
-func groupRow(b *Bench, row Row) templ.Component {
+func groupRow(b *View, row Row) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -594,7 +594,7 @@ func groupRow(b *Bench, row Row) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 42, "\" hx-target=\"#bench\" aria-label=\"")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 42, "\" hx-target=\"#panes\" aria-label=\"")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -655,7 +655,7 @@ func groupRow(b *Bench, row Row) templ.Component {
 	})
 }
 
-func emptyList(b *Bench) templ.Component {
+func emptyList(b *View) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

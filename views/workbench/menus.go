@@ -39,7 +39,7 @@ func valueLabel(name facet.Name, value string) string {
 		return views.Words(value)
 	}
 	if name == review.AdviceFacet {
-		return advice.VerdictLabel(value)
+		return advice.AssessmentLabel(value)
 	}
 	return rich.End(value, 70)
 }
@@ -51,8 +51,8 @@ func (p Place) choices(name facet.Name, counts []facet.Count) (choices []choice)
 	return choices
 }
 
-// stateChoices begin with the two usual sets. From those, a state replaces the set instead of joining it.
-func (b *Bench) stateChoices() []choice {
+// stateChoices starts with the two preset sets of states. While a preset is active, choosing a state replaces it.
+func (b *View) stateChoices() []choice {
 	p, counts := b.Place, b.List.Counts[facet.State]
 	unresolved := choice{"Unresolved", p.with(facet.State, countedStates...), p.onlyCounted(), 0}
 	all := choice{"All states", p.with(facet.State), len(p.Filter.Facets[facet.State]) == 0, 0}
@@ -76,7 +76,7 @@ func (p Place) stateLabel() string {
 	return "State"
 }
 
-func (b *Bench) count(name facet.Name, value string) int {
+func (b *View) count(name facet.Name, value string) int {
 	for _, c := range b.List.Counts[name] {
 		if c.Value == value {
 			return c.Count
@@ -85,7 +85,7 @@ func (b *Bench) count(name facet.Name, value string) int {
 	return 0
 }
 
-func (b *Bench) markChoices() (choices []choice) {
+func (b *View) markChoices() (choices []choice) {
 	for _, mark := range markFacets {
 		choices = append(choices, choice{mark.label, b.Place.toggle(mark.name, facet.Yes), b.Place.has(mark.name, facet.Yes), b.count(mark.name, facet.Yes)})
 	}
@@ -97,7 +97,7 @@ func (h Head) baselines() []int64 {
 	return slices.DeleteFunc(slices.Compact(slices.Sorted(maps.Values(h.Scan.Baselines))), func(id int64) bool { return id == 0 })
 }
 
-func (b *Bench) compareChoices() (choices []choice) {
+func (b *View) compareChoices() (choices []choice) {
 	p, others := b.Place, b.baselines()
 	for _, c := range [][2]string{{"New", facet.Yes}, {"Still there", "false"}} {
 		chosen := !p.Gone && p.has(facet.New, c[1])
@@ -116,7 +116,7 @@ func (b *Bench) compareChoices() (choices []choice) {
 	return choices
 }
 
-func (b *Bench) comparedWith() string {
+func (b *View) comparedWith() string {
 	switch baselines := b.baselines(); {
 	case b.Place.Filter.Against != 0:
 		return fmt.Sprint("Against scan ", b.Place.Filter.Against)

@@ -8,13 +8,13 @@ import (
 	"vaglio/internal/model/facet"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
-	"vaglio/internal/service/advisor"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/review"
+	"vaglio/internal/service/secondopinion"
 )
 
-// Bench is the list and the open finding.
-type Bench struct {
+// View is the data of the workbench: the list of findings and the open one.
+type View struct {
 	Head
 	Place Place
 	List  List
@@ -22,13 +22,13 @@ type Bench struct {
 	Open  *Open
 	Draft Draft
 	Done  Done
-	// Refusal is why the draft was not recorded, and Rivals are the findings that others decided meanwhile.
-	Refusal *fault.Error
-	Rivals  []apitype.Finding
+	// Refusal is why the draft was not recorded. Conflicts are the findings that others decided meanwhile.
+	Refusal   *fault.Error
+	Conflicts []apitype.Finding
 }
 
 // Decides reports whether the page has decision controls.
-func (b *Bench) Decides() bool { return b.can(auth.Reviewer) && !b.Place.Gone }
+func (b *View) Decides() bool { return b.can(auth.Reviewer) && !b.Place.Gone }
 
 // List is one page of findings or of groups.
 type List struct {
@@ -40,7 +40,7 @@ type List struct {
 	Counts  map[facet.Name][]facet.Count
 	// Advised says that there may be advice to filter by.
 	Advised bool
-	// These are nil where there is nowhere to go.
+	// Each of these is nil when there is no such page.
 	Previous, Next, Last *Place
 }
 
@@ -54,10 +54,10 @@ type Row struct {
 // Open is the finding in the detail pane.
 type Open struct {
 	review.Detail
-	Advisor advisor.Standing
-	// Reach has the number of findings that each wider scope would decide, at the revision Collection.
-	Reach      map[string]int
-	Collection int64
+	Advisor secondopinion.PanelState
+	// ScopeCounts has the number of findings that each bulk scope would decide, at the revision Collection.
+	ScopeCounts map[string]int
+	Collection  int64
 	// Chosen is false when it is open only because it is the list's first.
 	Chosen bool
 	// Wrapped says that a decision reached the end of the list, so that this one lies before it.
@@ -80,7 +80,7 @@ type Draft struct {
 	Collection             int64
 }
 
-// Done is the decision that was just recorded, which can be undone, or with no state the undoing of one.
+// Done describes the decision that was just recorded, so that it can be undone. Without a State it describes an undo.
 type Done struct {
 	Revision int64
 	Count    int
@@ -89,12 +89,12 @@ type Done struct {
 	State   finding.State
 }
 
-// URL is the place, with the news of the decision for a browser that is redirected there.
+// URL adds the decision to the place's URL, so that the page can report it after a redirect.
 func (d Done) URL(p Place) string {
 	return p.at("", "done", fmt.Sprintf("%d %d %d %s", d.Revision, d.Count, d.Finding, d.State))
 }
 
-// ParseDone reads what URL added. Anything else is no news.
+// ParseDone reads what URL added. Anything else gives the zero Done.
 func ParseDone(text string) (d Done) {
 	_, _ = fmt.Fscan(strings.NewReader(text), &d.Revision, &d.Count, &d.Finding, &d.State)
 	if d.State != "" && !d.State.Valid() {

@@ -23,7 +23,7 @@ const everyState = "all"
 
 var countedStates = finding.CountedStates()
 
-// Place is where a reviewer is in a scan. It is all that the URL holds.
+// Place is the state of the workbench that its URL holds: scan, filter, grouping, page and open finding.
 type Place struct {
 	ScanID int64
 	Filter review.Filter
@@ -96,7 +96,7 @@ func (p Place) onlyCounted() bool {
 // URL is the place's address.
 func (p Place) URL() string { return p.at("") }
 
-// at is the address of something under the scan, which is told the place and any further keys and values.
+// at returns the URL of a path under the scan, with the place and any further pairs as its query.
 func (p Place) at(path string, pairs ...string) string {
 	query := p.query()
 	for pair := range slices.Chunk(pairs, 2) {
@@ -163,13 +163,13 @@ func (p Place) compared(against int64, which string) Place {
 	return p.with(facet.New, which)
 }
 
-// Source is the scan and filter that give the list. What is gone is the other scan's findings that are
-// new against this one, from those of its scanners that looked at everything this time.
+// Source returns the scan and filter to list. To show findings that are gone, it lists those of the other scan that
+// this one lacks, but only from scanners that covered everything this time.
 func (p Place) Source(coverage []finding.Coverage) (int64, review.Filter) {
 	if !p.Gone {
 		return p.ScanID, p.Filter
 	}
-	// No text is stored with a NUL. This keeps a list without scanners from meaning all of them.
+	// An empty list would mean "all scanners", so start with a name that matches none: stored text never has a NUL.
 	scanners := []string{"\x00"}
 	for _, c := range coverage {
 		if c.Outcome.Whole() && (len(p.Filter.Facets[facet.Scanner]) == 0 || p.has(facet.Scanner, c.Scanner)) {

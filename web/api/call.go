@@ -13,7 +13,7 @@ import (
 	"vaglio/internal/service/auth"
 )
 
-// call is one request that was let in.
+// call is an authenticated request.
 type call struct {
 	actor    auth.Actor
 	request  *http.Request
@@ -35,7 +35,7 @@ func (c *call) begin(contentType string) http.ResponseWriter {
 	return c.response
 }
 
-// admit lets in only requests with a valid token and with parameters that are text.
+// admit refuses requests without a valid token, or with parameters that are not valid text.
 func (s *server) admit(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		c := &call{request: r, response: w, contentType: r.Header.Get("Content-Type")}
@@ -50,7 +50,7 @@ func (s *server) admit(next http.Handler) http.Handler {
 			s.refuse(w, r, err)
 			return
 		}
-		// Whatever huma parses is JSON, though curl -d calls it a form.
+		// huma parses only JSON bodies. Treat the body as JSON even when it is labelled a form, as `curl -d` does.
 		r.Header.Set("Content-Type", jsonType)
 		next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), callKey{}, c)))
 	})
@@ -82,7 +82,7 @@ func Authenticate(accounts *auth.Service, r *http.Request) (auth.Actor, error) {
 	return accounts.ActorForToken(r.Context(), strings.TrimSpace(token))
 }
 
-// parameters refuses a query that it cannot read whole, since a lost part would widen a filter.
+// parameters refuses a malformed query string. Ignoring a part of it could widen a filter.
 func parameters(r *http.Request) (url.Values, error) {
 	query, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {

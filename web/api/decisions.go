@@ -76,7 +76,8 @@ func (s *server) decisions() {
 		})
 }
 
-// strictFilter refuses what a list would ignore: a misspelt key or an unset shell variable must not decide on everything.
+// strictFilter refuses unknown keys and empty values, which a list ignores. A typo or an unset shell variable must not
+// make a decision apply to every finding.
 func strictFilter(query url.Values) (review.Filter, error) {
 	for key, values := range query {
 		if !slices.ContainsFunc(filterParameters, func(parameter [2]string) bool { return parameter[0] == key }) {

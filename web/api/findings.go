@@ -26,7 +26,7 @@ var filterParameters = [][2]string{
 	{"against", "A scan to judge new against, instead of the baseline."},
 	{"regression", "true or false: was decided as fixed before."},
 	{"suppressed_in_source", "true or false."},
-	{"advice", "Any of these verdicts of the Advisor, joined by commas. Not for decisions."},
+	{"advice", "Any of these assessments by the Advisor, joined by commas. Not for decisions."},
 }
 
 func filtered(operation *huma.Operation) {

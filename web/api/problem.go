@@ -79,7 +79,7 @@ func (p *problem) write(w http.ResponseWriter) {
 	_ = jsonFormat.Marshal(w, p)
 }
 
-// refusalByHuma is for requests that never reach a handler. It repeats no value, which could be a secret.
+// refusalByHuma describes a request that failed huma's validation. It quotes no value, since one could be a secret.
 func refusalByHuma(status int, message string, causes ...error) huma.StatusError {
 	if status == http.StatusRequestEntityTooLarge {
 		return problemOf(fault.RequestTooLarge.New("A JSON body has at most %d bytes.", maxBodyBytes))

@@ -96,8 +96,8 @@ func perform[In any](s *server, operation huma.Operation, run func(context.Conte
 	})
 }
 
-// send registers an endpoint that writes its own body, after call.begin. An error from then on
-// aborts the connection, so that a part cannot pass for the whole.
+// send registers an endpoint that writes its own body, after call.begin. A later error aborts the connection, so that
+// the client cannot mistake a truncated body for a complete one.
 func send[In any](s *server, operation huma.Operation, mediaTypes []string, run func(context.Context, auth.Actor, *In) error) {
 	content := map[string]*huma.MediaType{}
 	for _, mediaType := range mediaTypes {

@@ -68,7 +68,8 @@ func takesFiles(operation *huma.Operation) {
 	}
 }
 
-// upload reads nothing until the request is known to be acceptable, so a client that expects 100 Continue sends nothing in vain.
+// upload checks the request before it reads the body, so a client that waits for 100 Continue sends nothing if it is
+// refused.
 func (s *server) upload(ctx context.Context, actor auth.Actor, in *uploadInput) (apitype.Scan, error) {
 	call := callOf(ctx)
 	submission := apitype.Submission{

@@ -10,13 +10,13 @@ import (
 	"vaglio/internal/queue/job"
 	"vaglio/internal/scanner/protocol"
 	"vaglio/internal/service/admin"
-	"vaglio/internal/service/advisor"
 	"vaglio/internal/service/advisory"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/metrics"
 	"vaglio/internal/service/project"
 	"vaglio/internal/service/review"
 	"vaglio/internal/service/scan"
+	"vaglio/internal/service/secondopinion"
 	"vaglio/internal/service/webhook"
 	"vaglio/internal/store/postgres"
 	"vaglio/internal/store/vault"
@@ -34,7 +34,7 @@ type Config struct {
 	Version   string
 	// PublicURL is where people reach the server, without a final slash. It is empty in a worker that was not told.
 	PublicURL string
-	Advice    advisor.Settings
+	Advice    secondopinion.Settings
 }
 
 // App holds one of each service.
@@ -49,7 +49,7 @@ type App struct {
 	Advisories *advisory.Service
 	Webhooks   *webhook.Service
 	Metrics    *metrics.Metrics
-	Advisor    *advisor.Service
+	Advisor    *secondopinion.Service
 }
 
 // New makes the services.
@@ -59,7 +59,7 @@ func New(config Config) *App {
 	return &App{
 		Config: config, Auth: auth.New(config.Pool), Projects: project.New(config.Pool, config.MaxReason), Review: reviews, Admin: jobs,
 		Advisories: &advisory.Service{Pool: config.Pool, JobLimits: config.JobLimits, MaxUpload: config.Limits.UploadBytes},
-		Advisor:    advisor.New(config.Advice, config.Pool, config.Key, reviews, jobs, config.JobLimits),
+		Advisor:    secondopinion.New(config.Advice, config.Pool, config.Key, reviews, jobs, config.JobLimits),
 		Webhooks:   &webhook.Service{Pool: config.Pool, Key: config.Key, JobLimits: config.JobLimits, PublicURL: config.PublicURL},
 		Metrics:    metrics.New(),
 		Scans: &scan.Service{

@@ -1,4 +1,4 @@
-// Package export writes a scan's findings in the formats that other tools read, in flat memory.
+// Package export streams a scan's findings in the formats that other tools read.
 package export
 
 import (
@@ -52,7 +52,7 @@ type source struct {
 	findings review.Stream
 }
 
-// complete reports whether what the export leaves out was really not found.
+// complete reports whether the scan covered everything, so that a missing finding was really not found.
 func (s source) complete() bool { return s.scan.Status == scanstatus.Completed }
 
 func (s source) each(ctx context.Context, use func(*apitype.Finding) error) error {

@@ -14,18 +14,18 @@ import (
 	"vaglio/internal/model/finding"
 )
 
-// AdviceFacet chooses findings by the verdict of their latest advice.
+// AdviceFacet chooses findings by the assessment of their latest advice.
 const AdviceFacet facet.Name = "advice"
 
-// The verdicts that a model may give.
+// The assessments that a model may give.
 const (
 	TruePositive  = "true_positive"
 	FalsePositive = "false_positive"
 	Undecided     = "needs_review"
 )
 
-// Verdicts lists them.
-var Verdicts = []string{TruePositive, FalsePositive, Undecided}
+// Assessments lists them.
+var Assessments = []string{TruePositive, FalsePositive, Undecided}
 
 // Advice arrives without a new collection revision, so a model could add to "all that match" unseen.
 var errDecideByAdvice = fault.InvalidRequest.New("A decision on all that match cannot filter by advice. Select the findings instead.")
@@ -35,7 +35,7 @@ func (f Filter) ByAdvice() bool { return len(f.Facets[AdviceFacet]) > 0 }
 
 // Opinion is what a model says of a finding.
 type Opinion struct {
-	Verdict string `json:"verdict" enum:"true_positive,false_positive,needs_review"`
+	Assessment string `json:"verdict" enum:"true_positive,false_positive,needs_review"`
 	// Confidence runs from 0 to 1, by the model's own account.
 	Confidence float64 `json:"confidence"`
 	Reasoning  string  `json:"reasoning"`
@@ -65,7 +65,7 @@ func (r snapshot) advice(ctx context.Context, f apitype.Finding) (*Advice, error
 		return nil, err
 	}
 	return &Advice{
-		Opinion: Opinion{Verdict: row.Verdict, Confidence: row.Confidence, Reasoning: row.Reasoning, Fix: row.Fix},
+		Opinion: Opinion{Assessment: row.Verdict, Confidence: row.Confidence, Reasoning: row.Reasoning, Fix: row.Fix},
 		Model:   row.Model, At: *row.AnsweredAt, JobID: row.JobID, FindingRevision: row.FindingRevision, Stale: row.FindingRevision != f.Revision,
 	}, nil
 }
@@ -77,8 +77,8 @@ func (r snapshot) withAdvice(ctx context.Context) (snapshot, error) {
 	}
 	rows, err := r.queries.AdviceVerdicts(ctx, r.scanID)
 	sets := map[string]*facet.Set{}
-	for _, verdict := range Verdicts {
-		sets[verdict] = roaring.New()
+	for _, assessment := range Assessments {
+		sets[assessment] = roaring.New()
 	}
 	for _, row := range rows {
 		_, ordinal := finding.Split(row.FindingID)

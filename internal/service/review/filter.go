@@ -28,7 +28,7 @@ var yesOrNo = []string{facet.Yes, "false"}
 var facetValues = map[facet.Name][]string{
 	facet.State: texts(finding.States), facet.Severity: texts(finding.Severities), facet.Category: texts(finding.Categories),
 	facet.New: yesOrNo, facet.Regression: yesOrNo, facet.SuppressedInSource: yesOrNo,
-	facet.Scanner: nil, facet.Rule: nil, facet.Package: nil, AdviceFacet: Verdicts,
+	facet.Scanner: nil, facet.Rule: nil, facet.Package: nil, AdviceFacet: Assessments,
 }
 
 func texts[T ~string](values []T) []string {

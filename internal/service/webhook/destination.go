@@ -21,7 +21,8 @@ const (
 	keyBytes     = 32
 )
 
-// destination is secret as a whole: whoever knows a chat service's URL can post there.
+// destination is a webhook's URL and signing key. Both are secret: anyone who knows a chat service's URL can post to
+// it.
 type destination struct {
 	URL string `json:"url"`
 	Key []byte `json:"key"`

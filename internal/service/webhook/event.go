@@ -104,20 +104,20 @@ type message struct {
 func (e Event) message(sequence int64, publicURL string) message {
 	m := message{Event: e, Sequence: sequence}
 	if e.Scan == nil {
-		m.Text = fmt.Sprintf("This is a test of Vaglio's webhook for `%s`.", inert(e.Project))
+		m.Text = fmt.Sprintf("This is a test of Vaglio's webhook for `%s`.", escapeForChat(e.Project))
 		return m
 	}
-	m.Text = fmt.Sprintf("`%s`, scan %d", inert(e.Project), e.Scan.ID)
+	m.Text = fmt.Sprintf("`%s`, scan %d", escapeForChat(e.Project), e.Scan.ID)
 	if e.Scan.Branch != "" {
-		m.Text += fmt.Sprintf(" of `%s`", inert(e.Scan.Branch))
+		m.Text += fmt.Sprintf(" of `%s`", escapeForChat(e.Scan.Branch))
 	}
-	m.Text += ": " + words(e.Gate.Outcome)
+	m.Text += ": " + outcomeLabel(e.Gate.Outcome)
 	if e.Previous != "" {
-		m.Text += " (was " + words(e.Previous) + ")"
+		m.Text += " (was " + outcomeLabel(e.Previous) + ")"
 	}
 	m.Text += "\n```\n"
 	for _, reason := range e.Gate.Reasons[:min(len(e.Gate.Reasons), maxTextReasons)] {
-		m.Text += inert(reason.Message) + "\n"
+		m.Text += escapeForChat(reason.Message) + "\n"
 	}
 	if more := len(e.Gate.Reasons) - maxTextReasons; more > 0 {
 		m.Text += fmt.Sprintf("and %d more\n", more)
@@ -130,13 +130,13 @@ func (e Event) message(sequence int64, publicURL string) message {
 	return m
 }
 
-func words(outcome gate.Outcome) string { return strings.ReplaceAll(string(outcome), "_", " ") }
+func outcomeLabel(outcome gate.Outcome) string { return strings.ReplaceAll(string(outcome), "_", " ") }
 
 // Slack reads its links and mentions between angle brackets. Other receivers take a bare
 // @name for a mention, which a zero-width space prevents.
 var markup = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "`", "'", "@", "@\u200b")
 
-// inert makes users' text safe between backticks, where a receiver does not format it.
-func inert(text string) string {
+// escapeForChat makes users' text safe between backticks, where a receiver does not format it.
+func escapeForChat(text string) string {
 	return markup.Replace(safetext.OneLine(safetext.Fit(text, maxTextLine)))
 }

@@ -83,7 +83,7 @@ func (d destination) post(ctx context.Context, id string, body []byte) (time.Dur
 	}
 	response, err := client.Do(request)
 	if err != nil {
-		return 0, fault.WebhookUnreachable.New("The receiver was not reached: %s.", obstacle(err))
+		return 0, fault.WebhookUnreachable.New("The receiver was not reached: %s.", networkErrorCause(err))
 	}
 	defer response.Body.Close()
 	switch status := response.StatusCode; {
@@ -99,7 +99,7 @@ func (d destination) post(ctx context.Context, id string, body []byte) (time.Dur
 	}
 }
 
-func obstacle(err error) string {
+func networkErrorCause(err error) string {
 	switch {
 	case errors.As(err, new(*net.DNSError)):
 		return "its name could not be resolved"

@@ -1,4 +1,4 @@
-package advisor
+package secondopinion
 
 import (
 	"cmp"
@@ -20,8 +20,8 @@ import (
 	"vaglio/internal/store/postgres"
 )
 
-// Preview is exactly what would be sent, and where: for each item, the instructions and then its text.
-type Preview struct {
+// AdvisorPreview is exactly what would be sent, and where: for each item, the instructions and then its text.
+type AdvisorPreview struct {
 	Destination
 	Instructions string     `json:"instructions"`
 	Items        []Question `json:"items"`
@@ -45,35 +45,35 @@ type Consent struct {
 }
 
 // Preview shows a reviewer what asking about those findings of a scan would send. It sends and stores nothing.
-func (s *Service) Preview(ctx context.Context, actor auth.Actor, scanID int64, findingIDs []int64) (Preview, error) {
+func (s *Service) Preview(ctx context.Context, actor auth.Actor, scanID int64, findingIDs []int64) (AdvisorPreview, error) {
 	head, err := s.queries.ScanHead(ctx, scanID)
 	if err := access.Check(actor, head.ProjectID, auth.Reviewer, err, access.ErrNoFinding); err != nil {
-		return Preview{}, err
+		return AdvisorPreview{}, err
 	}
 	status, err := s.status(ctx, s.queries)
 	findingIDs = slices.Compact(slices.Sorted(slices.Values(findingIDs)))
 	switch {
 	case err != nil:
-		return Preview{}, err
+		return AdvisorPreview{}, err
 	case !status.On:
-		return Preview{}, errOff
+		return AdvisorPreview{}, errOff
 	case len(findingIDs) == 0:
-		return Preview{}, fault.InvalidRequest.New("Select at least one finding to ask about.")
+		return AdvisorPreview{}, fault.InvalidRequest.New("Select at least one finding to ask about.")
 	case len(findingIDs) > s.settings.Selection:
-		return Preview{}, fault.SelectionTooLarge.New("%d findings are selected, and --advisor-selection allows asking about %d at once.", len(findingIDs), s.settings.Selection)
+		return AdvisorPreview{}, fault.SelectionTooLarge.New("%d findings are selected, and --advisor-selection allows asking about %d at once.", len(findingIDs), s.settings.Selection)
 	}
-	preview := Preview{Destination: status.Destination, Instructions: instructions}
+	preview := AdvisorPreview{Destination: status.Destination, Instructions: instructions}
 	for _, id := range findingIDs {
 		if owner, _ := finding.Split(id); owner != scanID {
-			return Preview{}, access.ErrNoFinding
+			return AdvisorPreview{}, access.ErrNoFinding
 		}
 		detail, err := s.review.Get(ctx, actor, id)
 		if err != nil {
-			return Preview{}, err
+			return AdvisorPreview{}, err
 		}
 		text, err := describe(detail)
 		if err != nil {
-			return Preview{}, err
+			return AdvisorPreview{}, err
 		}
 		preview.Items = append(preview.Items, Question{id, text, detail.Finding})
 	}
@@ -103,7 +103,7 @@ func (s *Service) Ask(ctx context.Context, actor auth.Actor, scanID int64, findi
 	return s.Batch(ctx, actor, batchID)
 }
 
-func (s *Service) accept(ctx context.Context, tx *db.Queries, actor auth.Actor, scanID int64, preview Preview, key string) (batchID int64, err error) {
+func (s *Service) accept(ctx context.Context, tx *db.Queries, actor auth.Actor, scanID int64, preview AdvisorPreview, key string) (batchID int64, err error) {
 	project, err := tx.ProjectShareForScan(ctx, scanID)
 	if err == nil {
 		_, err = tx.AdviceShareScan(ctx, scanID)

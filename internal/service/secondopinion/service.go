@@ -1,5 +1,6 @@
-// Package advisor asks a language model for a second opinion on findings. It writes no decision and touches no gate.
-package advisor
+// Package secondopinion is the Advisor: it asks a language model what it makes of a finding. It never changes a
+// decision or a gate.
+package secondopinion
 
 import (
 	"cmp"
@@ -34,14 +35,14 @@ type Settings struct {
 
 // Service holds the use cases.
 type Service struct {
-	settings  Settings
-	pool      *pgxpool.Pool
-	queries   *db.Queries
-	vault     *vault.Key
-	review    *review.Service
-	jobs      *admin.Service
-	jobLimits job.Limits
-	seen      atomic.Pointer[sighting]
+	settings     Settings
+	pool         *pgxpool.Pool
+	queries      *db.Queries
+	vault        *vault.Key
+	review       *review.Service
+	jobs         *admin.Service
+	jobLimits    job.Limits
+	availability atomic.Pointer[availability]
 }
 
 // New returns the service.

@@ -1,4 +1,4 @@
-package advisor
+package secondopinion
 
 import (
 	"bytes"
@@ -50,13 +50,13 @@ type exchange struct {
 	Endpoint
 	timeout time.Duration
 
-	// connected stays false only if none of the text can have left.
+	// connected is set once a connection exists. While it is false, none of the text can have been sent.
 	connected  atomic.Bool
 	status     int
 	retryAfter time.Duration
 }
 
-// ask names no temperature or token limit: the first is refused by some models, and servers disagree on the name of the second.
+// ask sets no temperature, which some models refuse, and no token limit, whose name differs between servers.
 func (e *exchange) ask(ctx context.Context, instructions, text string) (review.Opinion, error) {
 	timed, cancel := context.WithTimeout(ctx, e.timeout)
 	defer cancel()
@@ -126,9 +126,9 @@ func (e *exchange) read(choice openai.ChatCompletionChoice) (review.Opinion, err
 	return opinion, nil
 }
 
-// clean makes the endpoint's words fit to keep. It cuts last, because half a secret cannot be recognised.
+// clean redacts and shortens text from the endpoint. It shortens last, because half a secret would not be recognised.
 func (e *exchange) clean(text string, size int) string {
-	// The redactor finds the key when it is escaped or cut, but spares one that looks like a word.
+	// The redactor finds the key even when it is escaped or cut, but skips a key that looks like an ordinary word.
 	if e.Key != "" {
 		text = strings.ReplaceAll(text, e.Key, redact.Mark)
 	}
@@ -162,7 +162,7 @@ func (e *exchange) explain(err error) error {
 	case e.status < http.StatusBadRequest:
 		return fault.AdvisorRefused.New("The endpoint answered with a redirect (HTTP %d), which is never followed. Set the final URL.", e.status)
 	case e.status == http.StatusUnauthorized || e.status == http.StatusForbidden:
-		// These quote parts of the key, too short to be recognised.
+		// Servers quote parts of the key in these errors, too short to be redacted, so their message is left out.
 		return fault.AdvisorRefused.New("The endpoint refused the key, or wants one (HTTP %d).", e.status)
 	case e.status == http.StatusNotFound:
 		return fault.AdvisorRefused.New("The endpoint knows no such model or path (HTTP 404). Its URL usually ends in /v1.%s", said)

@@ -1,4 +1,4 @@
-package advisor_test
+package secondopinion_test
 
 import (
 	"io"
@@ -91,7 +91,7 @@ func TestTheAnswerIsFoundAmongThoughts(t *testing.T) {
 	} {
 		w.model.Reply(replies...)
 		ended := w.advise()
-		if advice := w.detail(w.ids[0]).Advice; advice == nil || advice.JobID != ended.ID || advice.Verdict != review.TruePositive {
+		if advice := w.detail(w.ids[0]).Advice; advice == nil || advice.JobID != ended.ID || advice.Assessment != review.TruePositive {
 			t.Errorf("%s: got %+v: %s", name, advice, ended.ErrorDetail)
 		}
 	}

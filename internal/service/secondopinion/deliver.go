@@ -1,4 +1,4 @@
-package advisor
+package secondopinion
 
 import (
 	"cmp"
@@ -12,10 +12,10 @@ import (
 	"vaglio/internal/store/db"
 )
 
-// Kind is that of the Advisor's jobs.
+// Kind names the Advisor's jobs in the queue.
 const Kind = "advice"
 
-// progress is how a job, a cancelled one too, says whether the text has left.
+// progress records whether the text was sent. It is kept for cancelled jobs too.
 type progress struct {
 	Sent       bool  `json:"sent"`
 	Deliveries int32 `json:"deliveries"`
@@ -23,7 +23,8 @@ type progress struct {
 
 func delivered(count int32) progress { return progress{count > 0, count} }
 
-// Kind returns the Advisor's jobs for a worker. They hold no slot of a scan's, nor any lock or connection while they wait for a model.
+// Kind describes the Advisor's jobs to a worker. They have their own slots, and hold no lock or connection while they
+// wait for a model.
 func (s *Service) Kind() job.Kind {
 	return job.Kind{Name: Kind, Slots: s.settings.Slots, Run: s.deliver, Finish: finish}
 }
@@ -60,7 +61,7 @@ func (s *Service) deliver(ctx context.Context, lease *job.Lease) error {
 			return err
 		}
 		return tx.AdviceAnswer(ctx, db.AdviceAnswerParams{
-			JobID: asked.JobID, Verdict: opinion.Verdict, Confidence: opinion.Confidence, Reasoning: opinion.Reasoning, Fix: opinion.Fix,
+			JobID: asked.JobID, Verdict: opinion.Assessment, Confidence: opinion.Confidence, Reasoning: opinion.Reasoning, Fix: opinion.Fix,
 		})
 	})
 }

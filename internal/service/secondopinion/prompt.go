@@ -1,4 +1,4 @@
-package advisor
+package secondopinion
 
 import (
 	"fmt"
@@ -15,7 +15,7 @@ import (
 	"vaglio/internal/service/review"
 )
 
-// maxHelp leaves most of a small model's context to the finding.
+// maxHelp limits the rule's help text, so that the finding still fits a small model's context.
 const maxHelp = 4 << 10
 
 // instructions repeat the schema, because not every server shows it to the model or enforces it.

@@ -1,4 +1,4 @@
-package advisor_test
+package secondopinion_test
 
 import (
 	"net/http"
@@ -8,9 +8,9 @@ import (
 
 	"vaglio/internal/model/fault"
 	"vaglio/internal/queue/job"
-	"vaglio/internal/service/advisor"
 	"vaglio/internal/service/app"
 	"vaglio/internal/service/review"
+	"vaglio/internal/service/secondopinion"
 	"vaglio/internal/testkit/advisortest"
 	"vaglio/internal/testkit/apptest"
 )
@@ -120,7 +120,7 @@ func TestTextGoesOnlyWhereTheReviewerAgreed(t *testing.T) {
 			check(w.t, err)
 		}},
 		"a worker with other flags": {fault.AdvisorChanged, func(w *world, elsewhere string) {
-			w.Advisor = advisor.New(advisor.Settings{Fixed: endpoint(elsewhere, "")}, w.Pool, w.Key, w.Review, w.Admin, w.JobLimits)
+			w.Advisor = secondopinion.New(secondopinion.Settings{Fixed: endpoint(elsewhere, "")}, w.Pool, w.Key, w.Review, w.Admin, w.JobLimits)
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -1,4 +1,4 @@
-package advisor
+package secondopinion
 
 import (
 	"context"
@@ -60,7 +60,7 @@ func (s *Service) configure(ctx context.Context, actor auth.Actor, change func(t
 	if s.settings.Fixed.URL != "" {
 		return Status{}, fault.AdvisorFixed.New("The operator set the endpoint with --advisor-url. Change it there.")
 	}
-	defer s.seen.Store(nil)
+	defer s.availability.Store(nil)
 	err = postgres.InTx(ctx, s.pool, func(tx pgx.Tx) (err error) {
 		if err = change(db.New(tx)); err == nil {
 			status, err = s.status(ctx, db.New(tx))

@@ -1,4 +1,4 @@
-package advisor_test
+package secondopinion_test
 
 import (
 	"crypto/rand"
@@ -10,10 +10,10 @@ import (
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
 	"vaglio/internal/queue/job"
-	"vaglio/internal/service/advisor"
 	"vaglio/internal/service/app"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/review"
+	"vaglio/internal/service/secondopinion"
 	"vaglio/internal/store/db"
 	"vaglio/internal/testkit/advisortest"
 	"vaglio/internal/testkit/apptest"
@@ -61,18 +61,18 @@ func start(t *testing.T, change func(*app.Config), replies ...http.HandlerFunc) 
 	return w
 }
 
-func endpoint(url, key string) advisor.Endpoint {
-	return advisor.Endpoint{Destination: advisor.Destination{URL: url, Model: advisortest.Model}, Key: key}
+func endpoint(url, key string) secondopinion.Endpoint {
+	return secondopinion.Endpoint{Destination: secondopinion.Destination{URL: url, Model: advisortest.Model}, Key: key}
 }
 
-func (w *world) point(url, key string) advisor.Status {
+func (w *world) point(url, key string) secondopinion.Status {
 	w.t.Helper()
 	status, err := w.Advisor.Set(w.t.Context(), operator, endpoint(url, key), false)
 	check(w.t, err)
 	return status
 }
 
-func (w *world) try(consent advisor.Consent, ids ...int64) (advisor.Batch, error) {
+func (w *world) try(consent secondopinion.Consent, ids ...int64) (secondopinion.Batch, error) {
 	scanID, _ := finding.Split(ids[0])
 	return w.Advisor.Ask(w.t.Context(), w.reviewer, scanID, ids, consent)
 }
@@ -80,7 +80,7 @@ func (w *world) try(consent advisor.Consent, ids ...int64) (advisor.Batch, error
 // ask returns the batch's id, which is also its first job's.
 func (w *world) ask(ids ...int64) int64 {
 	w.t.Helper()
-	batch, err := w.try(advisor.Consent{}, ids...)
+	batch, err := w.try(secondopinion.Consent{}, ids...)
 	check(w.t, err)
 	return batch.ID
 }

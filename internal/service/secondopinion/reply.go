@@ -1,4 +1,4 @@
-package advisor
+package secondopinion
 
 import (
 	"errors"
@@ -12,7 +12,7 @@ import (
 	"vaglio/internal/service/review"
 )
 
-// schema keeps to what strict structured output allows everywhere. The reasoning comes first, so that the verdict can follow from it.
+// schema keeps to what strict structured output allows everywhere. The reasoning comes first, so that the assessment can follow from it.
 const schema = `{"type": "object", "additionalProperties": false, "required": ["reasoning", "verdict", "confidence", "fix"], "properties": {
 	"reasoning": {"type": "string"},
 	"verdict": {"type": "string", "enum": ["true_positive", "false_positive", "needs_review"]},
@@ -62,7 +62,7 @@ func readOpinion(message string) (review.Opinion, error) {
 
 func decodeOpinion(value []byte) (review.Opinion, error) {
 	var given struct {
-		Verdict    string   `json:"verdict"`
+		Assessment string   `json:"verdict"`
 		Confidence *float64 `json:"confidence"`
 		Reasoning  string   `json:"reasoning"`
 		Fix        *string  `json:"fix"`
@@ -72,12 +72,12 @@ func decodeOpinion(value []byte) (review.Opinion, error) {
 		return review.Opinion{}, errors.New("it has a key that was not asked for")
 	case err != nil:
 		return review.Opinion{}, errors.New("a value has the wrong type")
-	case !slices.Contains(review.Verdicts, given.Verdict):
-		return review.Opinion{}, errors.New("its verdict is none of " + strings.Join(review.Verdicts, ", "))
+	case !slices.Contains(review.Assessments, given.Assessment):
+		return review.Opinion{}, errors.New("its verdict is none of " + strings.Join(review.Assessments, ", "))
 	case given.Confidence == nil || *given.Confidence < 0 || *given.Confidence > 1:
 		return review.Opinion{}, errors.New("its confidence is no number from 0 to 1")
 	case strings.TrimSpace(given.Reasoning) == "" || given.Fix == nil:
 		return review.Opinion{}, errors.New("its reasoning or fix is missing")
 	}
-	return review.Opinion{Verdict: given.Verdict, Confidence: *given.Confidence, Reasoning: given.Reasoning, Fix: *given.Fix}, nil
+	return review.Opinion{Assessment: given.Assessment, Confidence: *given.Confidence, Reasoning: given.Reasoning, Fix: *given.Fix}, nil
 }

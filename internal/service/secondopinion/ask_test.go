@@ -1,4 +1,4 @@
-package advisor_test
+package secondopinion_test
 
 import (
 	"net/url"
@@ -13,10 +13,10 @@ import (
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
 	"vaglio/internal/queue/job"
-	"vaglio/internal/service/advisor"
 	"vaglio/internal/service/app"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/review"
+	"vaglio/internal/service/secondopinion"
 	"vaglio/internal/store/db"
 	"vaglio/internal/testkit/advisortest"
 	"vaglio/internal/testkit/apptest"
@@ -40,7 +40,7 @@ func TestExactlyThePreviewIsSent(t *testing.T) {
 		t.Fatalf("the preview names %s and sent %d requests", preview.URL, len(w.model.Requests()))
 	}
 
-	batch, err := w.try(advisor.Consent{Digest: preview.Digest}, id)
+	batch, err := w.try(secondopinion.Consent{Digest: preview.Digest}, id)
 	check(t, err)
 	if ended := w.WaitJob(batch.ID); ended.Status != job.Completed {
 		t.Fatalf("the job ended %s: %s", ended.Status, ended.ErrorDetail)
@@ -54,7 +54,7 @@ func TestExactlyThePreviewIsSent(t *testing.T) {
 		t.Errorf("the request asks %s for %+v", sent.Model, sent.Format)
 	}
 	advice := w.detail(id).Advice
-	if advice == nil || advice.Verdict != review.TruePositive || advice.Confidence != 0.8 || advice.Fix != "Use a parameter." ||
+	if advice == nil || advice.Assessment != review.TruePositive || advice.Confidence != 0.8 || advice.Fix != "Use a parameter." ||
 		advice.Model != advisortest.Model || advice.At.Equal(time.Time{}) || advice.Stale {
 		t.Errorf("the advice is %+v", advice)
 	}
@@ -64,10 +64,10 @@ func TestARequestIsBoundToItsPreview(t *testing.T) {
 	w := start(t, nil, advisortest.Advise(review.TruePositive))
 	preview, err := w.Advisor.Preview(t.Context(), w.reviewer, w.scan.ID, w.ids[:1])
 	check(t, err)
-	_, err = w.try(advisor.Consent{Digest: preview.Digest}, w.ids[1])
+	_, err = w.try(secondopinion.Consent{Digest: preview.Digest}, w.ids[1])
 	wantCode(t, err, fault.AdvisorChanged)
 	w.point(advisortest.Unreachable(t), "")
-	_, err = w.try(advisor.Consent{Digest: preview.Digest}, w.ids[0])
+	_, err = w.try(secondopinion.Consent{Digest: preview.Digest}, w.ids[0])
 	wantCode(t, err, fault.AdvisorChanged)
 	if w.Count("SELECT count(*) FROM jobs WHERE kind = 'advice'") != 0 {
 		t.Error("a refused request left a job")
@@ -77,11 +77,11 @@ func TestARequestIsBoundToItsPreview(t *testing.T) {
 func TestOnlyReviewersAskAndOnlyMembersFollow(t *testing.T) {
 	w := start(t, nil, advisortest.Silence())
 	stranger, other := auth.Member("stranger", nil), w.Scan("shop", "topic", apptest.Finding{})
-	_, err := w.Advisor.Ask(t.Context(), w.viewer, w.scan.ID, w.ids, advisor.Consent{})
+	_, err := w.Advisor.Ask(t.Context(), w.viewer, w.scan.ID, w.ids, secondopinion.Consent{})
 	wantCode(t, err, fault.Forbidden)
 	_, err = w.Advisor.Preview(t.Context(), stranger, w.scan.ID, w.ids)
 	wantCode(t, err, fault.NotFound)
-	_, err = w.try(advisor.Consent{}, w.ids[0], finding.ID(other.ID, 0))
+	_, err = w.try(secondopinion.Consent{}, w.ids[0], finding.ID(other.ID, 0))
 	wantCode(t, err, fault.NotFound)
 
 	id := w.ask(w.ids[0])
@@ -89,26 +89,26 @@ func TestOnlyReviewersAskAndOnlyMembersFollow(t *testing.T) {
 	wantCode(t, err, fault.NotFound)
 	_, err = w.Advisor.Cancel(t.Context(), w.viewer, id)
 	wantCode(t, err, fault.Forbidden)
-	if standing, err := w.Advisor.Standing(t.Context(), w.viewer, w.detail(w.ids[0])); err != nil || standing.MayAsk || standing.Latest.MayCancel {
-		t.Errorf("a viewer is offered %+v, %v", standing, err)
+	if panel, err := w.Advisor.PanelState(t.Context(), w.viewer, w.detail(w.ids[0])); err != nil || panel.MayAsk || panel.Latest.MayCancel {
+		t.Errorf("a viewer is offered %+v, %v", panel, err)
 	}
 }
 
 func TestASelectionIsBoundedAndAcceptedOnce(t *testing.T) {
 	w := start(t, func(c *app.Config) { c.Advice.Selection = 2 }, advisortest.Silence())
-	_, err := w.try(advisor.Consent{}, w.ids...)
+	_, err := w.try(secondopinion.Consent{}, w.ids...)
 	wantCode(t, err, fault.SelectionTooLarge)
 
 	var clicks sync.WaitGroup
 	for range 4 {
 		clicks.Go(func() {
-			if batch, err := w.try(advisor.Consent{IdempotencyKey: "form"}, w.ids[1], w.ids[0], w.ids[1]); err != nil || len(batch.Items) != 2 {
+			if batch, err := w.try(secondopinion.Consent{IdempotencyKey: "form"}, w.ids[1], w.ids[0], w.ids[1]); err != nil || len(batch.Items) != 2 {
 				t.Errorf("got %d items and %v", len(batch.Items), err)
 			}
 		})
 	}
 	clicks.Wait()
-	_, err = w.try(advisor.Consent{IdempotencyKey: "form"}, w.ids[0], w.ids[2])
+	_, err = w.try(secondopinion.Consent{IdempotencyKey: "form"}, w.ids[0], w.ids[2])
 	wantCode(t, err, fault.IdempotencyConflict)
 	if jobs := w.Count("SELECT count(*) FROM jobs WHERE kind = 'advice'"); jobs != 2 {
 		t.Errorf("there are %d jobs", jobs)
@@ -189,7 +189,7 @@ func TestAcceptanceWaitsForADeletionUnderWay(t *testing.T) {
 
 	asked := make(chan error, 1)
 	go func() {
-		_, err := w.try(advisor.Consent{}, w.ids...)
+		_, err := w.try(secondopinion.Consent{}, w.ids...)
 		asked <- err
 	}()
 	apptest.Eventually(t, "the request waits for the scan's lock", func() bool {

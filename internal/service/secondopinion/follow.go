@@ -1,4 +1,4 @@
-package advisor
+package secondopinion
 
 import (
 	"context"
@@ -31,10 +31,10 @@ type Inquiry struct {
 	Line      int32  `json:"line"`
 	Destination
 	// Sent says that the text has left, or may have.
-	Sent    bool        `json:"sent"`
-	Verdict string      `json:"verdict,omitempty"`
-	Job     apitype.Job `json:"job"`
-	BatchID int64       `json:"-"`
+	Sent       bool        `json:"sent"`
+	Assessment string      `json:"verdict,omitempty"`
+	Job        apitype.Job `json:"job"`
+	BatchID    int64       `json:"-"`
 	// MayCancel says that a page should offer that.
 	MayCancel bool `json:"-"`
 }
@@ -52,8 +52,8 @@ func (s *Service) Batch(ctx context.Context, actor auth.Actor, id int64) (Batch,
 	return Batch{id, items}, err
 }
 
-// Standing is all that a page shows of the Advisor beside a finding.
-type Standing struct {
+// PanelState is all that a page shows of the Advisor beside a finding.
+type PanelState struct {
 	FindingID int64
 	Advice    *review.Advice
 	// Latest is the last question about it, or nil.
@@ -61,28 +61,28 @@ type Standing struct {
 	MayAsk bool
 }
 
-// Standing adds to a finding that the actor has read. It needs no query where no advice was asked for on the scan.
-func (s *Service) Standing(ctx context.Context, actor auth.Actor, detail review.Detail) (Standing, error) {
-	standing := Standing{FindingID: detail.ID, Advice: detail.Advice, MayAsk: actor.Can(detail.ProjectID, auth.Reviewer) && s.Offered(ctx)}
+// PanelState adds to a finding that the actor has read. It needs no query where no advice was asked for on the scan.
+func (s *Service) PanelState(ctx context.Context, actor auth.Actor, detail review.Detail) (PanelState, error) {
+	panel := PanelState{FindingID: detail.ID, Advice: detail.Advice, MayAsk: actor.Can(detail.ProjectID, auth.Reviewer) && s.Offered(ctx)}
 	if !detail.Advised {
-		return standing, nil
+		return panel, nil
 	}
 	jobID, err := s.queries.AdviceLastJob(ctx, detail.ScanID, detail.ID)
 	if errors.Is(err, pgx.ErrNoRows) {
-		return standing, nil
+		return panel, nil
 	} else if err != nil {
-		return Standing{}, err
+		return PanelState{}, err
 	}
 	items, err := s.inquiries(ctx, actor, jobID)
 	if err != nil {
-		return Standing{}, err
+		return PanelState{}, err
 	}
 	// The answer may have come since the finding was read, and a page stops looking once the job has ended.
-	if standing.Latest = &items[0]; standing.Latest.Verdict != "" && (detail.Advice == nil || detail.Advice.JobID < jobID) {
+	if panel.Latest = &items[0]; panel.Latest.Assessment != "" && (detail.Advice == nil || detail.Advice.JobID < jobID) {
 		detail, err = s.review.Get(ctx, actor, detail.ID)
-		standing.Advice = detail.Advice
+		panel.Advice = detail.Advice
 	}
-	return standing, err
+	return panel, err
 }
 
 // inquiries describes jobs of one scan.
@@ -100,7 +100,7 @@ func (s *Service) inquiries(ctx context.Context, actor auth.Actor, jobIDs ...int
 	for i, row := range rows {
 		items[i] = Inquiry{
 			FindingID: row.FindingID, Rule: row.Rule, Path: row.Path, Line: row.Line, Destination: Destination{row.URL, row.Model},
-			Sent: row.Deliveries > 0, Verdict: row.Verdict, Job: admin.Describe(actor, row.Job, row.Project), BatchID: row.BatchID,
+			Sent: row.Deliveries > 0, Assessment: row.Verdict, Job: admin.Describe(actor, row.Job, row.Project), BatchID: row.BatchID,
 			MayCancel: row.Job.FinishedAt == nil && row.Job.CancelRequestedAt == nil && actor.Can(*row.Job.ProjectID, admin.RoleToCancel(actor, row.Job)),
 		}
 	}

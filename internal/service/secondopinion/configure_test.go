@@ -1,4 +1,4 @@
-package advisor_test
+package secondopinion_test
 
 import (
 	"path/filepath"
@@ -7,8 +7,8 @@ import (
 
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
-	"vaglio/internal/service/advisor"
 	"vaglio/internal/service/review"
+	"vaglio/internal/service/secondopinion"
 	"vaglio/internal/store/vault"
 	"vaglio/internal/testkit/advisortest"
 	"vaglio/internal/testkit/apptest"
@@ -18,7 +18,7 @@ func TestItIsOffUntilAnAdminSetsIt(t *testing.T) {
 	w := apptest.New(t, apptest.Options{})
 	w.Project("shop")
 	scanID := w.Scan("shop", "main", apptest.Finding{}).ID
-	_, err := w.Advisor.Ask(t.Context(), operator, scanID, []int64{finding.ID(scanID, 0)}, advisor.Consent{})
+	_, err := w.Advisor.Ask(t.Context(), operator, scanID, []int64{finding.ID(scanID, 0)}, secondopinion.Consent{})
 	wantCode(t, err, fault.AdvisorOff)
 	_, err = w.Advisor.Test(t.Context(), operator)
 	wantCode(t, err, fault.AdvisorOff)
@@ -69,13 +69,13 @@ func TestAReplacedInstanceKeyAsksForTheKeyAgain(t *testing.T) {
 	check(t, err)
 	replaced, err := vault.Open(t.Context(), w.Queries, path)
 	check(t, err)
-	_, err = advisor.New(advisor.Settings{}, w.Pool, replaced, w.Review, w.Admin, w.JobLimits).Test(t.Context(), operator)
+	_, err = secondopinion.New(secondopinion.Settings{}, w.Pool, replaced, w.Review, w.Admin, w.JobLimits).Test(t.Context(), operator)
 	wantCode(t, err, fault.AdvisorKeyLost)
 }
 
 func TestFlagsWinAndBorrowNoKey(t *testing.T) {
 	w, flagged := start(t, nil), advisortest.Start(t, advisortest.Advise(review.TruePositive))
-	fixed := advisor.New(advisor.Settings{Fixed: endpoint(flagged.URL, "")}, w.Pool, w.Key, w.Review, w.Admin, w.JobLimits)
+	fixed := secondopinion.New(secondopinion.Settings{Fixed: endpoint(flagged.URL, "")}, w.Pool, w.Key, w.Review, w.Admin, w.JobLimits)
 	_, err := fixed.Test(t.Context(), operator)
 	if check(t, err); flagged.Requests()[0].Authorization != "" {
 		t.Error("the stored key went to the flags' URL")
@@ -86,10 +86,10 @@ func TestFlagsWinAndBorrowNoKey(t *testing.T) {
 
 func TestABadEndpointIsRefusedWithoutBeingQuoted(t *testing.T) {
 	const good, private = "http://model.example/v1", "private"
-	for _, bad := range []advisor.Endpoint{
+	for _, bad := range []secondopinion.Endpoint{
 		endpoint("", ""), endpoint("model.example:11434/v1", ""), endpoint("ftp://model.example/v1", ""), endpoint("http:///v1", ""),
 		endpoint("http://"+private+"@model.example/v1", ""), endpoint(good+"?k="+private, ""), endpoint(good+"/chat/completions", ""),
-		endpoint("http://mod\u202eel.example/v1", ""), endpoint(good, private+"\nX: y"), {Destination: advisor.Destination{URL: good}},
+		endpoint("http://mod\u202eel.example/v1", ""), endpoint(good, private+"\nX: y"), {Destination: secondopinion.Destination{URL: good}},
 	} {
 		if _, err := bad.Check(); !fault.Is(err, fault.InvalidRequest) || strings.Contains(err.Error(), private) {
 			t.Errorf("%q gave %v", bad.URL, err)

@@ -1,4 +1,4 @@
-package advisor
+package secondopinion
 
 import (
 	"bytes"
@@ -19,8 +19,8 @@ import (
 
 const (
 	maxKey = 8 << 10
-	// sightingLife is how long pages may go on offering, or not offering, advice after another process changed that.
-	sightingLife = 3 * time.Second
+	// availabilityTTL is how long pages cache whether the Advisor is on. Another process may change that meanwhile.
+	availabilityTTL = 3 * time.Second
 )
 
 var errOff = fault.AdvisorOff.New("The Advisor is off. An admin turns it on by setting an endpoint.")
@@ -37,7 +37,7 @@ type Endpoint struct {
 	Key string `json:"-"`
 }
 
-// Check returns the endpoint in its one spelling, or says what is wrong without quoting it: a URL may hold a password.
+// Check validates the endpoint and normalises its URL. Errors never quote the URL, which may hold a password.
 func (e Endpoint) Check() (Endpoint, error) {
 	e.URL, e.Model, e.Key = strings.TrimRight(strings.TrimSpace(e.URL), "/"), strings.TrimSpace(e.Model), strings.TrimSpace(e.Key)
 	address, err := url.Parse(e.URL)
@@ -82,20 +82,21 @@ func (s *Service) status(ctx context.Context, queries *db.Queries) (Status, erro
 	return Status{On: err == nil, Destination: Destination{row.URL, row.Model}, HasKey: row.SealedKey != nil, sealedKey: row.SealedKey}, err
 }
 
-// sighting is when the Advisor was last seen to be on or off.
-type sighting struct {
+// availability is the cached answer to whether the Advisor is on.
+type availability struct {
 	on bool
 	at time.Time
 }
 
-// Offered reports whether pages should offer advice. It spares most of them a query, so it may lag; a request never does.
+// Offered reports whether pages should offer advice. The answer is cached, so it may lag. Requests for advice always
+// check the database.
 func (s *Service) Offered(ctx context.Context) bool {
-	if seen := s.seen.Load(); seen != nil && time.Since(seen.at) < sightingLife {
+	if seen := s.availability.Load(); seen != nil && time.Since(seen.at) < availabilityTTL {
 		return seen.on
 	}
 	status, err := s.status(ctx, s.queries)
 	if err == nil {
-		s.seen.Store(&sighting{status.On, time.Now()})
+		s.availability.Store(&availability{status.On, time.Now()})
 	}
 	return status.On
 }
