@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/BurntSushi/toml"
+	"github.com/pelletier/go-toml/v2"
 
 	"vaglio/internal/model/finding"
 	"vaglio/internal/scanner/engine/task"
@@ -20,36 +20,47 @@ import (
 // matcherName is the coverage row of the dependency matcher, which the scanner runs itself.
 const matcherName = "dependencies"
 
+// add reads a file of engines. An entry with the name of a known engine changes only the keys that it sets.
 func (t *Table) add(settings string) error {
-	var file struct {
-		Engine []toml.Primitive `toml:"engine"`
+	var entries struct {
+		Engine []map[string]any `toml:"engine"`
 	}
-	document, err := toml.Decode(settings, &file)
-	if err != nil {
+	if err := cmp.Or(checkKeysAndTypes(settings), toml.Unmarshal([]byte(settings), &entries)); err != nil {
 		return err
 	}
 	var seen []string
-	for _, entry := range file.Engine {
-		var named struct{ Name string }
-		if err := document.PrimitiveDecode(entry, &named); err != nil {
-			return err
+	for _, entry := range entries.Engine {
+		name, _ := entry["name"].(string)
+		if slices.Contains(seen, name) {
+			return fmt.Errorf("engine %q appears twice", name)
 		}
-		if slices.Contains(seen, named.Name) {
-			return fmt.Errorf("engine %q appears twice", named.Name)
+		seen = append(seen, name)
+		if t.row(name) == nil {
+			t.rows = append(t.rows, task.Row{Name: name, Title: name, ExitCodes: []int{0}})
 		}
-		seen = append(seen, named.Name)
-		if t.row(named.Name) == nil {
-			t.rows = append(t.rows, task.Row{Name: named.Name, Title: named.Name, ExitCodes: []int{0}})
-		}
-		row := t.row(named.Name)
-		if err := cmp.Or(document.PrimitiveDecode(entry, row), check(row)); err != nil {
+		row := t.row(name)
+		changes, err := toml.Marshal(entry)
+		if err := cmp.Or(err, toml.Unmarshal(changes, row), check(row)); err != nil {
 			return fmt.Errorf("engine %q: %w", row.Name, err)
 		}
 	}
-	if unknown := document.Undecoded(); len(unknown) > 0 {
-		return fmt.Errorf("unknown key %s", unknown[0])
-	}
 	return nil
+}
+
+// checkKeysAndTypes decodes the file as it was written, so that an error has the right line.
+func checkKeysAndTypes(settings string) error {
+	var file struct {
+		Engine []task.Row `toml:"engine"`
+	}
+	err := toml.NewDecoder(strings.NewReader(settings)).DisallowUnknownFields().Decode(&file)
+	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+		return fmt.Errorf("unknown key %s", strings.Join(unknown.Errors[0].Key(), "."))
+	}
+	if invalid, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := invalid.Position()
+		return fmt.Errorf("line %d: %w", line, err)
+	}
+	return err
 }
 
 func check(row *task.Row) error {

@@ -42,7 +42,7 @@ func Build(ctx context.Context, zips []string, dir string, progress func(done, t
 	if err != nil {
 		return nil, err
 	}
-	b := &builder{dir: dir, workers: workers, encoder: encoder, progress: progress, writers: map[*ecosystem]*packWriter{}, editions: map[editionKey]edition{}}
+	b := &builder{dir: dir, workers: workers, encoder: encoder, progress: progress, writers: map[*registry]*packWriter{}, editions: map[editionKey]edition{}}
 	defer b.close()
 	for _, name := range zips {
 		x, err := openExport(name)
@@ -66,14 +66,14 @@ type builder struct {
 	progress    func(done, total int)
 	done, total int
 	exports     []*export
-	writers     map[*ecosystem]*packWriter
+	writers     map[*registry]*packWriter
 	// editions has the latest of each record, which several exports may hold.
 	editions map[editionKey]edition
 }
 
 type editionKey struct {
-	ecosystem *ecosystem
-	id        key
+	registry *registry
+	id       key
 }
 
 type edition struct {
@@ -130,17 +130,17 @@ func (b *builder) read(ctx context.Context, x *export) error {
 }
 
 func (b *builder) add(block *block) error {
-	w := b.writers[block.ecosystem]
+	w := b.writers[block.registry]
 	if w == nil {
 		var err error
-		if w, err = newPackWriter(b.dir, block.ecosystem.name, b.encoder); err != nil {
+		if w, err = newPackWriter(b.dir, block.registry.name, b.encoder); err != nil {
 			return err
 		}
-		b.writers[block.ecosystem] = w
+		b.writers[block.registry] = w
 	}
 	offset := w.writeBlock(block.data)
 	for i, line := range block.lines {
-		id, this := editionKey{block.ecosystem, line.id}, edition{line.modified.UnixMicro(), place{offset, uint16(i)}}
+		id, this := editionKey{block.registry, line.id}, edition{line.modified.UnixMicro(), place{offset, uint16(i)}}
 		w.exported = w.exported || line.sole
 		switch earlier, seen := b.editions[id]; {
 		case !seen:
@@ -164,8 +164,8 @@ func (b *builder) add(block *block) error {
 func (b *builder) finish(ctx context.Context) ([]Pack, error) {
 	b.editions = nil
 	var finished []*packWriter
-	for i := range ecosystems {
-		if w := b.writers[&ecosystems[i]]; w != nil && w.exported {
+	for i := range registries {
+		if w := b.writers[&registries[i]]; w != nil && w.exported {
 			if err := w.finish(ctx); err != nil {
 				return nil, err
 			}

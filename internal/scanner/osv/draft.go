@@ -39,27 +39,25 @@ func (m *matching) emit(in *installed, v *vulnerability) error {
 	for _, path := range slices.Sorted(maps.Keys(in.components)) {
 		component := in.components[path]
 		_, version := shown(component, in.identity)
-		draft := finding.Draft{Content: in.ecosystem.name + " " + in.name, Finding: finding.Finding{
+		draft := finding.Draft{Content: in.registry.name + " " + in.name, Finding: finding.Finding{
 			Scanner:  Scanner,
 			Rule:     rule.ID,
 			Category: finding.Vulnerability,
-			Severity: cmp.Or(v.rated.Severity, finding.High),
 			Path:     path,
 			Message:  fmt.Sprintf("%s: %s %s", labelOf(component, in.identity), sentence, advice),
 			Metadata: finding.Metadata{
 				CWE:          v.weaknesses(),
 				Advisories:   slices.Clone(v.ids),
-				Ecosystem:    in.ecosystem.name,
+				Ecosystem:    in.registry.name,
 				Package:      component.Name,
 				Version:      component.Version,
 				PURL:         component.PURL,
 				FixedVersion: v.fixed,
 				Match:        fmt.Sprintf("%s %s (%s)", version, lead.why, lead.ID),
-				Score:        v.rated.Score,
-				Unrated:      v.rated.Severity == "",
 				HelpURL:      "https://osv.dev/vulnerability/" + url.PathEscape(rule.ID),
 			},
 		}}
+		v.rated.Apply(&draft.Finding)
 		if err := m.sink.Finding(&draft); err != nil {
 			return err
 		}

@@ -5,16 +5,16 @@ import (
 	"slices"
 	"strings"
 
+	"vaglio/internal/model/ecosystem"
 	"vaglio/internal/scanner/sbom"
 )
 
 // Scanner is the name under which matches are reported.
 const Scanner = "dependencies"
 
-// ecosystem holds one registry's rules for names and versions.
-type ecosystem struct {
-	name     string
-	purlType string
+// registry holds one ecosystem's rules for names and versions.
+type registry struct {
+	name string
 	// fold gives every spelling of one package the same name.
 	fold func(string) string
 	// orderable tells a version from a range, a branch or a placeholder.
@@ -23,24 +23,24 @@ type ecosystem struct {
 	release func(string) string
 }
 
-var ecosystems = [...]ecosystem{
+var registries = [...]registry{
 	// Module paths are case-sensitive, but package URLs lower them.
-	{"Go", "golang", strings.ToLower, semanticVersion, goRelease},
-	{"npm", "npm", asWritten, semanticVersion, asWritten},
-	{"PyPI", "pypi", foldPython, pythonVersion, pythonRelease},
-	{"Maven", "maven", asWritten, mavenVersion, asWritten},
-	{"crates.io", "cargo", foldCrate, semanticVersion, asWritten},
-	{"RubyGems", "gem", asWritten, gemVersion, gemRelease},
-	{"NuGet", "nuget", strings.ToLower, nugetVersion, asWritten},
-	{"Packagist", "composer", strings.ToLower, composerVersion, composerRelease},
-	{"Hex", "hex", strings.ToLower, semanticVersion, asWritten},
-	{"Pub", "pub", strings.ToLower, semanticVersion, asWritten},
+	{ecosystem.Go, strings.ToLower, semanticVersion, goRelease},
+	{ecosystem.NPM, asWritten, semanticVersion, asWritten},
+	{ecosystem.PyPI, foldPython, pythonVersion, pythonRelease},
+	{ecosystem.Maven, asWritten, mavenVersion, asWritten},
+	{ecosystem.Crates, foldCrate, semanticVersion, asWritten},
+	{ecosystem.RubyGems, asWritten, gemVersion, gemRelease},
+	{ecosystem.NuGet, strings.ToLower, nugetVersion, asWritten},
+	{ecosystem.Packagist, strings.ToLower, composerVersion, composerRelease},
+	{ecosystem.Hex, strings.ToLower, semanticVersion, asWritten},
+	{ecosystem.Pub, strings.ToLower, semanticVersion, asWritten},
 }
 
 // Ecosystems returns OSV's names for the supported ecosystems, which are also its export's folders.
 func Ecosystems() []string {
-	names := make([]string, len(ecosystems))
-	for i, e := range ecosystems {
+	names := make([]string, len(registries))
+	for i, e := range registries {
 		names[i] = e.name
 	}
 	return names
@@ -50,17 +50,17 @@ func Ecosystems() []string {
 func Needed(components []sbom.Component) []string {
 	used := map[string]bool{}
 	for i := range components {
-		if id, ok := identify(&components[i]); ok && id.ecosystem != nil && (id.version != "" || !components[i].Subject) {
-			used[id.ecosystem.name] = true
+		if id, ok := identify(&components[i]); ok && id.registry != nil && (id.version != "" || !components[i].Subject) {
+			used[id.registry.name] = true
 		}
 	}
 	return slices.DeleteFunc(Ecosystems(), func(name string) bool { return !used[name] })
 }
 
-func findEcosystem(is func(*ecosystem) bool) *ecosystem {
-	for i := range ecosystems {
-		if is(&ecosystems[i]) {
-			return &ecosystems[i]
+func registryNamed(name string) *registry {
+	for i := range registries {
+		if registries[i].name == name {
+			return &registries[i]
 		}
 	}
 	return nil

@@ -95,7 +95,7 @@ func (x *export) record(entry *zip.File, buffer *bytes.Buffer) (*record, error) 
 
 // block is a run of one ecosystem's advisories, ready to be written.
 type block struct {
-	ecosystem *ecosystem
+	registry *registry
 	// data is the lines of JSON, and after seal their frame.
 	data  []byte
 	lines []blockLine
@@ -113,11 +113,11 @@ type blockLine struct {
 func (x *export) convert(ctx context.Context, entries []*zip.File, encoder *zstd.Encoder) ([]*block, error) {
 	var blocks []*block
 	var buffer bytes.Buffer
-	open := map[*ecosystem]*block{}
+	open := map[*registry]*block{}
 	seal := func(b *block) {
 		b.data = encoder.EncodeAll(b.data, nil)
 		blocks = append(blocks, b)
-		delete(open, b.ecosystem)
+		delete(open, b.registry)
 	}
 	for _, entry := range entries {
 		if err := ctx.Err(); err != nil {
@@ -130,7 +130,7 @@ func (x *export) convert(ctx context.Context, entries []*zip.File, encoder *zstd
 		advisories, sole := r.split()
 		for e, a := range advisories {
 			if open[e] == nil {
-				open[e] = &block{ecosystem: e}
+				open[e] = &block{registry: e}
 			}
 			b, line := open[e], blockLine{id: digest(r.ID), modified: *r.Modified, sole: sole}
 			if r.Withdrawn == "" {

@@ -6,14 +6,15 @@ import (
 
 	"github.com/package-url/packageurl-go"
 
+	"vaglio/internal/model/ecosystem"
 	"vaglio/internal/redact"
 	"vaglio/internal/scanner/sbom"
 )
 
-// identity is a component in OSV's terms. Its ecosystem is nil for a package of another kind.
+// identity is a component in OSV's terms. Its registry is nil for a package of another kind.
 // It comes from before redaction, so that a password such as "postgres" hides no package. Texts for people take theirs from shown.
 type identity struct {
-	ecosystem     *ecosystem
+	registry      *registry
 	purlType      string
 	name, version string
 }
@@ -45,11 +46,11 @@ func parseIdentity(packageURL, declared, version string) (identity, bool) {
 	if strings.EqualFold(id.version, "unknown") || id.version == "(devel)" {
 		id.version = ""
 	}
-	if id.ecosystem = findEcosystem(func(e *ecosystem) bool { return e.purlType == purl.Type }); id.ecosystem == nil {
+	if id.registry = registryNamed(ecosystem.OfPURLType(purl.Type)); id.registry == nil {
 		return id, true
 	}
 	name := packageName(purl, declared)
-	id.name = id.ecosystem.fold(name)
+	id.name = id.registry.fold(name)
 	return id, name != ""
 }
 

@@ -15,26 +15,26 @@ type installed struct {
 type packages map[string]map[string]*installed
 
 // takeInventory groups the components that can be looked up, and notes the others.
-func takeInventory(components []sbom.Component, left *gaps) map[*ecosystem]packages {
-	inventory := map[*ecosystem]packages{}
+func takeInventory(components []sbom.Component, left *gaps) map[*registry]packages {
+	inventory := map[*registry]packages{}
 	for i := range components {
 		component := &components[i]
 		switch id, ok := identify(component); {
-		case component.Subject && (!ok || id.ecosystem == nil || id.version == ""):
+		case component.Subject && (!ok || id.registry == nil || id.version == ""):
 			// Most subjects are a folder or an image, and nobody expects those to be checked.
 		case !ok && component.Type == "file":
 		case !ok:
 			left.note(noPURL, component.Name)
-		case id.ecosystem == nil:
+		case id.registry == nil:
 			purlType, _ := shown(component, id)
 			left.otherKind(purlType, component.Name)
 		case id.version == "":
 			left.note(noVersion, component.Name)
 		default:
-			if inventory[id.ecosystem] == nil {
-				inventory[id.ecosystem] = packages{}
+			if inventory[id.registry] == nil {
+				inventory[id.registry] = packages{}
 			}
-			inventory[id.ecosystem].add(id, component)
+			inventory[id.registry].add(id, component)
 		}
 	}
 	return inventory

@@ -41,8 +41,8 @@ func Match(ctx context.Context, components []sbom.Component, data Data, sink fin
 	if !hasParts && len(inventory) == 0 {
 		return row, nil
 	}
-	for i := range ecosystems {
-		if e := &ecosystems[i]; inventory[e] != nil {
+	for i := range registries {
+		if e := &registries[i]; inventory[e] != nil {
 			if err := m.matchEcosystem(ctx, e, inventory[e], data); err != nil {
 				row.Outcome = finding.Failed
 				return row, err
@@ -67,7 +67,7 @@ type matching struct {
 	checkedPart       bool
 }
 
-func (m *matching) matchEcosystem(ctx context.Context, e *ecosystem, installed packages, data Data) error {
+func (m *matching) matchEcosystem(ctx context.Context, e *registry, installed packages, data Data) error {
 	at := slices.IndexFunc(data.Sources, func(s Source) bool { return s.Ecosystem == e.name })
 	if at < 0 {
 		m.gaps.noData(e.name, installed.count())
@@ -107,7 +107,7 @@ func (m *matching) matchEcosystem(ctx context.Context, e *ecosystem, installed p
 
 // examine returns what affects one version, and notes what could not be decided.
 func (m *matching) examine(in *installed, advisories []*advisory, order *order) []*vulnerability {
-	ordered := in.ecosystem.orderable(in.ecosystem.release(in.version))
+	ordered := in.registry.orderable(in.registry.release(in.version))
 	why := order.why
 	if !ordered {
 		why = whyUnordered

@@ -13,8 +13,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"vaglio/internal/model/cvss"
-	"vaglio/internal/model/finding"
+	"vaglio/internal/model/ecosystem"
+	"vaglio/internal/model/rating"
 )
 
 // record is an advisory as OSV exports it.
@@ -63,24 +63,10 @@ type advisory struct {
 
 // affected is what an advisory says of one package, under its folded name.
 type affected struct {
-	Name     string    `json:"name"`
-	Rating   rating    `json:"rating,omitzero"`
-	Ranges   [][]event `json:"ranges,omitempty"`
-	Versions []string  `json:"versions,omitempty"`
-}
-
-// rating is a CVSS score, or a database's word for the severity. The zero value is unrated.
-type rating struct {
-	Severity finding.Severity `json:"severity"`
-	Score    float64          `json:"score,omitzero"`
-}
-
-// worse returns the rating that counts: the higher severity, then the higher score.
-func (r rating) worse(other rating) rating {
-	if r.Severity == "" || other.Severity != "" && cmp.Or(r.Severity.Rank()-other.Severity.Rank(), cmp.Compare(other.Score, r.Score)) > 0 {
-		return other
-	}
-	return r
+	Name     string        `json:"name"`
+	Rating   rating.Rating `json:"rating,omitzero"`
+	Ranges   [][]event     `json:"ranges,omitempty"`
+	Versions []string      `json:"versions,omitempty"`
 }
 
 func parseRecord(data []byte) (*record, error) {
@@ -100,12 +86,12 @@ func parseRecord(data []byte) (*record, error) {
 
 // split returns the record's advisory for each supported ecosystem that it names, and whether it
 // names no other than one.
-func (r *record) split() (advisories map[*ecosystem]*advisory, sole bool) {
-	advisories, sole = map[*ecosystem]*advisory{}, true
+func (r *record) split() (advisories map[*registry]*advisory, sole bool) {
+	advisories, sole = map[*registry]*advisory{}, true
 	for _, entry := range r.Affected {
 		// A suffix names the repository, as in "Maven:https://maven.google.com".
-		name, _, _ := strings.Cut(entry.Package.Ecosystem, ":")
-		e := findEcosystem(func(e *ecosystem) bool { return e.name == name })
+		name, _ := ecosystem.Split(entry.Package.Ecosystem)
+		e := registryNamed(name)
 		if e == nil {
 			sole = false
 			continue
@@ -124,22 +110,16 @@ func (r *record) split() (advisories map[*ecosystem]*advisory, sole bool) {
 	return advisories, sole && len(advisories) == 1
 }
 
-func scored(vectors []vector) (worst rating) {
+func scored(vectors []vector) (worst rating.Rating) {
 	for _, v := range vectors {
-		if score, ok := cvss.Score(v.Score); ok {
-			worst = worst.worse(rating{finding.SeverityOfScore(score), score})
-		}
+		worst = worst.Worse(rating.OfVector(v.Score))
 	}
 	return worst
 }
 
-func (r *record) labelled() rating {
+func (r *record) labelled() rating.Rating {
 	label, _ := r.Database.Severity.(string)
-	severity := finding.Severity(strings.Replace(strings.ToLower(label), "moderate", "medium", 1))
-	if severity.Rank() < 0 {
-		return rating{}
-	}
-	return rating{Severity: severity}
+	return rating.OfLabel(label)
 }
 
 func (r *record) weaknesses() (numbers []int) {
@@ -156,9 +136,9 @@ func (r *record) weaknesses() (numbers []int) {
 func (a *advisory) ids() []string { return append([]string{a.ID}, a.Aliases...) }
 
 // rating returns the worst that the advisory gives any of its packages.
-func (a *advisory) rating() (worst rating) {
+func (a *advisory) rating() (worst rating.Rating) {
 	for _, entry := range a.Affected {
-		worst = worst.worse(entry.Rating)
+		worst = worst.Worse(entry.Rating)
 	}
 	return worst
 }
@@ -170,7 +150,7 @@ func (a *advisory) keys() []key {
 	for _, entry := range a.Affected {
 		keys = append(keys, packageKey(entry.Name))
 	}
-	if a.rating().Severity != "" {
+	if a.rating().Rated() {
 		for _, id := range a.ids() {
 			keys = append(keys, ratingKey(id))
 		}

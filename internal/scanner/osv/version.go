@@ -70,20 +70,20 @@ func composerRelease(version string) string {
 
 // order compares one ecosystem's versions, parsing each once. It keeps the first error.
 type order struct {
-	ecosystem *ecosystem
-	parsed    map[string]semantic.Version
-	err       error
+	registry *registry
+	parsed   map[string]semantic.Version
+	err      error
 }
 
-func newOrder(e *ecosystem) *order {
-	return &order{ecosystem: e, parsed: map[string]semantic.Version{}}
+func newOrder(e *registry) *order {
+	return &order{registry: e, parsed: map[string]semantic.Version{}}
 }
 
 func (o *order) parse(text string) semantic.Version {
 	version, ok := o.parsed[text]
 	if !ok {
 		var err error
-		version, err = semantic.Parse(o.ecosystem.release(text), o.ecosystem.name)
+		version, err = semantic.Parse(o.registry.release(text), o.registry.name)
 		o.parsed[text], o.err = version, cmp.Or(o.err, err)
 	}
 	return version

@@ -134,8 +134,8 @@ func indexComponents(d *document, packages map[string]cycloneDXPackage) error {
 }
 
 // ratings puts the rating by the advisory's own source before the worst of the others.
-func (e *cycloneDXVulnerability) ratings() []rating {
-	ratings := make([]rating, 2)
+func (e *cycloneDXVulnerability) ratings() []opinion {
+	ratings := make([]opinion, 2)
 	for _, given := range e.Ratings {
 		r := &ratings[1]
 		if given.Source.Name == e.Source.Name {

@@ -8,21 +8,10 @@ import (
 	"github.com/package-url/packageurl-go"
 
 	"vaglio/internal/model/cvss"
+	"vaglio/internal/model/ecosystem"
 	"vaglio/internal/model/finding"
+	"vaglio/internal/model/rating"
 )
-
-// ecosystems gives OSV's name for what tools and package URLs call an ecosystem.
-var ecosystems = map[string]string{
-	"npm": "npm", "yarn": "npm", "pnpm": "npm", "bun": "npm", "node-pkg": "npm",
-	"pypi": "PyPI", "pip": "PyPI", "pipenv": "PyPI", "poetry": "PyPI", "uv": "PyPI", "python": "PyPI", "python-pkg": "PyPI",
-	"golang": "Go", "go": "Go", "gomod": "Go", "gobinary": "Go", "go-module": "Go",
-	"maven": "Maven", "pom": "Maven", "gradle": "Maven", "jar": "Maven", "sbt": "Maven", "java-archive": "Maven",
-	"gem": "RubyGems", "bundler": "RubyGems", "gemspec": "RubyGems",
-	"cargo": "crates.io", "rustbinary": "crates.io", "rust-crate": "crates.io",
-	"composer": "Packagist", "composer-vendor": "Packagist", "php-composer": "Packagist",
-	"nuget": "NuGet", "dotnet": "NuGet", "dotnet-core": "NuGet",
-	"hex": "Hex", "pub": "Pub", "dart-pub": "Pub",
-}
 
 // identifyPackage makes the draft a vulnerability of the package in its metadata, whatever the version.
 func identifyPackage(draft *finding.Draft) {
@@ -33,9 +22,9 @@ func identifyPackage(draft *finding.Draft) {
 			m.Package = cmp.Or(m.Package, joinTexts("/", purl.Namespace, purl.Name))
 		}
 	}
-	m.Ecosystem = cmp.Or(ecosystems[m.Ecosystem], m.Ecosystem)
-	ecosystem, _, _ := strings.Cut(m.Ecosystem, ":") // "Debian:12" names a release.
-	draft.Category, draft.Content = finding.Vulnerability, ecosystem+":"+m.Package
+	m.Ecosystem = ecosystem.Canonical(m.Ecosystem)
+	registry, _ := ecosystem.Split(m.Ecosystem)
+	draft.Category, draft.Content = finding.Vulnerability, registry+":"+m.Package
 	draft.Path = withoutVersion(draft.Path, m.Package, m.Version)
 }
 
@@ -68,39 +57,39 @@ func packageMessage(m *finding.Metadata, advisory, summary string) string {
 	return message + "."
 }
 
-// rating is one source's opinion of an advisory.
-type rating struct {
+// opinion is what one source says of an advisory's severity.
+type opinion struct {
 	// score is by CVSS 3 or 4. oldScore is by CVSS 2, whose scale has no critical, so a label outranks it.
 	score, oldScore float64
 	label           string
 }
 
-// rate takes the first of the ratings that says anything. An advisory that nobody rated is high.
-func rate(draft *finding.Draft, ratings ...rating) {
-	for _, r := range ratings {
-		draft.Metadata.Score, draft.Severity = min(max(r.score, 0), 10), severityOfLabel(r.label)
-		if r.score <= 0 && draft.Severity == "" {
-			draft.Metadata.Score = min(max(r.oldScore, 0), 10)
-		}
-		if draft.Metadata.Score > 0 {
-			draft.Severity = finding.SeverityOfScore(draft.Metadata.Score)
-		}
-		if draft.Severity != "" {
-			return
-		}
+// rate gives the draft the first of the opinions that says anything.
+func rate(draft *finding.Draft, opinions ...opinion) {
+	var rated rating.Rating
+	for _, o := range opinions {
+		rated = cmp.Or(rated, ratingOfScore(o.score), rating.OfLabel(o.label), ratingOfScore(o.oldScore))
 	}
-	draft.Severity, draft.Metadata.Unrated = finding.High, true
+	rated.Apply(&draft.Finding)
+}
+
+// ratingOfScore takes a zero for no score, as tools mean it.
+func ratingOfScore(score float64) rating.Rating {
+	if score > 0 {
+		return rating.OfScore(min(score, 10))
+	}
+	return rating.Rating{}
 }
 
 // addLabel raises the rating to a label, if that is one.
-func (r *rating) addLabel(label string) {
+func (r *opinion) addLabel(label string) {
 	if rank, old := severityOfLabel(label).Rank(), severityOfLabel(r.label).Rank(); rank >= 0 && (old < 0 || rank < old) {
 		r.label = label
 	}
 }
 
 // addVector raises the rating to the score of a CVSS vector, if that is one.
-func (r *rating) addVector(vector string) {
+func (r *opinion) addVector(vector string) {
 	if score, _ := cvss.Score(vector); strings.HasPrefix(vector, "CVSS:") && !strings.HasPrefix(vector, "CVSS:2") {
 		r.score = max(r.score, score)
 	} else {

@@ -6,6 +6,7 @@ import (
 	"unicode"
 
 	"vaglio/internal/model/finding"
+	"vaglio/internal/model/rating"
 	"vaglio/internal/redact"
 )
 
@@ -124,21 +125,7 @@ func leadsToPosition(text string) bool {
 }
 
 // severityOfLabel reads the words that tools use for a severity.
-func severityOfLabel(label string) finding.Severity {
-	switch strings.ToLower(strings.TrimSpace(label)) {
-	case "critical":
-		return finding.Critical
-	case "high", "important", "error":
-		return finding.High
-	case "medium", "moderate", "warning":
-		return finding.Medium
-	case "low", "note":
-		return finding.Low
-	case "info", "informational", "none", "negligible", "unimportant":
-		return finding.Info
-	}
-	return ""
-}
+func severityOfLabel(label string) finding.Severity { return rating.OfLabel(label).Severity }
 
 // addCWE appends the weakness that a text such as "79", "CWE-79: Title" or "external/cwe/cwe-079" names.
 func addCWE(list []int, text string) []int {

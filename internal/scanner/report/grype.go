@@ -82,8 +82,8 @@ func readGrype(d *document) error {
 	return err
 }
 
-func (a *grypeAdvisory) rating() rating {
-	r := rating{label: a.Severity, score: a.CVSS3.Base, oldScore: a.CVSS2.Base}
+func (a *grypeAdvisory) rating() opinion {
+	r := opinion{label: a.Severity, score: a.CVSS3.Base, oldScore: a.CVSS2.Base}
 	for _, cvss := range a.CVSS {
 		if strings.HasPrefix(cvss.Version, "2") {
 			r.oldScore = max(r.oldScore, cvss.Metrics.Base)
@@ -104,7 +104,7 @@ func (e *grypeMatch) send(d *document) error {
 		FixedVersion: cmp.Or(strings.Join(v.Fix.Versions, ", "), v.FixedIn), HelpURL: cmp.Or(v.DataSource, strings.Join(v.Links, "")),
 	}}}
 	m := &draft.Metadata
-	var ratings []rating
+	var ratings []opinion
 	description := ""
 	for _, advisory := range append([]grypeAdvisory{*v}, e.Related...) {
 		m.Advisories, ratings = addIDs(m.Advisories, advisory.ID), append(ratings, advisory.rating())

@@ -189,7 +189,7 @@ func (e *osvEntry) sendGroup(d *document, group osvGroup, members []*osvAdvisory
 	draft := e.draft(ids[0])
 	m := &draft.Metadata
 	m.Advisories, m.HelpURL = addIDs(ids, group.Aliases...), "https://osv.dev/vulnerability/"+ids[0]
-	var r, byGroup rating
+	var r, byGroup opinion
 	var summary, details string
 	var fixed []string
 	for _, advisory := range members {
@@ -210,7 +210,7 @@ func (e *osvEntry) sendGroup(d *document, group osvGroup, members []*osvAdvisory
 }
 
 // addAffected adds the advisory's ratings of a package, and the versions that fix it.
-func (a *osvAdvisory) addAffected(name string, fixed []string, r *rating) []string {
+func (a *osvAdvisory) addAffected(name string, fixed []string, r *opinion) []string {
 	severities := slices.Clip(a.Severity)
 	for _, affected := range a.Affected {
 		if !strings.EqualFold(affected.Package.Name, name) {

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/BurntSushi/toml"
 	"github.com/bmatcuk/doublestar/v4"
+	"github.com/pelletier/go-toml/v2"
 )
 
 // membership says whether a lock file covers the manifest in a folder, which is relative to the lock file's own.
@@ -111,7 +111,7 @@ func (w workspaces) crates(lock string) membership {
 	var parsed struct {
 		Package []struct{ Name, Source string }
 	}
-	_, _ = toml.Decode(w.files.text(lock), &parsed)
+	_ = toml.Unmarshal([]byte(w.files.text(lock)), &parsed)
 	local := map[string]bool{}
 	for _, crate := range parsed.Package {
 		if crate.Source == "" {
@@ -120,7 +120,7 @@ func (w workspaces) crates(lock string) membership {
 	}
 	return func(_, manifest string) bool {
 		var crate struct{ Package struct{ Name string } }
-		_, _ = toml.Decode(w.files.text(manifest), &crate)
+		_ = toml.Unmarshal([]byte(w.files.text(manifest)), &crate)
 		return local[crate.Package.Name]
 	}
 }
