@@ -1,5 +1,5 @@
 -- name: ComponentsCopy :copyfrom
-INSERT INTO components (scan_id, ordinal, name, version, purl, type, licences, paths) VALUES ($1, $2, $3, $4, $5, $6, $7, $8);
+INSERT INTO components (scan_id, ordinal, name, version, purl, type, licences, paths, checked) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9);
 
 -- name: Components :many
 SELECT * FROM components

@@ -42,6 +42,7 @@ func (r *run) examine(input io.Reader, consumed func()) (*result, error) {
 	x.sink = newCollector(r.identity.Run, r.request, r.scanner.spool, r.scanner.scratch, func(findings int) {
 		r.update(func(s *protocol.Status) { s.Progress.Findings = findings })
 	})
+	x.found.acceptedGaps = r.request.Options.AcceptedGaps
 	defer x.sink.store.close()
 	defer func() { _ = os.RemoveAll(x.scratch) }()
 
@@ -211,6 +212,11 @@ func (x *examination) examineSBOM() error {
 	}
 	matched, err := osv.Match(x.ctx, packages, data, x.sink)
 	x.found.coverage = append(x.found.coverage, matched)
+	for i := range document.Components {
+		if packages[i].Checked {
+			x.found.checked.Add(i)
+		}
+	}
 	return err
 }
 

@@ -41,11 +41,13 @@ type page struct {
 
 // evidence is what reading the input gave, besides the findings.
 type evidence struct {
-	coverage   []finding.Coverage
-	redactor   *redact.Redactor
-	sbom       []byte
-	components int
-	provenance protocol.Provenance
+	coverage     []finding.Coverage
+	redactor     *redact.Redactor
+	sbom         []byte
+	components   int
+	checked      protocol.Bits
+	provenance   protocol.Provenance
+	acceptedGaps []string
 	// ownWords names the engine whose messages and rules are Vaglio's own text, with nothing from the input.
 	// Striking a reported word from those would spell it out.
 	ownWords string
@@ -54,9 +56,10 @@ type evidence struct {
 // sealer redacts and encodes a collector's records into the spool.
 type sealer struct {
 	*collector
-	redactor *redact.Redactor
-	file     *spoolFile
-	ownWords string
+	redactor     *redact.Redactor
+	file         *spoolFile
+	ownWords     string
+	acceptedGaps []string
 }
 
 func seal(ctx context.Context, id protocol.Identity, c *collector, found evidence) (_ *result, err error) {
@@ -64,7 +67,7 @@ func seal(ctx context.Context, id protocol.Identity, c *collector, found evidenc
 	if err := cmp.Or(c.store.finish(), c.identities.relay.Finish()); err != nil {
 		return nil, err
 	}
-	s := sealer{collector: c, redactor: found.redactor, ownWords: found.ownWords}
+	s := sealer{collector: c, redactor: found.redactor, ownWords: found.ownWords, acceptedGaps: found.acceptedGaps}
 	c.order(s.redactor)
 	if s.file, err = c.spool.create(); err != nil {
 		return nil, err
@@ -96,7 +99,7 @@ func seal(ctx context.Context, id protocol.Identity, c *collector, found evidenc
 		if sealed.sbom, err = s.file.add(found.sbom); err != nil {
 			return nil, err
 		}
-		m.Artifacts = []protocol.Artifact{{Kind: protocol.SBOM, Size: int64(len(found.sbom)), Digest: protocol.Digest(found.sbom), Provenance: found.provenance}}
+		m.Artifacts = []protocol.Artifact{{Kind: protocol.SBOM, Size: int64(len(found.sbom)), Digest: protocol.Digest(found.sbom), Provenance: found.provenance, Checked: found.checked}}
 	}
 	if err := s.file.whole(); err != nil {
 		return nil, err
@@ -241,6 +244,8 @@ func (s *sealer) publishCoverage(coverage []finding.Coverage, summary protocol.S
 		row.EachText(s.redactor.Text)
 		row.Scanner = safetext.FitName(row.Scanner, finding.MaxName)
 		row.EachText(func(text string) string { return safetext.Fit(text, maxCoverageText) })
+		// Gaps are accepted under the names that people see, so this follows redaction.
+		row.SettleGaps(s.acceptedGaps)
 		row.Findings = summary.Scanners[row.Scanner]
 	}
 	return coverage, nil

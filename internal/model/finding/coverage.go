@@ -41,6 +41,8 @@ type Coverage struct {
 	Remedy   string   `json:"remedy,omitempty"`
 	// Unchecked lists what lies outside this scanner's reach without making the scan partial.
 	Unchecked []string `json:"unchecked,omitempty"`
+	// Gaps are the declared dependencies that were not checked, accepted or not.
+	Gaps []Gap `json:"gaps,omitempty"`
 }
 
 // Complete reports whether some scanner examined the input and all coverage is whole.
@@ -52,6 +54,10 @@ func Complete(coverage []Coverage) bool {
 // EachText lets change rewrite every text of the coverage.
 func (c *Coverage) EachText(change func(string) string) {
 	c.Scanner, c.Version, c.Remedy = change(c.Scanner), change(c.Version), change(c.Remedy)
+	for i := range c.Gaps {
+		gap := &c.Gaps[i]
+		gap.Name, gap.Detail, gap.Remedy = change(gap.Name), change(gap.Detail), change(gap.Remedy)
+	}
 	for _, texts := range [...][]string{c.Problems, c.Unchecked} {
 		for i, text := range texts {
 			texts[i] = change(text)

@@ -108,6 +108,10 @@ func whyIncomplete(scan Scan) []Reason {
 		if coverage.Outcome.Whole() {
 			continue
 		}
+		open := coverage.OpenGaps()
+		if reasons = append(reasons, gapReasons(open)...); len(open) > 0 && len(coverage.Problems) == 0 {
+			continue
+		}
 		message := fmt.Sprintf("%s did not cover everything (%s).", coverage.Scanner, strings.ReplaceAll(string(coverage.Outcome), "_", " "))
 		for _, sentence := range slices.Concat(coverage.Problems[:min(1, len(coverage.Problems))], []string{coverage.Remedy}) {
 			if sentence != "" {

@@ -100,11 +100,12 @@ func (g *gaps) noData(ecosystem string, packages int) {
 	g.problem(updateRemedy, "There is no advisory data for %s. Packages not checked: %d.", ecosystem, packages)
 }
 
-func (g *gaps) checkAge(source Source, now time.Time) {
-	if now.Sub(source.FetchedAt) > MaxAge {
+func (g *gaps) checkAge(source Source, now time.Time) (current bool) {
+	if current = now.Sub(source.FetchedAt) <= MaxAge; !current {
 		g.problem(updateRemedy, "The advisory data for %s was fetched on %s, over %d days ago.",
 			source.Ecosystem, source.FetchedAt.UTC().Format(time.DateOnly), MaxAge/(24*time.Hour))
 	}
+	return current
 }
 
 func (g *gaps) unreadableData(ecosystem string, err error) {

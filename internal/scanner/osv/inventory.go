@@ -7,6 +7,8 @@ type installed struct {
 	identity
 	label      string
 	components map[string]*sbom.Component
+	// copies are all the components that name this version.
+	copies []*sbom.Component
 	// listed says that it is more than a document's subject.
 	listed bool
 }
@@ -49,6 +51,7 @@ func (p packages) add(id identity, component *sbom.Component) {
 		in = &installed{identity: id, label: labelOf(component, id), components: map[string]*sbom.Component{}}
 		p[id.name][id.version] = in
 	}
+	in.copies = append(in.copies, component)
 	in.listed = in.listed || !component.Subject
 	if len(in.components) == 0 && len(component.Paths) == 0 {
 		in.components[""] = component

@@ -65,6 +65,8 @@ type matching struct {
 	ruled, files      map[string]bool
 	checked, findings int
 	checkedPart       bool
+	// current says that the data of the ecosystem at hand is not too old.
+	current bool
 }
 
 func (m *matching) matchEcosystem(ctx context.Context, e *registry, installed packages, data Data) error {
@@ -73,7 +75,7 @@ func (m *matching) matchEcosystem(ctx context.Context, e *registry, installed pa
 		m.gaps.noData(e.name, installed.count())
 		return nil
 	}
-	m.gaps.checkAge(data.Sources[at], data.Now)
+	m.current = m.gaps.checkAge(data.Sources[at], data.Now)
 	pack, err := openPack(data.Sources[at].Path, e.name)
 	if err != nil {
 		m.gaps.unreadableData(e.name, err)
@@ -138,6 +140,9 @@ func (m *matching) examine(in *installed, advisories []*advisory, order *order) 
 		m.gaps.note(oddVersion, in.label)
 	default:
 		m.checked++
+		for _, component := range in.copies {
+			component.Checked = m.current
+		}
 		m.checkedPart = m.checkedPart || in.listed
 		for path := range in.components {
 			m.files[path] = true

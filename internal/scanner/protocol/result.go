@@ -69,6 +69,8 @@ type Artifact struct {
 	Size       int64      `json:"size"`
 	Digest     string     `json:"digest"`
 	Provenance Provenance `json:"provenance"`
+	// Checked has the places, in the SBOM's order, of the components that were compared with current advisory data.
+	Checked Bits `json:"checked,omitempty"`
 }
 
 // Provenance ties an artifact to the raw files that it was sanitised from: Syft's, or uploaded ones.

@@ -55,6 +55,8 @@ type Options struct {
 	Root       string   `json:"root,omitempty"`
 	Engines    []string `json:"engines,omitempty"`
 	Exclusions []string `json:"exclusions,omitempty"`
+	// AcceptedGaps holds the finding.GapKey of each gap that the project had accepted when the scan was submitted.
+	AcceptedGaps []string `json:"accepted_gaps,omitempty"`
 }
 
 // Request is everything that decides a run's result, but for the advisory data.

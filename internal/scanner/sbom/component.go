@@ -15,6 +15,8 @@ type Component struct {
 	Paths []string
 	// Subject marks what a document describes, as opposed to what that consists of.
 	Subject bool
+	// Checked is set by the matcher once it has compared the package with current advisory data.
+	Checked bool
 	// Original is set by Sanitise where it changed what identifies the package.
 	Original *Original
 }

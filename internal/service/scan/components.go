@@ -72,6 +72,8 @@ type Component struct {
 	// Package is the value of the findings filter "package" for it, and Findings how many that matches.
 	Package  string `json:"package"`
 	Findings int    `json:"findings"`
+	// Checked says whether the package was compared with current advisory data. Old scans did not record that.
+	Checked *bool `json:"checked,omitempty"`
 }
 
 // ComponentQuery chooses some of a scan's components, by name.
@@ -159,5 +161,5 @@ func (s *Service) findingsByPackage(ctx context.Context, actor auth.Actor, id in
 
 func describeComponent(row db.Component, findings map[string]int) Component {
 	key := facet.PackageKey(row.Name, row.Version)
-	return Component{row.Name, row.Version, row.Purl, row.Type, row.Licences, row.Paths, key, findings[key]}
+	return Component{row.Name, row.Version, row.Purl, row.Type, row.Licences, row.Paths, key, findings[key], row.Checked}
 }

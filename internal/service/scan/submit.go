@@ -75,8 +75,12 @@ func (s *Service) accept(ctx context.Context, actor auth.Actor, owner db.Project
 	if a.Format == protocol.SourceFormat {
 		a.payload.Options.Engines, a.payload.Options.Exclusions = owner.Engines, owner.Exclusions
 	}
+	var err error
+	if a.payload.Options.AcceptedGaps, err = s.acceptedGapKeys(ctx, owner.ID); err != nil {
+		return apitype.Scan{}, err
+	}
 	var id int64
-	err := postgres.InTx(ctx, s.Pool, func(transaction pgx.Tx) (err error) {
+	err = postgres.InTx(ctx, s.Pool, func(transaction pgx.Tx) (err error) {
 		tx := db.New(transaction)
 		// A folder's repository is seen only by the worker, which then does this.
 		if a.payload.Folder == "" {

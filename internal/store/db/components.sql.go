@@ -12,7 +12,7 @@ import (
 )
 
 const componentUses = `-- name: ComponentUses :many
-SELECT projects.name AS project, latest.branch, latest.status, components.scan_id, components.ordinal, components.name, components.version, components.purl, components.type, components.licences, components.paths
+SELECT projects.name AS project, latest.branch, latest.status, components.scan_id, components.ordinal, components.name, components.version, components.purl, components.type, components.licences, components.paths, components.checked
 FROM projects
 JOIN LATERAL (
     SELECT scans.id, scans.branch, scans.status FROM scans JOIN artifacts ON artifacts.scan_id = scans.id
@@ -66,6 +66,7 @@ func (q *Queries) ComponentUses(ctx context.Context, arg ComponentUsesParams) ([
 			&i.Component.Type,
 			&i.Component.Licences,
 			&i.Component.Paths,
+			&i.Component.Checked,
 		); err != nil {
 			return nil, err
 		}
@@ -78,7 +79,7 @@ func (q *Queries) ComponentUses(ctx context.Context, arg ComponentUsesParams) ([
 }
 
 const components = `-- name: Components :many
-SELECT scan_id, ordinal, name, version, purl, type, licences, paths FROM components
+SELECT scan_id, ordinal, name, version, purl, type, licences, paths, checked FROM components
 WHERE scan_id = $1 AND ordinal >= $2
     AND ($3::text = '' OR strpos(lower(concat_ws(' ', name || '@' || version, purl, array_to_string(licences, ' '))), lower($3)) > 0)
     AND (NOT $4::boolean OR concat_ws('@', name, nullif(version, '')) = ANY ($5::text[]))
@@ -119,6 +120,7 @@ func (q *Queries) Components(ctx context.Context, arg ComponentsParams) ([]Compo
 			&i.Type,
 			&i.Licences,
 			&i.Paths,
+			&i.Checked,
 		); err != nil {
 			return nil, err
 		}
@@ -139,4 +141,5 @@ type ComponentsCopyParams struct {
 	Type     string
 	Licences []string
 	Paths    []string
+	Checked  *bool
 }

@@ -37,6 +37,7 @@ func (r iteratorForComponentsCopy) Values() ([]interface{}, error) {
 		r.rows[0].Type,
 		r.rows[0].Licences,
 		r.rows[0].Paths,
+		r.rows[0].Checked,
 	}, nil
 }
 
@@ -45,5 +46,5 @@ func (r iteratorForComponentsCopy) Err() error {
 }
 
 func (q *Queries) ComponentsCopy(ctx context.Context, arg []ComponentsCopyParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"components"}, []string{"scan_id", "ordinal", "name", "version", "purl", "type", "licences", "paths"}, &iteratorForComponentsCopy{rows: arg})
+	return q.db.CopyFrom(ctx, []string{"components"}, []string{"scan_id", "ordinal", "name", "version", "purl", "type", "licences", "paths", "checked"}, &iteratorForComponentsCopy{rows: arg})
 }

@@ -13,6 +13,14 @@ import (
 	"vaglio/internal/model/scanstatus"
 )
 
+type AcceptedGap struct {
+	ProjectID  int64
+	Name       string
+	Reason     string
+	AcceptedBy string
+	AcceptedAt time.Time
+}
+
 type Advice struct {
 	JobID           int64
 	BatchID         int64
@@ -91,6 +99,7 @@ type Component struct {
 	Type     string
 	Licences []string
 	Paths    []string
+	Checked  *bool
 }
 
 type Finding struct {

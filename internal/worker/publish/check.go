@@ -55,6 +55,9 @@ func coverageAgrees(m protocol.Manifest) bool {
 		if row.Scanner == "" || !slices.Contains(finalOutcomes, row.Outcome) || row.Findings != m.Summary.Scanners[row.Scanner] {
 			return false
 		}
+		if row.Outcome.Whole() && len(row.OpenGaps()) > 0 {
+			return false
+		}
 		delete(uncovered, row.Scanner)
 	}
 	return len(uncovered) == 0 && m.Status == protocol.StatusOf(m.Coverage)

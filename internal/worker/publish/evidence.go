@@ -160,6 +160,9 @@ func (e *evidence) copyArtifacts(ctx context.Context, tx *db.Queries) error {
 		if err != nil {
 			return err
 		}
+		for i := range components {
+			components[i].Checked = artifact.Checked.Has(i)
+		}
 		if err := e.copyComponents(ctx, tx, components); err != nil {
 			return err
 		}
@@ -185,7 +188,7 @@ func (e *evidence) copyComponents(ctx context.Context, tx *db.Queries, component
 	for i, c := range components {
 		rows[i] = db.ComponentsCopyParams{
 			ScanID: e.scanID, Ordinal: int32(i), Name: c.Name, Version: c.Version, Purl: c.PURL, Type: c.Type,
-			Licences: append([]string{}, c.Licences...), Paths: append([]string{}, c.Paths...),
+			Licences: append([]string{}, c.Licences...), Paths: append([]string{}, c.Paths...), Checked: &c.Checked,
 		}
 	}
 	e.index.Components = len(rows)

@@ -16,7 +16,7 @@ import (
 const (
 	// spoolRetry is how long a job waits before it asks a full spool again.
 	spoolRetry = 2 * time.Second
-	// advisoryReserve is the part of a job's time that is not spent waiting for the first advisory data.
+	// advisoryReserve is the part of a job's time that is not spent waiting for advisory data.
 	advisoryReserve = 5
 )
 
@@ -155,6 +155,11 @@ func (p *publication) follow(ctx context.Context, id protocol.Identity, status p
 }
 
 func (p *publication) supplyAdvisories(ctx context.Context, id protocol.Identity, ecosystems []string) error {
+	if p.FetchAdvisories != nil {
+		if err := p.FetchAdvisories(ctx, ecosystems); err != nil {
+			return err
+		}
+	}
 	selection, err := p.awaitAdvisories(ctx, ecosystems)
 	if err != nil {
 		return err
@@ -172,7 +177,7 @@ func (p *publication) supplyAdvisories(ctx context.Context, id protocol.Identity
 	return err
 }
 
-// awaitAdvisories waits for the first update, but goes on without it in time to publish a partial result.
+// awaitAdvisories waits for data that is on its way, but goes on without it in time to publish a partial result.
 func (p *publication) awaitAdvisories(ctx context.Context, ecosystems []string) (advisory.Selection, error) {
 	var row db.Job
 	for {

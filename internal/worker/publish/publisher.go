@@ -50,6 +50,8 @@ type Publisher struct {
 	AcknowledgeFor time.Duration
 	// OutagePause is the time between claims while the scanner does not answer.
 	OutagePause time.Duration
+	// FetchAdvisories asks for the data that is downloaded only once a scan needs it. An offline worker has none.
+	FetchAdvisories func(ctx context.Context, ecosystems []string) error
 	// Published, when set, is told how long each successful run of steps 1 to 3 took, scanning included.
 	Published func(time.Duration)
 
