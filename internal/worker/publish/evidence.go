@@ -21,8 +21,6 @@ import (
 	"vaglio/internal/store/db"
 )
 
-const recentMetadata = 256
-
 // evidence is a result on its way into the database.
 type evidence struct {
 	scanID   int64
@@ -32,18 +30,14 @@ type evidence struct {
 	redactor *redact.Redactor
 	index    *facet.Index
 	// renamed holds rules whose names the second redaction changed, which may have made two of them one.
-	renamed map[[2]string]bool
-	// metadata holds the JSON of recent metadata by its encoding, since most findings repeat their rule's.
-	metadata map[string]string
-	scratch  []byte
-	// unchanged holds texts that redaction has just let pass, and that the next finding most likely repeats.
-	unchanged struct{ Path, Scanner string }
+	renamed  map[[2]string]bool
+	metadata metadataCache
 }
 
 func newEvidence(scanID int64, sealed sealedResult, history history, limits protocol.Limits) *evidence {
 	return &evidence{
 		scanID: scanID, scanner: sealed.scanner, stream: newStream(sealed.id, sealed.offer, limits), history: history,
-		redactor: redact.New(nil), index: facet.NewIndex(), renamed: map[[2]string]bool{}, metadata: map[string]string{},
+		redactor: redact.New(nil), index: facet.NewIndex(), renamed: map[[2]string]bool{}, metadata: metadataCache{json: map[string]string{}},
 	}
 }
 
@@ -109,41 +103,26 @@ func (e *evidence) ruleRow(rule finding.Rule) (db.Rule, bool) {
 }
 
 func (e *evidence) findingRow(f *finding.Finding) (db.Finding, error) {
-	marks, changed := e.history.marks(f), false
+	// The history knows scanners by the names that they had before this redaction.
+	marks := e.history.marks(f)
+	changed := false
 	f.EachText(func(text string) string {
-		if text == e.unchanged.Path || text == e.unchanged.Scanner {
-			return text
-		}
 		redacted := e.redactor.Text(text)
 		changed = changed || redacted != text
 		return redacted
 	})
 	if changed {
+		// The mark may be longer than the secret that it replaced.
 		f.AppendFitted(nil, e.stream.limits.FindingBytes)
-	} else {
-		e.unchanged.Path, e.unchanged.Scanner = f.Path, f.Scanner
 	}
 	id := finding.ID(e.scanID, e.index.Size)
 	e.index.Add(f, marks...)
-	metadata, err := e.metadataJSON(&f.Metadata)
+	metadata, err := e.metadata.encode(&f.Metadata)
 	return db.Finding{
 		ID: id, ScanID: e.scanID, Fingerprint: f.Fingerprint, Line: f.Line, StartColumn: f.Column, EndLine: f.EndLine, SnippetLine: f.SnippetLine,
 		Twins: f.Twins, SuppressedInSource: f.SuppressedInSource, Severity: string(f.Severity), Category: string(f.Category),
 		Scanner: f.Scanner, Rule: f.Rule, Path: f.Path, Message: f.Message, Snippet: f.Snippet, Metadata: metadata,
 	}, err
-}
-
-func (e *evidence) metadataJSON(m *finding.Metadata) (string, error) {
-	e.scratch = m.Append(e.scratch[:0])
-	if known, ok := e.metadata[string(e.scratch)]; ok {
-		return known, nil
-	}
-	if len(e.metadata) == recentMetadata {
-		clear(e.metadata)
-	}
-	encoded, err := json.Marshal(*m)
-	e.metadata[string(e.scratch)] = string(encoded)
-	return string(encoded), err
 }
 
 // copyArtifacts admits what the manifest attests and nothing else.
