@@ -31,6 +31,7 @@ type collector struct {
 	limits     protocol.Limits
 	spool      *spool
 	identities *identities
+	lineHasher *finding.Fingerprinter
 	counted    func(findings int)
 
 	store                    draftStore
@@ -44,7 +45,8 @@ type collector struct {
 func newCollector(run string, request protocol.Request, spool *spool, scratch string, counted func(int)) *collector {
 	return &collector{
 		limits: request.Limits, spool: spool, identities: newIdentities(finding.NewFingerprinter(request.FingerprintKey, run)), counted: counted,
-		store: draftStore{scratch: scratch}, rules: map[ruleKey]stored{}, categories: map[finding.Category]int{},
+		lineHasher: finding.NewFingerprinter(request.FingerprintKey, run),
+		store:      draftStore{scratch: scratch}, rules: map[ruleKey]stored{}, categories: map[finding.Category]int{},
 	}
 }
 
@@ -55,7 +57,14 @@ func (c *collector) Finding(draft *finding.Draft) error {
 	}
 	kept := *draft
 	kept.Scanner, kept.Rule, kept.Path = "", "", ""
+	kept.Metadata.Masked = draft.Unrecognisable
 	c.record = kept.Append(c.record[:0])
+	checksum := crc32.ChecksumIEEE(c.record)
+	// The line hash stays out of the checksum, so that twins keep the numbers that they have in stored scans.
+	if draft.ToolLineHash != "" {
+		kept.Metadata.LineHash = c.lineHasher.LineHash(draft.ToolLineHash)
+		c.record = kept.Append(c.record[:0])
+	}
 	path, severity := c.paths.number(draft.Path), uint8(draft.Severity.Rank())
 	place, err := c.keep(uint32(severity)<<28 | path)
 	if err != nil {
@@ -69,7 +78,7 @@ func (c *collector) Finding(draft *finding.Draft) error {
 		c.entries = append(make([]entry, 0, min(10*n, c.limits.Findings)), c.entries...)
 	}
 	c.entries = append(c.entries, entry{
-		place: place, checksum: crc32.ChecksumIEEE(c.record),
+		place: place, checksum: checksum,
 		path: path, scanner: c.scanners.number(draft.Scanner), rule: c.ruleIDs.number(draft.Rule),
 		line: max(draft.Line, 0), column: max(draft.Column, 0), severity: severity,
 	})

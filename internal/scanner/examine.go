@@ -29,12 +29,13 @@ type examination struct {
 	*run
 	sink *collector
 	// scratch is made only for source code.
-	scratch   string
-	snapshot  source.Snapshot
-	rawSBOMs  [][]byte
-	hostPaths []string
-	toolNames []string
-	found     evidence
+	scratch     string
+	snapshot    source.Snapshot
+	rawSBOMs    [][]byte
+	sbomTargets []string
+	hostPaths   []string
+	toolNames   []string
+	found       evidence
 }
 
 func (r *run) examine(input io.Reader, consumed func()) (*result, error) {
@@ -96,6 +97,7 @@ func (x *examination) readReport(name string, content io.Reader) error {
 		return nil
 	}
 	x.rawSBOMs, x.found.provenance.Uploaded = append(x.rawSBOMs, outcome.SBOM), true
+	x.sbomTargets = append(x.sbomTargets, outcome.Coverage[0].Target)
 	total := 0
 	for _, raw := range x.rawSBOMs {
 		total += len(raw)
@@ -211,6 +213,7 @@ func (x *examination) examineSBOM() error {
 		}
 	}
 	matched, err := osv.Match(x.ctx, packages, data, x.sink)
+	matched.Target = report.JoinTargets(x.sbomTargets)
 	x.found.coverage = append(x.found.coverage, matched)
 	for i := range document.Components {
 		if packages[i].Checked {

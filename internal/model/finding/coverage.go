@@ -26,6 +26,8 @@ type Coverage struct {
 	Scanner string  `json:"scanner"`
 	Version string  `json:"version,omitempty"`
 	Outcome Outcome `json:"outcome"`
+	// Target is what the report says that it looked at, such as one image. It is empty for the repository.
+	Target string `json:"target,omitempty"`
 	// Format is the uploaded report's format; it is empty for an engine that Vaglio ran.
 	Format string `json:"format,omitempty"`
 	// Generation is the advisory generation that was used.
@@ -58,6 +60,7 @@ func (c *Coverage) EachText(change func(string) string) {
 		gap := &c.Gaps[i]
 		gap.Name, gap.Detail, gap.Remedy = change(gap.Name), change(gap.Detail), change(gap.Remedy)
 	}
+	c.Target = change(c.Target)
 	for _, texts := range [...][]string{c.Problems, c.Unchecked} {
 		for i, text := range texts {
 			texts[i] = change(text)

@@ -26,6 +26,14 @@ func (f *Finding) Append(b []byte) []byte {
 	return f.Metadata.Append(b)
 }
 
+// The metadata's flags share a byte, so that a new one leaves the encoding of other findings as it
+// was. Twins at one position are numbered by a checksum of that encoding, and must keep their numbers.
+const (
+	unratedBit = 1 << iota
+	maskedBit
+	lineHashBit
+)
+
 // Append adds the metadata's part of that encoding.
 func (m *Metadata) Append(b []byte) []byte {
 	for _, text := range m.texts() {
@@ -35,7 +43,10 @@ func (m *Metadata) Append(b []byte) []byte {
 	if m.Score > 0 { // NaN is not.
 		score = min(m.Score, 10)
 	}
-	b = append(appendCount(b, int(math.Round(score*100))), flag(m.Unrated))
+	b = append(appendCount(b, int(math.Round(score*100))), flag(m.Unrated)*unratedBit|flag(m.Masked)*maskedBit|flag(m.LineHash != "")*lineHashBit)
+	if m.LineHash != "" {
+		b = appendText(b, m.LineHash)
+	}
 	b = appendList(b, m.CWE, appendCount)
 	b = appendList(b, m.Advisories, appendText)
 	return appendList(appendList(b, m.Flow, appendStep), m.Related, appendStep)
@@ -100,7 +111,13 @@ func (d *Decoder) Finding(f *Finding) error {
 	for _, text := range m.texts() {
 		*text = d.text()
 	}
-	m.Score, m.Unrated = float64(d.count())/100, d.count() == 1
+	m.Score = float64(d.count()) / 100
+	flags := d.count()
+	m.Unrated, m.Masked, m.LineHash = flags&unratedBit != 0, flags&maskedBit != 0, ""
+	if flags&lineHashBit != 0 {
+		m.LineHash = d.text()
+		d.broken = d.broken || len(m.LineHash) != 2*lineHashBytes || strings.Trim(m.LineHash, "0123456789abcdef") != ""
+	}
 	m.CWE, m.Advisories = list(d, d.count), list(d, d.text)
 	m.Flow, m.Related = list(d, d.step), list(d, d.step)
 	return d.err()

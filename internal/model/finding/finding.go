@@ -41,6 +41,10 @@ type Metadata struct {
 	HelpURL string `json:"help_url,omitempty"`
 	// Commit is where in history a secret was seen.
 	Commit string `json:"commit,omitempty"`
+	// LineHash is a keyed digest of the tool's own hash of the code, which follows that code when lines move.
+	LineHash string `json:"line_hash,omitempty"`
+	// Masked marks a secret that arrived masked with no commit to pin it. Its fingerprint differs in every scan.
+	Masked bool `json:"masked,omitzero"`
 	// Flow is the path of the data from source to sink.
 	Flow []Step `json:"flow,omitempty"`
 	// Related holds the finding's further locations.
@@ -73,6 +77,8 @@ type Draft struct {
 	Secrets []string
 	// Unrecognisable marks a secret that arrived masked with no commit to pin it.
 	Unrecognisable bool
+	// ToolLineHash is the tool's hash of the code. It could confirm a guess at a secret there, so only a keyed digest of it is published.
+	ToolLineHash string
 }
 
 // Sink receives what a reader or engine finds, from one goroutine at a time. It does not keep

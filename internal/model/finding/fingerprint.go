@@ -43,6 +43,15 @@ func NewFingerprinter(key []byte, run string) *Fingerprinter {
 	return &Fingerprinter{mac: hmac.New(sha256.New, key), run: run}
 }
 
+const lineHashBytes = 8
+
+// LineHash returns the published form of a tool's own hash of some code.
+func (p *Fingerprinter) LineHash(toolHash string) string {
+	p.mac.Reset()
+	p.mac.Write([]byte("line hash " + toolHash))
+	return hex.EncodeToString(p.mac.Sum(nil)[:lineHashBytes])
+}
+
 // Of returns the fingerprint of the draft, or of the first of its twins.
 func (p *Fingerprinter) Of(draft *Draft) Fingerprint {
 	b := p.buffer[:0]

@@ -22,6 +22,7 @@ func badness(outcome finding.Outcome) uint { return uint(slices.Index(outcomesWo
 // MergeCoverage gives one entry for each scanner, in order of first appearance. The worst outcome wins and counts add up.
 func MergeCoverage(all []finding.Coverage) []finding.Coverage {
 	var merged []finding.Coverage
+	var targets []targetSet
 	places := map[string]int{}
 	for _, next := range all {
 		place, seen := places[next.Scanner]
@@ -29,7 +30,9 @@ func MergeCoverage(all []finding.Coverage) []finding.Coverage {
 			place = len(merged)
 			places[next.Scanner] = place
 			merged = append(merged, finding.Coverage{Scanner: next.Scanner, Outcome: next.Outcome, Isolation: next.Isolation})
+			targets = append(targets, targetSet{})
 		}
+		targets[place].add(next.Target)
 		c := &merged[place]
 		if badness(next.Outcome) > badness(c.Outcome) {
 			c.Outcome, c.Remedy = next.Outcome, cmp.Or(next.Remedy, c.Remedy)
@@ -41,6 +44,9 @@ func MergeCoverage(all []finding.Coverage) []finding.Coverage {
 		c.Findings += next.Findings
 		c.Millis += next.Millis
 		c.Problems, c.Unchecked = addNotes(c.Problems, next.Problems...), addNotes(c.Unchecked, next.Unchecked...)
+	}
+	for i := range merged {
+		merged[i].Target = targets[i].String()
 	}
 	return merged
 }

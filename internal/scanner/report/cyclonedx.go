@@ -65,12 +65,23 @@ func readCycloneDX(file *document) error {
 	d := file.open(bytes.NewReader(text), file.start)
 	var kind, version string
 	var vulnerabilities *held
+	var subject cycloneDXSubject
 	err = d.object(func(key string) (err error) {
 		switch key {
 		case "bomFormat":
 			return d.decode(&kind)
 		case "specVersion":
 			return d.decode(&version)
+		case "metadata":
+			if d.peek() != '{' {
+				return nil
+			}
+			return d.object(func(key string) error {
+				if key == "component" && d.peek() == '{' {
+					return subject.read(d)
+				}
+				return nil
+			})
 		case "components":
 			return d.array(func() error { return d.object(func(string) error { return nil }) })
 		case "vulnerabilities":
@@ -87,7 +98,7 @@ func readCycloneDX(file *document) error {
 		return d.invalid(`its "specVersion" is %.20q, and 1.2 to 1.7 are read`, version)
 	}
 	d.outcome.SBOM = text
-	d.cover(finding.Coverage{Scanner: "cyclonedx", Version: version})
+	d.cover(finding.Coverage{Scanner: "cyclonedx", Version: version, Target: subject.target()})
 	if err := d.end(); err != nil || vulnerabilities == nil {
 		return err
 	}

@@ -59,6 +59,15 @@ type grypeMatch struct {
 	} `json:"artifact"`
 }
 
+// grypeSource is what was scanned. For anything but an image, the target is a path.
+type grypeSource struct {
+	Type   word `json:"type"`
+	Target optional[struct {
+		Given word  `json:"userInput"`
+		Tags  words `json:"tags"`
+	}] `json:"target"`
+}
+
 func readGrype(d *document) error {
 	coverage, ignored := finding.Coverage{Scanner: "grype"}, 0
 	err := d.listing("matches", &coverage, func() error {
@@ -67,6 +76,13 @@ func readGrype(d *document) error {
 		switch key {
 		case "ignoredMatches":
 			return d.count(&ignored)
+		case "source":
+			var source optional[grypeSource]
+			err := d.decode(&source)
+			if image := source.value.Target.value; source.value.Type == "image" {
+				coverage.Target = imageTarget(string(image.Given), image.Tags.strings()...)
+			}
+			return err
 		case "descriptor":
 			var descriptor struct {
 				Version word `json:"version"`

@@ -58,10 +58,13 @@ type osvGroup struct {
 func readOSVScanner(d *document) error {
 	coverage, others := finding.Coverage{Scanner: "osv-scanner"}, 0
 	err := d.listing("results", &coverage, func() error {
-		return d.array(func() error { return readOSVSource(d) })
+		return d.array(func() error { return readOSVSource(d, &coverage) })
 	}, func(key string) error {
-		if key == "experimental_generic_findings" {
+		switch {
+		case key == "experimental_generic_findings":
 			return d.count(&others)
+		case key == "image_metadata" && d.peek() == '{': // Version 2 does not say which image.
+			coverage.Target = cmp.Or(coverage.Target, unnamedImage)
 		}
 		return nil
 	})
@@ -72,9 +75,10 @@ func readOSVScanner(d *document) error {
 	return err
 }
 
-func readOSVSource(d *document) error {
+func readOSVSource(d *document, coverage *finding.Coverage) error {
 	var source *struct {
 		Path string `json:"path"`
+		Type word   `json:"type"`
 	}
 	var later *held
 	listed := false
@@ -103,6 +107,9 @@ func readOSVSource(d *document) error {
 		return d.missing("source")
 	case !listed:
 		return d.missing("packages")
+	case source.Type == "docker": // Version 1 writes the image, or "ARCHIVE:/FILE".
+		image, _, _ := strings.Cut(source.Path, ":/")
+		coverage.Target = imageTarget(image)
 	}
 	return later.replay(read)
 }

@@ -47,6 +47,7 @@ type sarifRun struct {
 	extensions []sarifComponent
 	unlisted   memo[*sarifRule]
 	places     sarifPlaces
+	target     sarifTarget
 	// overrides are the levels that the invocation gave to rules.
 	overrides     []sarifOverride
 	sawInvocation bool
@@ -63,6 +64,10 @@ func (r *sarifRun) read(d *document) error {
 		switch key {
 		case "tool":
 			return r.readTool(d)
+		case "automationDetails":
+			return r.target.readAutomation(d)
+		case "properties":
+			return r.target.readProperties(d)
 		case "invocations":
 			r.sawInvocation = true
 			return d.array(func() error { return r.readInvocation(d) })
@@ -112,7 +117,7 @@ func (r *sarifRun) finish() error {
 	if !r.hasResults {
 		r.problem("The run has no list of results, which in SARIF means that the tool did not finish.")
 	}
-	r.coverage.Scanner = r.tool.scanner
+	r.coverage.Scanner, r.coverage.Target = r.tool.scanner, r.target.name()
 	r.cover(r.coverage)
 	if !slices.ContainsFunc(knownTools, func(known knownTool) bool { return known.scanner == r.tool.scanner }) {
 		r.outcome.ToolNames = append(r.outcome.ToolNames, r.driver.name)

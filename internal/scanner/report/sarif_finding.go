@@ -33,6 +33,10 @@ func (r *sarifRun) send(e *sarifResult) error {
 	}
 	e.rate(draft, rule)
 	r.place(e, rule, component)
+	draft.ToolLineHash = r.lineHash(e)
+	if r.tool.scanner == "grype" && r.target.image == "" {
+		r.target.image = imageInGrypeMessage(draft.Message)
+	}
 	if own := finding.Category(e.Properties.Category); draft.Category != finding.Secret && slices.Contains(finding.Categories, own) {
 		draft.Category = own
 	}

@@ -39,6 +39,15 @@ func (r *sarifRun) identifySecret(e *sarifResult) {
 	}
 }
 
+// lineHash returns CodeQL's hash of the first 100 characters from the start of the line, white space
+// aside, with the result's place in that line. Other tools fill the same key with anything unique.
+func (r *sarifRun) lineHash(e *sarifResult) string {
+	if r.tool.scanner != "codeql" || e.Fingerprints.Line == "" {
+		return ""
+	}
+	return string(e.Fingerprints.Line + "@" + e.Fingerprints.Column)
+}
+
 // packagePatterns match the ways in which dependency scanners name a package in a message.
 var packagePatterns = sync.OnceValue(func() []*regexp.Regexp {
 	return []*regexp.Regexp{

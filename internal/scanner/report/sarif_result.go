@@ -26,6 +26,8 @@ type sarifResult struct {
 	}] `json:"suppressions"`
 	Fingerprints struct {
 		Commit word `json:"commitSha"`
+		Line   word `json:"primaryLocationLineHash"`
+		Column word `json:"primaryLocationStartColumnFingerprint"`
 	} `json:"partialFingerprints"`
 	Properties sarifProperties `json:"properties"`
 }

@@ -21,9 +21,11 @@ var trivyFormat = format{
 
 // trivyReport reads schema 2, the bare list of targets that came before it, and cluster reports.
 type trivyReport struct {
-	coverage   finding.Coverage
-	artifact   string
-	suppressed int
+	coverage     finding.Coverage
+	artifact     string
+	artifactType word
+	imageTags    words
+	suppressed   int
 }
 
 func readTrivy(d *document) (err error) {
@@ -32,6 +34,12 @@ func readTrivy(d *document) (err error) {
 		err = t.readTargets(d, "")
 	} else {
 		err = t.readReport(d)
+	}
+	// The report of an image's SBOM has that image's tags.
+	if t.artifactType == "container_image" {
+		t.coverage.Target = imageTarget(t.artifact, t.imageTags.strings()...)
+	} else if len(t.imageTags) > 0 {
+		t.coverage.Target = imageTarget("", t.imageTags.strings()...)
 	}
 	t.coverage.Unchecked = noteIgnored(t.suppressed)
 	d.cover(t.coverage)
@@ -53,6 +61,12 @@ func (t *trivyReport) readReport(d *document) error {
 			known = true
 		case "ArtifactName":
 			return d.decode(&t.artifact)
+		case "ArtifactType":
+			return d.decode(&t.artifactType)
+		case "Metadata":
+			var metadata optional[struct{ RepoTags words }]
+			err = d.decode(&metadata)
+			t.imageTags = metadata.value.RepoTags
 		case "Trivy":
 			var trivy struct{ Version word }
 			err = d.decode(&trivy)

@@ -137,3 +137,11 @@ func at[T any](list []T, i index) *T {
 	}
 	return &list[i-1]
 }
+
+func (w words) strings() []string {
+	texts := make([]string, len(w))
+	for i, text := range w {
+		texts[i] = string(text)
+	}
+	return texts
+}
