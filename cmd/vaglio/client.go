@@ -49,8 +49,12 @@ func (f connectionFlags) connect(ctx context.Context, work func(context.Context,
 	return errors.New(client.Line(err.Error()))
 }
 
-// locate says which branch and commit the folder holds.
-func locate(ctx context.Context, folder, defaultBranch string) client.Origin {
-	checkout, _ := source.Inspect(ctx, folder)
-	return client.Locate(client.Origin{Branch: checkout.Branch, Commit: checkout.Commit}, os.Getenv, defaultBranch)
+// surroundings looks at the checkout that holds folder. The files in notCode are no change to it.
+func surroundings(ctx context.Context, folder string, project client.Project, notCode ...string) client.Surroundings {
+	checkout, err := source.Inspect(ctx, folder, notCode...)
+	// Reports can be sent from a machine without Git. With it, what cannot be compared counts as changed.
+	if err != nil && checkout.Commit != "" {
+		checkout.Modified = "a file that Git could not compare"
+	}
+	return client.Surroundings{Checkout: checkout, Project: project, Getenv: os.Getenv}
 }

@@ -11,7 +11,9 @@ import (
 	"vaglio/internal/client"
 	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/finding"
+	"vaglio/internal/model/gitref"
 	"vaglio/internal/model/scanstatus"
+	"vaglio/internal/scanner/source"
 )
 
 // scanChoice names a scan by its id, or as the latest of a project's branch.
@@ -49,7 +51,29 @@ func (c *scanChoice) choose(ctx context.Context, s session, fits func(apitype.Sc
 	if err != nil {
 		return apitype.Scan{}, err
 	}
-	return s.Latest(ctx, owner.Name, *cmp.Or(c.Branch, new(locate(ctx, ".", owner.DefaultBranch).Branch)), fits)
+	branch, err := branchHere(ctx, s, owner, c.Branch)
+	if err != nil {
+		return apitype.Scan{}, err
+	}
+	return s.Latest(ctx, owner.Name, branch, fits)
+}
+
+// branchHere returns the named branch, or else the name that a scan from this folder would get. Local
+// work that was never scanned is shown as its branch.
+func branchHere(ctx context.Context, s session, project client.Project, named *string) (string, error) {
+	if named != nil {
+		return *named, nil
+	}
+	here := surroundings(ctx, cmp.Or(source.Top("."), "."), project)
+	origin, err := here.Locate(ctx)
+	if err != nil || !gitref.IsLocal(origin.Branch) {
+		return origin.Branch, err
+	}
+	scans, err := s.Scans(ctx, project.Name, origin.Branch)
+	if len(scans) == 0 {
+		return here.Checkout.Branch, err
+	}
+	return origin.Branch, nil
 }
 
 type findingsCommand struct {

@@ -16,8 +16,10 @@ import (
 
 type submitFlags struct {
 	Project        string          `required:"" placeholder:"NAME" help:"The project that the scan belongs to."`
-	Branch         *string         `placeholder:"NAME" help:"Default: from GitHub Actions, GitLab CI or Git. Empty for none."`
-	Commit         string          `placeholder:"ID" help:"Default: from Git, GitHub Actions or GitLab CI."`
+	Branch         *string         `placeholder:"NAME" help:"Default: from the CI system or Git. Empty for none."`
+	Commit         string          `placeholder:"ID" help:"Default: from Git or the CI system."`
+	Target         *string         `placeholder:"NAME" help:"What is looked at. Default: the image or category that a report names, or a scanned folder's path in its repository."`
+	Release        *string         `placeholder:"NAME" help:"Keep the scan as this release. Default: the tag that CI is building. Empty for none."`
 	Reapply        bool            `help:"Carry earlier decisions over before the verdict, where the project allows that."`
 	NoWait         bool            `env:"-" help:"Exit 0 once the scan is accepted, without a verdict."`
 	IdempotencyKey string          `env:"-" placeholder:"KEY" help:"Makes running the same command again return the same scan."`
@@ -36,10 +38,21 @@ type scanCommand struct {
 }
 
 func (c *scanCommand) Run(ctx context.Context) error {
-	return c.Submit.run(ctx, c.Folder, apitype.Submission{Format: protocol.SourceFormat}, func(ctx context.Context, s session) ([]client.Input, error) {
+	return c.Submit.Connection.connect(ctx, func(ctx context.Context, s session) error {
+		here, submission, err := c.Submit.prepare(ctx, s, c.Folder)
+		if err != nil {
+			return err
+		}
+		submission.Format = protocol.SourceFormat
+		// A scan of one part of a repository must not replace that of another.
+		submission.Target = *cmp.Or(c.Submit.Target, new(here.Checkout.Within(c.Folder)))
 		s.status.Show("Packing "+c.Folder, "")
 		archive, err := client.PackFolder(ctx, c.Folder)
-		return []client.Input{archive}, err
+		if err != nil {
+			return err
+		}
+		defer archive.Close()
+		return c.Submit.send(ctx, s, here.Project, submission, archive)
 	})
 }
 
@@ -55,44 +68,62 @@ func (c *importCommand) Run(ctx context.Context) error {
 	if at := slices.Index(c.Files, "-"); at >= 0 && slices.Contains(c.Files[at+1:], "-") {
 		return errors.New("standard input can be read only once; give - once")
 	}
-	submission := apitype.Submission{Format: c.Format, AllowEmpty: c.AllowEmpty, Root: cmp.Or(c.Root, source.Top("."))}
-	return c.Submit.run(ctx, ".", submission, func(context.Context, session) (inputs []client.Input, err error) {
-		for _, path := range c.Files {
-			input, err := client.OpenReport(path)
-			if inputs = append(inputs, input); err != nil {
-				return inputs, err
-			}
+	return c.Submit.Connection.connect(ctx, func(ctx context.Context, s session) error {
+		top := source.Top(".")
+		here, submission, err := c.Submit.prepare(ctx, s, cmp.Or(top, "."), c.Files...)
+		if err != nil {
+			return err
 		}
-		return inputs, nil
+		submission.Format, submission.AllowEmpty, submission.Root = c.Format, c.AllowEmpty, cmp.Or(c.Root, top)
+		reports := make([]client.Input, len(c.Files))
+		for i, path := range c.Files {
+			if reports[i], err = client.OpenReport(path); err != nil {
+				return err
+			}
+			defer reports[i].Close()
+		}
+		return c.Submit.send(ctx, s, here.Project, submission, reports...)
 	})
 }
 
-func (f *submitFlags) run(ctx context.Context, folder string, submission apitype.Submission, open func(context.Context, session) ([]client.Input, error)) error {
-	return f.Connection.connect(ctx, func(ctx context.Context, s session) error {
-		owner, err := s.Project(ctx, f.Project)
-		if err != nil {
-			return err
-		}
-		inputs, err := open(ctx, s)
-		for _, input := range inputs {
-			defer input.Close()
-		}
-		if err != nil {
-			return err
-		}
-		origin := locate(ctx, folder, owner.DefaultBranch)
-		submission.Branch, submission.Commit = *cmp.Or(f.Branch, &origin.Branch), cmp.Or(f.Commit, origin.Commit)
-		submission.Reapply, submission.Key = f.Reapply, f.IdempotencyKey
-		accepted, err := s.Submit(ctx, owner.Name, submission, inputs)
-		if err != nil {
-			return err
-		}
-		s.status.Say("Accepted as scan %d (job %d) of %s, %s", accepted.ID, accepted.JobID, accepted.Project, describeBranch(accepted.Branch))
-		if f.NoWait {
-			return f.Report.print(client.Outcome{Scan: accepted, URL: s.Link(accepted.ID)})
-		}
-		return f.Report.await(ctx, s, accepted.ID, accepted.JobID)
-	})
+// prepare finds out where the code in folder comes from, before any long work.
+func (f *submitFlags) prepare(ctx context.Context, s session, folder string, reports ...string) (client.Surroundings, apitype.Submission, error) {
+	project, err := s.Project(ctx, f.Project)
+	if err != nil {
+		return client.Surroundings{}, apitype.Submission{}, err
+	}
+	here := surroundings(ctx, folder, project, append([]string{f.Report.Markdown}, reports...)...)
+	here.Branch, here.Commit = f.Branch, f.Commit
+	origin, err := here.Locate(ctx)
+	if err != nil {
+		return here, apitype.Submission{}, err
+	}
+	if origin.Why != "" {
+		s.status.Say("The scan is %s, because %s. --branch overrides that.", describeBranch(origin.Branch), origin.Why)
+	}
+	if advice := here.BranchAdvice(origin); advice != "" {
+		s.status.Say("%s", advice)
+	}
+	return here, apitype.Submission{
+		Branch: origin.Branch, Commit: origin.Commit, DefaultBranch: origin.DefaultBranch,
+		Target: *cmp.Or(f.Target, new("")), Release: *cmp.Or(f.Release, &origin.Release), Reapply: f.Reapply, Key: f.IdempotencyKey,
+	}, nil
+}
+
+func (f *submitFlags) send(ctx context.Context, s session, project client.Project, submission apitype.Submission, inputs ...client.Input) error {
+	accepted, err := s.Submit(ctx, project.Name, submission, inputs)
+	if err != nil {
+		return err
+	}
+	where := describeBranch(accepted.Branch)
+	if submission.Release != "" {
+		where += ", as release " + submission.Release
+	}
+	s.status.Say("Accepted as scan %d (job %d) of %s, %s", accepted.ID, accepted.JobID, accepted.Project, where)
+	if f.NoWait {
+		return f.Report.print(client.Outcome{Scan: accepted, URL: s.Link(accepted.ID)})
+	}
+	return f.Report.await(ctx, s, accepted.ID, accepted.JobID)
 }
 
 func describeBranch(branch string) string {

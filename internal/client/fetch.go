@@ -19,20 +19,30 @@ import (
 // scansSearched is how many of the latest scans are searched for a fitting one.
 const scansSearched = 100
 
-// Latest returns the latest scan that fits, of the branch or, without one, of any.
-func (c *Client) Latest(ctx context.Context, projectName, branch string, fits func(apitype.Scan) bool) (apitype.Scan, error) {
-	query, where := url.Values{"limit": {fmt.Sprint(scansSearched)}}, projectName
+// Scans returns the latest scans of the branch or, without one, of any.
+func (c *Client) Scans(ctx context.Context, projectName, branch string) ([]apitype.Scan, error) {
+	query := url.Values{"limit": {fmt.Sprint(scansSearched)}}
 	if branch != "" {
 		query.Set("branch", branch)
-		where = fmt.Sprintf("the branch %s of %s", branch, projectName)
 	}
 	var page struct {
 		Items []apitype.Scan `json:"items"`
 	}
-	if err := c.call(ctx, http.MethodGet, "/projects/"+url.PathEscape(projectName)+"/scans?"+query.Encode(), &page); err != nil {
+	err := c.call(ctx, http.MethodGet, "/projects/"+url.PathEscape(projectName)+"/scans?"+query.Encode(), &page)
+	return page.Items, err
+}
+
+// Latest returns the latest of those scans that fits.
+func (c *Client) Latest(ctx context.Context, projectName, branch string, fits func(apitype.Scan) bool) (apitype.Scan, error) {
+	scans, err := c.Scans(ctx, projectName, branch)
+	if err != nil {
 		return apitype.Scan{}, err
 	}
-	for _, candidate := range page.Items {
+	where := projectName
+	if branch != "" {
+		where = fmt.Sprintf("the branch %s of %s", branch, projectName)
+	}
+	for _, candidate := range scans {
 		if fits(candidate) {
 			return candidate, nil
 		}

@@ -2,88 +2,159 @@ package client
 
 import (
 	"cmp"
-	"os"
-	"strconv"
+	"context"
+	"fmt"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-
 	"vaglio/internal/model/gitref"
+	"vaglio/internal/scanner/source"
 )
 
-// Origin is where code comes from. Either part may be empty.
-type Origin struct{ Branch, Commit string }
-
-// pipeline is what a CI system says that it is running on.
-type pipeline struct {
-	Origin
-	// request is the number of the pull or merge request, whose source Branch then is.
-	request string
-	fork    bool
-	// foreign says that the job may be looking at other code than its branch's.
-	foreign bool
+// Origin is what to call the code in a folder. Any part may be empty.
+type Origin struct {
+	Branch, Commit, Release string
+	// DefaultBranch is the repository's own.
+	DefaultBranch string
+	// Why says why the code did not get the name that one might expect.
+	Why string
+	// InCI says that a CI system runs the client.
+	InCI bool
 }
 
-// Locate decides what to call the code. The default branch's scans are everyone's baseline and the
-// source of reapplied decisions, so only that branch's own code gets its name.
-func Locate(checkout Origin, getenv func(string) string, defaultBranch string) Origin {
-	var p pipeline
+// Surroundings are what the client can see of where its code comes from.
+type Surroundings struct {
+	Checkout source.Checkout
+	Project  Project
+	// Branch and Commit are what the user named, if anything.
+	Branch *string
+	Commit string
+	Getenv func(name string) string
+}
+
+// Locate decides what to call the code. The default branch's scans are everyone's baseline, so only
+// that branch's own committed code gets its name. It refuses to judge a request by other code than the request's.
+func (s Surroundings) Locate(ctx context.Context) (Origin, error) {
+	b, inCI := detectBuild(s.Getenv)
+	origin := Origin{Commit: cmp.Or(s.Checkout.Commit, b.commit), DefaultBranch: cmp.Or(b.defaultBranch, s.Checkout.DefaultBranch), InCI: inCI}
+	var err error
 	switch {
-	case getenv("GITHUB_ACTIONS") == "true":
-		p = gitHub(getenv)
-	case getenv("GITLAB_CI") == "true":
-		p = gitLab(getenv)
+	case !inCI:
+		s.nameOwnWork(&origin)
+	case b.unknown:
+		if origin.Branch = s.Checkout.Branch; s.isDefault(origin) {
+			origin.Branch, origin.Why = "", "this CI system is not known, and may check a request out under its target's name"
+		}
+	case b.request != "" || b.mergeQueue:
+		err = s.nameRequest(ctx, b, &origin)
 	default:
-		p.Origin = checkout
+		s.nameBuild(ctx, b, &origin)
 	}
-	located := Origin{p.Branch, cmp.Or(checkout.Commit, p.Commit)}
-	stored, _ := gitref.Branch(p.Branch)
-	switch isDefault := stored == defaultBranch; {
-	case p.request != "" && (p.fork || isDefault):
-		located.Branch = "pr-" + p.request + ":" + p.Branch // No Git branch has a colon in its name.
-	case isDefault && (p.foreign || p.Branch != defaultBranch || p.Commit != "" && p.Commit != located.Commit):
-		located.Branch = ""
+	if s.Branch != nil {
+		origin.Branch, origin.Why = *s.Branch, ""
 	}
-	return located
+	origin.Commit = cmp.Or(s.Commit, origin.Commit)
+	return origin, err
 }
 
-func gitHub(getenv func(string) string) pipeline {
-	p := pipeline{Origin: Origin{Commit: getenv("GITHUB_SHA")}}
-	if p.Branch = getenv("GITHUB_HEAD_REF"); p.Branch != "" {
-		type side struct {
-			Repo struct {
-				Name string `json:"full_name"`
-			} `json:"repo"`
-		}
-		var event struct {
-			Request struct {
-				Number int  `json:"number"`
-				Head   side `json:"head"`
-				Base   side `json:"base"`
-			} `json:"pull_request"`
-		}
-		// Without the event, as in a container, the request still never gets the default branch's name.
-		data, _ := os.ReadFile(getenv("GITHUB_EVENT_PATH"))
-		_ = json.Unmarshal(data, &event)
-		p.request, p.fork = strconv.Itoa(event.Request.Number), event.Request.Head != event.Request.Base
-		return p
-	}
-	if branch, ok := strings.CutPrefix(getenv("GITHUB_REF"), "refs/heads/"); ok {
-		p.Branch = branch
-	}
-	// Events such as workflow_run and issue_comment name the default branch whatever they are about.
-	event := getenv("GITHUB_EVENT_NAME")
-	p.foreign = event != "push" && event != "schedule" && event != "workflow_dispatch" && event != ""
-	return p
+// isDefault reports whether the origin's branch is the project's default one, or the repository's, which the project may yet take.
+func (s Surroundings) isDefault(origin Origin) bool {
+	stored, _ := gitref.Branch(origin.Branch)
+	return stored != "" && (stored == s.Project.DefaultBranch || stored == origin.DefaultBranch)
 }
 
-func gitLab(getenv func(string) string) pipeline {
-	p := pipeline{Origin: Origin{getenv("CI_COMMIT_BRANCH"), getenv("CI_COMMIT_SHA")}}
-	if p.request = getenv("CI_MERGE_REQUEST_IID"); p.request != "" {
-		p.Branch, p.fork = getenv("CI_MERGE_REQUEST_SOURCE_BRANCH_NAME"), getenv("CI_MERGE_REQUEST_SOURCE_PROJECT_ID") != getenv("CI_MERGE_REQUEST_PROJECT_ID")
-	} else if p.request = getenv("CI_EXTERNAL_PULL_REQUEST_IID"); p.request != "" {
-		p.Branch = getenv("CI_EXTERNAL_PULL_REQUEST_SOURCE_BRANCH_NAME")
-		p.fork = getenv("CI_EXTERNAL_PULL_REQUEST_SOURCE_REPOSITORY") != getenv("CI_EXTERNAL_PULL_REQUEST_TARGET_REPOSITORY")
+// nameOwnWork names the code on someone's own machine.
+func (s Surroundings) nameOwnWork(origin *Origin) {
+	origin.Branch = s.Checkout.Branch
+	changed := s.Checkout.Changed()
+	if changed != "" {
+		origin.Commit = "" // The scan must not count towards that commit's gate.
 	}
-	return p
+	if !s.isDefault(*origin) {
+		return
+	}
+	switch {
+	case changed != "":
+		origin.Why = changed + " is not committed"
+	case s.Checkout.OutOfStep:
+		origin.Why = "it has commits that are not pushed, or lacks some that are"
+	default:
+		return
+	}
+	origin.Branch = gitref.Local(origin.Branch)
+}
+
+// nameBuild names the code in the build of a branch or a tag.
+func (s Surroundings) nameBuild(ctx context.Context, b build, origin *Origin) {
+	checkout := s.Checkout
+	unchecked := checkout.Commit == "" || b.commit == ""
+	isBuilt := unchecked || checkout.Resolve(ctx, b.commit) == checkout.Commit
+	otherCode := fmt.Sprintf("the build is of commit %.12s, and %.12s is checked out", b.commit, checkout.Commit)
+	if b.tag != "" {
+		if origin.Release = b.tag; !isBuilt {
+			origin.Release, origin.Why = "", otherCode
+		}
+		return
+	}
+	origin.Branch = b.branch
+	switch {
+	case !s.isDefault(*origin):
+		if !isBuilt && !checkout.Holds(ctx, b.commit) {
+			origin.Why = otherCode
+		}
+	case !isBuilt:
+		origin.Why = otherCode
+	case b.indirect || strings.HasPrefix(b.branch, "refs/heads/"):
+		origin.Why = "this kind of build names the default branch even when it is about other code"
+	case checkout.Modified != "": // Untracked files are the build's own output.
+		origin.Why = "the build has changed " + checkout.Modified
+	}
+	if origin.Why != "" {
+		origin.Branch = ""
+	}
+}
+
+// nameRequest names the code in the build of a pull or merge request.
+func (s Surroundings) nameRequest(ctx context.Context, b build, origin *Origin) error {
+	if origin.Branch = b.branch; b.request != "" && (b.fork || b.branch == "" || s.isDefault(*origin)) {
+		origin.Branch = "pr-" + b.request + ":" + b.branch // No Git branch has a colon in its name.
+	}
+	if s.Branch != nil && *s.Branch != b.branch && *s.Branch == s.Project.DefaultBranch {
+		return nil // The job scans the default branch on purpose.
+	}
+	checkout, head := s.Checkout, cmp.Or(b.head, b.commit)
+	if b.checksOutBase {
+		head = b.head
+	}
+	switch {
+	case b.checksOutBase && (checkout.Commit == "" || head == ""):
+		if s.Commit == "" || checkout.Commit == b.commit {
+			return fmt.Errorf("under pull_request_target the default checkout is the base branch, and without Git and the event's file nothing shows that this is the request's code; %s", checkOutHead)
+		}
+	case checkout.Commit == "" || head == "":
+	case !b.checksOutBase && b.commit != "" && strings.HasPrefix(checkout.Commit, b.commit):
+	case checkout.Holds(ctx, head):
+		// A merge that each job makes for itself has a different id in each.
+		origin.Commit = checkout.Resolve(ctx, head)
+	case b.checksOutBase:
+		return fmt.Errorf("commit %.12s is checked out, which neither is nor merges the request's head %.12s: under pull_request_target the default checkout is the base branch; %s", checkout.Commit, head, checkOutHead)
+	default:
+		return fmt.Errorf("commit %.12s is checked out, which neither is nor merges the request's head %.12s; check the request out before this step", checkout.Commit, head)
+	}
+	return nil
+}
+
+const checkOutHead = "give the checkout step `ref: ${{ github.event.pull_request.head.sha }}` and run nothing from that code"
+
+// BranchAdvice warns of a project whose default branch is not the repository's. It is empty when there is nothing to say.
+func (s Surroundings) BranchAdvice(origin Origin) string {
+	var difference string
+	switch ours := s.Project.DefaultBranch; {
+	case origin.DefaultBranch == "" && ours == "main" && s.Checkout.UsualBranch == "master":
+		difference = "this repository has master and no main"
+	case origin.DefaultBranch != "" && origin.DefaultBranch != ours && !s.Project.DefaultBranchAssumed:
+		difference = "this repository's is " + origin.DefaultBranch
+	default:
+		return ""
+	}
+	return fmt.Sprintf("The default branch of %s is %s, but %s. A maintainer can change it in the project's settings.", s.Project.Name, s.Project.DefaultBranch, difference)
 }

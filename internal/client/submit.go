@@ -23,6 +23,8 @@ type Project struct {
 	ID            int64  `json:"id"`
 	Name          string `json:"name"`
 	DefaultBranch string `json:"default_branch"`
+	// DefaultBranchAssumed says that the project will take the repository's default branch with its first scan.
+	DefaultBranchAssumed bool `json:"default_branch_assumed"`
 }
 
 // Project returns a project, and so also tries the address and the token before any long work.
@@ -42,6 +44,7 @@ func (c *Client) Submit(ctx context.Context, projectName string, submission apit
 	key := cmp.Or(submission.Key, rand.Text())
 	query := url.Values{
 		"format": {submission.Format}, "branch": {submission.Branch}, "commit": {submission.Commit}, "root": {submission.Root},
+		"target": {submission.Target}, "release": {submission.Release}, "default_branch": {submission.DefaultBranch},
 		"allow_empty": {strconv.FormatBool(submission.AllowEmpty)}, "reapply": {strconv.FormatBool(submission.Reapply)},
 	}
 	err = c.retry(ctx, func() error {

@@ -54,6 +54,37 @@ func Inspect(ctx context.Context, folder string, notCode ...string) (Checkout, e
 // Changed names a file that makes the folder differ from its commit, or is empty.
 func (c Checkout) Changed() string { return cmp.Or(c.Modified, c.Untracked) }
 
+// Resolve returns the full id of the commit that an id, a short one or a tag's, stands for. It is empty if the repository lacks it.
+func (c Checkout) Resolve(ctx context.Context, id string) string {
+	return cmp.Or(commitOf(ctx, c.Top, id), c.parent(ctx, id))
+}
+
+// Holds reports whether the commit checked out is the one named, or merges or descends from it.
+func (c Checkout) Holds(ctx context.Context, id string) bool {
+	_, err := git(ctx, c.Top, "merge-base", "--is-ancestor", "--end-of-options", id, c.Commit)
+	return err == nil || c.parent(ctx, id) != ""
+}
+
+// parent returns the parent whose id starts so. A shallow clone lacks the parents, but the commit still names them.
+func (c Checkout) parent(ctx context.Context, start string) string {
+	header, _, _ := strings.Cut(gitLine(ctx, c.Top, "cat-file", "commit", c.Commit), "\n\n")
+	for line := range strings.SplitSeq(header, "\n") {
+		if id, ok := strings.CutPrefix(line, "parent "); ok && strings.HasPrefix(id, start) {
+			return id
+		}
+	}
+	return ""
+}
+
+// Within returns the path of folder in the work tree, which is empty for its top and outside one.
+func (c Checkout) Within(folder string) string {
+	folder, _ = realPath(folder)
+	if inside, ok := strings.CutPrefix(folder, c.Top+"/"); ok && c.Top != "" {
+		return inside
+	}
+	return ""
+}
+
 // mainRemote names the remote that the team shares, or is empty when there is none. By convention
 // that is "upstream" in the clone of a fork.
 func mainRemote(ctx context.Context, top, branch string) string {
