@@ -27,9 +27,7 @@ var (
 func TestGenerate(t *testing.T) {
 	binary, folder := *releasedBinary, *generateInto
 	if binary == "" {
-		var err error
-		binary, err = harness.Binary()
-		check(t, err)
+		binary = todaysBinary(t)
 	}
 	if folder == "" {
 		folder = t.TempDir()

@@ -35,11 +35,16 @@ func newInstance(t *testing.T, binary string, r *record) *instance {
 func restore(t *testing.T, binary string, r *record) *instance {
 	t.Helper()
 	in := newInstance(t, binary, r)
-	in.run(t, "restore", r.backupFile())
-	in.adapt(t)
-	check(t, os.WriteFile(in.keyFile(), []byte(r.Secrets.InstanceKey), 0o600))
-	in.startWeb(t)
+	in.restoreAndServe(t)
 	return in
+}
+
+func (in *instance) restoreAndServe(t *testing.T) {
+	t.Helper()
+	in.run(t, "restore", in.backupFile())
+	in.adapt(t)
+	check(t, os.WriteFile(in.keyFile(), []byte(in.Secrets.InstanceKey), 0o600))
+	in.startWeb(t)
 }
 
 // adapt changes the few rows that would tie the test to the day and the ports of the backup.

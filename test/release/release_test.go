@@ -37,9 +37,14 @@ func check(t *testing.T, err error) {
 // Each call gives a database of its own, so a test may change whatever it likes.
 func upgraded(t *testing.T) *instance {
 	t.Helper()
+	return restore(t, todaysBinary(t), load(t, releasedData))
+}
+
+func todaysBinary(t *testing.T) string {
+	t.Helper()
 	binary, err := harness.Binary()
 	check(t, err)
-	return restore(t, binary, load(t, releasedData))
+	return binary
 }
 
 func TestEveryAnswerStays(t *testing.T) {
@@ -51,6 +56,18 @@ func TestEveryAnswerStays(t *testing.T) {
 	t.Run("after the waiting jobs", func(t *testing.T) {
 		in.compare(t, slices.DeleteFunc(in.Answers, func(a answer) bool { return a.ChangedByWaitingJobs }))
 	})
+}
+
+// People often start a new server once before they restore. It then has today's schema, and the backup an older one.
+func TestRestoreReplacesAServerThatWasOnlyStarted(t *testing.T) {
+	in := newInstance(t, todaysBinary(t), load(t, releasedData))
+	unused := in.start(t, "serve", "--listen", "127.0.0.1:0")
+	_, err := unused.Await(`one-time link`)
+	check(t, err)
+	check(t, unused.Stop())
+
+	in.restoreAndServe(t)
+	in.compare(t, in.Answers)
 }
 
 func TestWaitingJobsComplete(t *testing.T) {
