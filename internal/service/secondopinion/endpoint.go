@@ -1,10 +1,8 @@
 package secondopinion
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"io"
 	"net/url"
 	"strings"
 	"time"
@@ -109,11 +107,7 @@ func (s *Service) unlock(status Status) (Endpoint, error) {
 	if !status.HasKey {
 		return Endpoint{Destination: status.Destination}, nil
 	}
-	var key []byte
-	plain, err := s.vault.Decrypt(bytes.NewReader(status.sealedKey))
-	if err == nil {
-		key, err = io.ReadAll(plain)
-	}
+	key, err := s.vault.Unseal(status.sealedKey)
 	if err != nil {
 		return Endpoint{}, fault.AdvisorKeyLost.New("The Advisor's key does not open under this instance key. An admin must enter it again.")
 	}
@@ -124,12 +118,5 @@ func (s *Service) seal(key string) ([]byte, error) {
 	if key == "" {
 		return nil, nil
 	}
-	var sealed bytes.Buffer
-	plain, err := s.vault.Encrypt(&sealed)
-	if err != nil {
-		return nil, err
-	}
-	_, err = io.WriteString(plain, key)
-	err = errors.Join(err, plain.Close())
-	return sealed.Bytes(), err
+	return s.vault.Seal([]byte(key))
 }

@@ -1,12 +1,10 @@
 package webhook
 
 import (
-	"bytes"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
-	"errors"
 	"net/url"
 	"strings"
 
@@ -50,18 +48,16 @@ func (d destination) sign(id, timestamp string, body []byte) string {
 }
 
 func (d destination) seal(key *vault.Key) ([]byte, error) {
-	var sealed bytes.Buffer
-	plain, err := key.Encrypt(&sealed)
+	plain, err := json.Marshal(d)
 	if err != nil {
 		return nil, err
 	}
-	err = errors.Join(json.MarshalWrite(plain, d), plain.Close())
-	return sealed.Bytes(), err
+	return key.Seal(plain)
 }
 
 func unseal(key *vault.Key, sealed []byte) (d destination, err error) {
-	plain, err := key.Decrypt(bytes.NewReader(sealed))
-	if err != nil || json.UnmarshalRead(plain, &d) != nil {
+	plain, err := key.Unseal(sealed)
+	if err != nil || json.Unmarshal(plain, &d) != nil {
 		return d, fault.WebhookLost.New("The webhook was set under an instance key that has since been replaced. Set it again.")
 	}
 	return d, nil
