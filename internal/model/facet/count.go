@@ -54,7 +54,7 @@ func countEach[T ~string](v *View, name Name, values []T, within *Set) map[T]int
 type Count struct {
 	Value string `json:"value"`
 	Count int    `json:"count"`
-	// from is where the first stretch that was counted begins, for a file.
+	// from is the ordinal at which to look for a file's first counted finding.
 	from uint32
 }
 

@@ -3,16 +3,9 @@
 package facet
 
 import (
-	"bytes"
-	"encoding/gob"
-	"errors"
-	"fmt"
-	"io"
-	"slices"
 	"strings"
 
 	"github.com/RoaringBitmap/roaring/v2"
-	"github.com/klauspost/compress/s2"
 
 	"vaglio/internal/model/finding"
 )
@@ -23,7 +16,7 @@ type Set = roaring.Bitmap
 // Name is a property that findings are filtered and counted by.
 type Name string
 
-// The facets. The last three have the one value Yes.
+// The facets. The last three are marks: their only value is Yes. The names are stored, so they never change.
 const (
 	Severity           Name = "severity"
 	Category           Name = "category"
@@ -39,17 +32,16 @@ const (
 )
 
 // Index describes a scan's evidence. It is built at publication and never changes.
-// Its exported fields are its stored form.
 type Index struct {
 	Size       uint32
 	Components int
 	Sets       map[Name]map[string]*Set
 	Columns    map[Name]*Column
-	// Files holds, in order, each stretch of ordinals with one path.
+	// Files lists the runs of consecutive findings that share a path, in order.
 	Files []File
 }
 
-// File is a stretch of ordinals, from Start up to the next stretch, with one path.
+// File is a run of findings with one path, from the ordinal Start up to the start of the next run.
 type File struct {
 	Path  string
 	Start uint32
@@ -98,47 +90,7 @@ func (x *Index) add(name Name, value string) {
 	set.Add(x.Size)
 }
 
-const storedBlock = 32 << 10
-
-// Encode returns the stored form.
-func (x *Index) Encode() ([]byte, error) {
-	for _, sets := range x.Sets {
-		for _, set := range sets {
-			set.RunOptimize()
-		}
-	}
-	// gob holds a whole value in memory, several times over, so the files follow a part at a time.
-	var stored bytes.Buffer
-	compressor := s2.NewWriter(&stored, s2.WriterBlockSize(storedBlock), s2.WriterConcurrency(1))
-	encoder, head := gob.NewEncoder(compressor), *x
-	head.Files = nil
-	err := encoder.Encode(head)
-	for files := range slices.Chunk(x.Files, 4096) {
-		err = errors.Join(err, encoder.Encode(files))
-	}
-	err = errors.Join(err, compressor.Close())
-	return stored.Bytes(), err
-}
-
-// Decode reads the stored form.
-func Decode(data []byte) (*Index, error) {
-	x := new(Index)
-	decoder := gob.NewDecoder(s2.NewReader(bytes.NewReader(data), s2.ReaderMaxBlockSize(storedBlock)))
-	if err := decoder.Decode(x); err != nil {
-		return nil, fmt.Errorf("reading a scan's facets: %w", err)
-	}
-	for {
-		var files []File
-		if err := decoder.Decode(&files); errors.Is(err, io.EOF) {
-			return x, nil
-		} else if err != nil {
-			return nil, fmt.Errorf("reading a scan's files: %w", err)
-		}
-		x.Files = append(x.Files, files...)
-	}
-}
-
-// eachFile visits every stretch as a half-open range.
+// eachFile visits every run of one path as a half-open range of ordinals.
 func (x *Index) eachFile(visit func(path string, start, end uint64)) {
 	for i, file := range x.Files {
 		end := x.Size

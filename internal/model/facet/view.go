@@ -24,7 +24,7 @@ type View struct {
 	expiring  map[int64]*Set // by Unix microsecond
 }
 
-// Change is one act of review.
+// Change is one decision, undo, expiry or deletion, with the findings that it applies to.
 type Change struct {
 	ID       int64
 	Ordinals *Set

@@ -19,7 +19,8 @@ import (
 
 // A backup is one checksummed Zstandard stream: the header, pg_dump's SQL, and the summary as a comment.
 const (
-	header        = "-- Vaglio backup, format 1\n"
+	headerPrefix  = "-- Vaglio backup, format "
+	header        = headerPrefix + "1\n"
 	summaryPrefix = "-- Vaglio summary: "
 )
 
@@ -108,10 +109,14 @@ func readFile(path string, read func(*bufio.Reader) error) error {
 	}
 	defer stream.Close()
 	sql := bufio.NewReaderSize(stream, 1<<16)
-	if start, _ := sql.Peek(len(header)); string(start) != header {
+	switch start, _ := sql.Peek(len(header)); {
+	case string(start) == header:
+		return read(sql)
+	case len(start) == len(header) && bytes.HasPrefix(start, []byte(headerPrefix)):
+		return fmt.Errorf("%s has the backup format of a newer Vaglio; restore it with that one", path)
+	default:
 		return fault.BackupDamaged.New("%s is not a Vaglio backup, or its start is damaged or cut off", path)
 	}
-	return read(sql)
 }
 
 // inspect reads a whole backup, which checks its checksum, and returns its summary.

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/klauspost/compress/zstd"
@@ -156,5 +157,14 @@ func TestOwnDatabaseIsRestoredBeforeItStartsAndBackedUpRunningOrNot(t *testing.T
 	}
 	if _, err := Restore(t.Context(), options, "", file); !errors.Is(err, cluster.ErrRunning) {
 		t.Errorf("restore under a running server: %v", err)
+	}
+}
+
+func TestABackupInALaterFormatIsNotCalledDamaged(t *testing.T) {
+	_, file := backedUp(t)
+	later := edited(t, file, func(sql []byte) []byte { return bytes.Replace(sql, []byte("format 1\n"), []byte("format 2\n"), 1) })
+	_, err := Restore(t.Context(), offline, pgtest.EmptyURL(t), later)
+	if !fault.Is(err, fault.RestoreFailed) || !strings.Contains(err.Error(), "newer Vaglio") {
+		t.Errorf("got %v", err)
 	}
 }
