@@ -484,7 +484,7 @@ func scanVerdict(s apitype.Scan) templ.Component {
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		if s.Final() {
-			templ_7745c5c3_Err = GateBadge(s.Gate.Outcome).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = VerdictBadge(s.Gate).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -245,14 +245,14 @@ func dropZone(maxUpload int64) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 16, "<strong class=\"for-report\">Drop reports here, or choose them</strong> <strong class=\"for-archive\">Drop an archive here, or choose it</strong> <span class=\"hint for-report\">Several files make one scan. Plain or gzip, up to ")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 16, "<strong class=\"for-report\">Drop reports here, or choose them</strong> <strong class=\"for-archive\">Drop an archive here, or choose it</strong> <span class=\"hint for-report\">Several files make one scan. Plain, gzip or zipped, up to ")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var7 string
 		templ_7745c5c3_Var7, templ_7745c5c3_Err = templ.JoinStringErrs(Bytes(maxUpload))
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/submit.templ`, Line: 92, Col: 101}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/submit.templ`, Line: 92, Col: 109}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var7))
 		if templ_7745c5c3_Err != nil {
@@ -330,7 +330,7 @@ func reportOptions(value func(string) string) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = Check(Field{Name: "allow_empty", Label: "Take an empty file as a clean run", Hint: "Needs a format. TruffleHog writes nothing when it finds nothing, but so does a tool that crashed."}, value("allow_empty") != "").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Check(Field{Name: "allow_empty", Label: "Take an empty report as a clean run", Hint: "For a report that examined no file, or, with a format, a file of no bytes. TruffleHog writes nothing when it finds nothing, but so does a tool that crashed."}, value("allow_empty") != "").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

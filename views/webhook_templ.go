@@ -421,7 +421,7 @@ func webhookDelivery(delivery webhook.Delivery) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = GateBadge(event.Gate.Outcome).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = VerdictBadge(*event.Gate).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -59,7 +59,7 @@ func (c *scanCommand) Run(ctx context.Context) error {
 type importCommand struct {
 	Files      []string    `arg:"" name:"file" help:"Reports, plain or gzip, that form one scan. - is standard input."`
 	Format     string      `env:"-" placeholder:"F" help:"Default: told by content."`
-	AllowEmpty bool        `env:"-" help:"With --format, take a file of zero bytes for a clean report."`
+	AllowEmpty bool        `env:"-" help:"Accept a report that examined no file and, with --format, a file of zero bytes."`
 	Root       string      `env:"-" placeholder:"DIR" help:"The project's folder in reports with absolute paths. Default: the top of the Git work tree."`
 	Submit     submitFlags `embed:""`
 }

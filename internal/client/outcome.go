@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -38,30 +39,62 @@ type Outcome struct {
 	// Blocking has the worst of the findings behind the gate's reasons.
 	Blocking     []apitype.Finding `json:"blocking"`
 	MoreBlocking bool              `json:"more_blocking"`
+	// Found has the worst of what an incomplete scan did find.
+	Found     []apitype.Finding `json:"found"`
+	MoreFound bool              `json:"more_found"`
 }
 
 // Link is the scan's page.
 func (c *Client) Link(scanID int64) string { return fmt.Sprintf("%s/scans/%d", c.URL, scanID) }
 
-// Outcome fetches the findings that block a scan.
+// Outcome fetches the findings that block a scan, or those that an incomplete scan found.
 func (c *Client) Outcome(ctx context.Context, judged apitype.Scan) (Outcome, error) {
 	outcome := Outcome{Scan: judged, URL: c.Link(judged.ID)}
-	for _, reason := range judged.Gate.Reasons {
-		if judged.Gate.Outcome != gate.Fail || reason.Filter == "" {
-			continue
+	var err error
+	switch {
+	case judged.Gate.Outcome == gate.Fail:
+		var filters []string
+		for _, reason := range judged.Gate.Reasons {
+			if reason.Filter != "" {
+				filters = append(filters, reason.Filter)
+			}
 		}
+		outcome.Blocking, outcome.MoreBlocking, err = c.worstFindings(ctx, judged.ID, filters)
+	case judged.Gate.Outcome == gate.Incomplete && judged.Summary.Counted > 0:
+		outcome.Found, outcome.MoreFound, err = c.foundSoFar(ctx, judged.ID)
+	}
+	return outcome, err
+}
+
+// worstFindings returns the first findings that match any of the filters, and whether there are more.
+func (c *Client) worstFindings(ctx context.Context, scanID int64, filters []string) (found []apitype.Finding, more bool, err error) {
+	for _, filter := range filters {
 		var page apitype.Page
-		if err := c.call(ctx, http.MethodGet, fmt.Sprintf("/scans/%d/findings?limit=%d&%s", judged.ID, shownFindings+1, reason.Filter), &page); err != nil {
-			return outcome, err
+		if err := c.call(ctx, http.MethodGet, fmt.Sprintf("/scans/%d/findings?limit=%d&%s", scanID, shownFindings+1, filter), &page); err != nil {
+			return nil, false, err
 		}
-		outcome.Blocking = append(outcome.Blocking, page.Items...)
+		found = append(found, page.Items...)
 	}
-	slices.SortFunc(outcome.Blocking, func(a, b apitype.Finding) int { return cmp.Compare(a.ID, b.ID) })
-	outcome.Blocking = slices.CompactFunc(outcome.Blocking, func(a, b apitype.Finding) bool { return a.ID == b.ID })
-	if len(outcome.Blocking) > shownFindings {
-		outcome.Blocking, outcome.MoreBlocking = outcome.Blocking[:shownFindings], true
+	slices.SortFunc(found, func(a, b apitype.Finding) int { return cmp.Compare(a.ID, b.ID) })
+	found = slices.CompactFunc(found, func(a, b apitype.Finding) bool { return a.ID == b.ID })
+	return found[:min(len(found), shownFindings)], len(found) > shownFindings, nil
+}
+
+// foundSoFar lists secrets before the other findings, because a leaked key cannot wait until the scan is repaired.
+func (c *Client) foundSoFar(ctx context.Context, scanID int64) (found []apitype.Finding, more bool, err error) {
+	toReview := url.Values{"state": finding.CountedStates()}.Encode()
+	found, _, err = c.worstFindings(ctx, scanID, []string{toReview + "&category=" + string(finding.Secret)})
+	if err != nil {
+		return nil, false, err
 	}
-	return outcome, nil
+	found = slices.DeleteFunc(found, func(f apitype.Finding) bool { return f.Severity == finding.Info }) // Doubtful matches.
+	worst, more, err := c.worstFindings(ctx, scanID, []string{toReview})
+	for _, next := range worst {
+		if !slices.ContainsFunc(found, func(f apitype.Finding) bool { return f.ID == next.ID }) {
+			found = append(found, next)
+		}
+	}
+	return found[:min(len(found), shownFindings)], more || len(found) > shownFindings, err
 }
 
 // Exit is the status for the verdict. One that this client does not know is an error.
@@ -90,13 +123,17 @@ func (o Outcome) counts() string {
 // Text is the outcome for a terminal or a log.
 func (o Outcome) Text(coloured bool) string {
 	var text strings.Builder
-	for i := range o.Blocking {
-		text.WriteString(FindingLine(&o.Blocking[i]) + "\n")
+	listed := slices.Concat(o.Blocking, o.Found)
+	for i := range listed {
+		text.WriteString(FindingLine(&listed[i]) + "\n")
+	}
+	if o.MoreFound {
+		fmt.Fprintf(&text, "More was found; `vaglio findings %d` lists all that are to review.\n", o.ID)
 	}
 	if o.MoreBlocking {
 		fmt.Fprintf(&text, "More findings block the gate; `vaglio findings %d` lists all that are to review.\n", o.ID)
 	}
-	if len(o.Blocking) > 0 {
+	if len(listed) > 0 {
 		text.WriteString("\n")
 	}
 	verdict := Line("Gate: " + o.verdict())
@@ -106,6 +143,9 @@ func (o Outcome) Text(coloured bool) string {
 	fmt.Fprintf(&text, "%s (%s)\n", verdict, o.counts())
 	for _, reason := range o.Gate.Reasons {
 		text.WriteString("  - " + Line(reason.Message) + "\n")
+	}
+	for _, line := range o.Gate.Scope.Lines() {
+		text.WriteString(Line(line) + "\n")
 	}
 	return text.String() + "Review: " + o.URL + "\n"
 }
@@ -117,18 +157,29 @@ func (o Outcome) Markdown() string {
 	for _, reason := range o.Gate.Reasons {
 		text.WriteString("- " + code(reason.Message) + "\n")
 	}
-	if len(o.Blocking) > 0 {
-		text.WriteString("\n#### Blocking findings\n\n")
+	for _, line := range o.Gate.Scope.Lines() {
+		text.WriteString("\n" + code(line) + "\n")
 	}
-	for _, f := range o.Blocking {
+	text.WriteString(markdownFindings("Blocking findings", o.Blocking, o.MoreBlocking))
+	text.WriteString(markdownFindings("Found so far", o.Found, o.MoreFound))
+	return text.String()
+}
+
+func markdownFindings(title string, findings []apitype.Finding, more bool) string {
+	if len(findings) == 0 {
+		return ""
+	}
+	var text strings.Builder
+	text.WriteString("\n#### " + title + "\n\n")
+	for _, f := range findings {
 		place := cmp.Or(f.Path, "no file")
 		if f.Line > 0 {
 			place += fmt.Sprint(":", f.Line)
 		}
 		fmt.Fprintf(&text, "- %s %s %s: %s\n", code(string(f.Severity)), code(place), code(f.Rule), code(safetext.Fit(f.Message, maxMessageBytes)))
 	}
-	if o.MoreBlocking {
-		fmt.Fprintf(&text, "\nThese are the first %d.\n", len(o.Blocking))
+	if more {
+		fmt.Fprintf(&text, "\nThese are the first %d.\n", len(findings))
 	}
 	return text.String()
 }

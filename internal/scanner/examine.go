@@ -27,7 +27,9 @@ import (
 // examination is the work of one run: read the input, match its packages, seal.
 type examination struct {
 	*run
-	sink *collector
+	// reportBytes is the unpacked size of the reports read so far.
+	reportBytes int64
+	sink        *collector
 	// scratch is made only for source code.
 	scratch     string
 	snapshot    source.Snapshot
@@ -48,7 +50,7 @@ func (r *run) examine(input io.Reader, consumed func()) (*result, error) {
 	defer func() { _ = os.RemoveAll(x.scratch) }()
 
 	isSource := r.request.Options.Format == protocol.SourceFormat
-	read := x.readReport
+	read := x.readUpload
 	if isSource {
 		read = x.unpack
 	}
@@ -64,7 +66,7 @@ func (r *run) examine(input io.Reader, consumed func()) (*result, error) {
 		return nil, fault.Unavailable.New("The worker's connection broke while it sent the input.")
 	}
 	if err == nil && isSource {
-		err = x.runEngines()
+		err = x.examineSource()
 	}
 	if err == nil {
 		x.found.redactor, err = x.sink.redactor()
@@ -82,6 +84,9 @@ func (r *run) examine(input io.Reader, consumed func()) (*result, error) {
 
 func (x *examination) readReport(name string, content io.Reader) error {
 	options, limits := x.request.Options, x.request.Limits
+	if options.Format == protocol.SourceFormat {
+		options.Format = "" // The source turned out to be an archive of reports.
+	}
 	outcome, err := report.Read(x.ctx, content, report.Options{
 		Format: options.Format, AllowEmpty: options.AllowEmpty, Root: options.Root,
 		MaxBytes: limits.UploadBytes, MaxSBOMBytes: limits.SBOMBytes, TempDir: x.scanner.scratch,
@@ -90,6 +95,9 @@ func (x *examination) readReport(name string, content io.Reader) error {
 		return refusal.Code.New("%s: %s", name, refusal.Detail)
 	} else if err != nil {
 		return err
+	}
+	if x.reportBytes += outcome.Bytes; x.reportBytes > limits.UploadBytes {
+		return fault.UploadTooLarge.New("The reports together unpack to more than %d bytes, the limit set by --max-upload.", limits.UploadBytes)
 	}
 	x.found.coverage = report.MergeCoverage(append(x.found.coverage, outcome.Coverage...))
 	x.toolNames = append(x.toolNames, outcome.ToolNames...)

@@ -10,12 +10,66 @@ function size(bytes) {
   return `${(bytes / 1024 ** power).toFixed(power ? 1 : 0)} ${['B', 'KiB', 'MiB', 'GiB'][power]}`;
 }
 
-function listFiles() {
-  form.querySelector('.chosen-files').replaceChildren(...[...picker.files].map((file) => {
-    const item = document.createElement('li');
-    for (const text of [file.name, size(file.size)]) item.appendChild(document.createElement('span')).textContent = text;
-    return item;
-  }));
+// A file input forgets its files at each choice, so the ones chosen so far are kept here.
+let chosen = [...picker.files];
+
+function fileItem(file) {
+  const item = document.createElement('li');
+  for (const text of [file.name, size(file.size)]) item.appendChild(document.createElement('span')).textContent = text;
+  const remove = Object.assign(document.createElement('button'), { type: 'button', className: 'button quiet small', textContent: 'Remove' });
+  remove.setAttribute('aria-label', `Remove ${file.name}`);
+  remove.addEventListener('click', () => {
+    setFiles(chosen.filter((other) => other !== file));
+    picker.focus();
+  });
+  item.append(remove);
+  return item;
+}
+
+function setFiles(files) {
+  chosen = files;
+  const transfer = new DataTransfer();
+  for (const file of files) transfer.items.add(file);
+  picker.files = transfer.files;
+  form.querySelector('.chosen-files').replaceChildren(...files.map(fileItem));
+  renewKey();
+}
+
+async function addFiles(files) {
+  // Tools often give their reports the same name, so the name alone does not make a duplicate.
+  const isChosen = (file) => chosen.some((other) => other.name === file.name && other.size === file.size && other.lastModified === file.lastModified);
+  setFiles([...chosen, ...[...files].filter((file) => !isChosen(file))]);
+  const current = chosen;
+  const input = await likelyInput(current);
+  if (input && current === chosen) form.elements.input.value = input;
+}
+
+const reportName = /\.(sarif|jsonl?)(\.gz)?$/i;
+
+// likelyInput guesses whether the files are reports or source code. The server decides by their content.
+async function likelyInput(files) {
+  if (files.length !== 1) return files.length > 1 ? 'report' : '';
+  const [file] = files;
+  if (/\.zip$/i.test(file.name)) {
+    const names = (await namesInZip(file)).filter((name) => !/\/$|^__MACOSX\/|\.DS_Store$/.test(name));
+    const isManifest = (name) => /(^|\/)(package(-lock)?|composer)\.json$/.test(name);
+    return names.length > 0 && names.every((name) => reportName.test(name) && !isManifest(name)) ? 'report' : 'archive';
+  }
+  if (/\.(tgz|tar|tar\.gz)$/i.test(file.name)) return 'archive';
+  return reportName.test(file.name) ? 'report' : '';
+}
+
+// namesInZip reads the names in the central directory at the end of a zip. Of a large one it gets only the last.
+async function namesInZip(file) {
+  const tail = await file.slice(-65536).arrayBuffer();
+  const bytes = new DataView(tail);
+  const entrySignature = 0x02014b50, nameLengthAt = 28, nameAt = 46;
+  const names = [];
+  for (let at = 0; at + nameAt <= tail.byteLength; at++) {
+    if (bytes.getUint32(at, true) !== entrySignature) continue;
+    names.push(new TextDecoder().decode(tail.slice(at + nameAt, at + nameAt + bytes.getUint16(at + nameLengthAt, true))));
+  }
+  return names;
 }
 
 // The key stays the same for a double click or a retry. A changed form is another scan.
@@ -24,11 +78,8 @@ function renewKey() {
 }
 
 form.addEventListener('change', (event) => {
-  renewKey();
-  if (event.target !== picker || picker.files.length === 0) return listFiles();
-  if (/\.(zip|tgz|tar\.gz)$/i.test(picker.files[0].name)) form.elements.input.value = 'archive';
-  else if (/\.(sarif|jsonl?)(\.gz)?$/i.test(picker.files[0].name)) form.elements.input.value = 'report';
-  listFiles();
+  if (event.target === picker) addFiles(picker.files);
+  else renewKey();
 });
 
 window.addEventListener('pageshow', (event) => {
@@ -42,9 +93,7 @@ for (const type of ['dragover', 'dragleave', 'drop']) {
     if (!event.dataTransfer.types.includes('Files')) return;
     event.preventDefault();
     form.classList.toggle('dragging', type === 'dragover');
-    if (type !== 'drop') return;
-    picker.files = event.dataTransfer.files;
-    picker.dispatchEvent(new Event('change', { bubbles: true }));
+    if (type === 'drop') addFiles(event.dataTransfer.files);
   });
 }
 

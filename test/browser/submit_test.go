@@ -38,6 +38,7 @@ func TestSubmitReports(t *testing.T) {
 	tab.Click("#submit button.primary")
 	tab.WaitText("#toasts", "--max-upload")
 	tab.Click("[data-dismiss]")
+	tab.Click(".chosen-files button")
 
 	tab.Choose("[name=files]", fileWith(t, hostileText+".sarif", syntheticReport(t, 5000)), fileWith(t, "b.sarif", syntheticReport(t, 3)))
 	tab.WaitText(".chosen-files", hostileText)
@@ -61,12 +62,14 @@ func TestSubmitReports(t *testing.T) {
 	same(t, "the scan", fmt.Sprint(done.Status, done.Summary.Total, done.Branch, " ", done.Commit), "completed5003topic abc123")
 
 	tab.Go("/projects/shop/submit")
-	Eval[bool](tab, `((files) => {
-		files.items.add(new File([%s], "dropped.sarif"));
-		return document.body.dispatchEvent(new DragEvent("drop", {dataTransfer: files, bubbles: true, cancelable: true}));
-	})(new DataTransfer())`, string(syntheticReport(t, 2)))
+	for _, findings := range []int{2, 1} {
+		Eval[bool](tab, `((files) => {
+			files.items.add(new File([%s], "dropped.sarif"));
+			return document.body.dispatchEvent(new DragEvent("drop", {dataTransfer: files, bubbles: true, cancelable: true}));
+		})(new DataTransfer())`, string(syntheticReport(t, findings)))
+	}
 	tab.Click("#submit button.primary")
-	same(t, "the dropped report's findings", tab.shownScan().Summary.Total, 2)
+	same(t, "the findings of two reports dropped one after the other", tab.shownScan().Summary.Total, 3)
 	tab.Go("/projects/shop")
 	same(t, "the scans", tab.Count("#scans tbody tr"), 2)
 	tab.WaitText("#scans", "<img src=x")
@@ -108,13 +111,30 @@ func TestSubmitSource(t *testing.T) {
 	done := tab.shownScan()
 	same(t, "the folder's scan", done.Input+" "+string(done.Status), "folder completed")
 
+	files["server.js"] = &fstest.MapFile{Data: []byte("eval(req.body.x)\n")}
+	tab.Go("/projects/shop/submit")
+	tab.Choose("[name=files]", fileWith(t, "source.zip", zipped(t, files)))
+	tab.Wait("[value=archive]:checked")
+	tab.Click("#submit button.primary")
+	done = tab.shownScan()
+	same(t, "the archive's scan", done.Input+" "+string(done.Status), "archive completed")
+	tab.WaitText("#scope", "No engine analysed the code in: JavaScript.")
+	tab.Go("/projects/shop")
+	tab.WaitText("#scans", "JavaScript not analysed")
+
+	reports := fstest.MapFS{"out/a.sarif": {Data: syntheticReport(t, 2)}, "out/b.sarif": {Data: syntheticReport(t, 3)}}
+	tab.Go("/projects/shop/submit?input=archive")
+	tab.Choose("[name=files]", fileWith(t, "artifact.zip", zipped(t, reports)))
+	tab.Wait("[value=report]:checked")
+	tab.Click("#submit button.primary")
+	done = tab.shownScan()
+	same(t, "the scan of a zip of reports", fmt.Sprint(done.Input, " ", done.Summary.Total), "report 5")
+}
+
+func zipped(t *testing.T, files fstest.MapFS) []byte {
 	var archive bytes.Buffer
 	writer := zip.NewWriter(&archive)
 	apptest.Check(t, writer.AddFS(files))
 	apptest.Check(t, writer.Close())
-	tab.Go("/projects/shop/submit")
-	tab.Choose("[name=files]", fileWith(t, "source.zip", archive.Bytes()))
-	tab.Click("#submit button.primary")
-	done = tab.shownScan()
-	same(t, "the archive's scan", done.Input+" "+string(done.Status), "archive completed")
+	return archive.Bytes()
 }

@@ -24,7 +24,7 @@ type uploadInput struct {
 	Target        string `query:"target" doc:"What was looked at, such as one image. Default: what each report names."`
 	Release       string `query:"release" doc:"Pins the scan as the release of that name."`
 	DefaultBranch string `query:"default_branch" doc:"The repository's default branch. A project takes it with its first scan, unless someone has chosen one."`
-	AllowEmpty    bool   `query:"allow_empty" doc:"Takes zero bytes in the named format for a clean report."`
+	AllowEmpty    bool   `query:"allow_empty" doc:"Accepts a report that examined no file, and takes zero bytes in the named format for a clean report."`
 	Reapply       bool   `query:"reapply" doc:"Carries earlier decisions over before the verdict, where the project allows that."`
 	Root          string `query:"root" doc:"The project's folder on the machine that wrote a report with absolute paths."`
 	FileName      string `query:"name" doc:"The file's name, to show with the scan."`

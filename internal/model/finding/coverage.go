@@ -36,6 +36,10 @@ type Coverage struct {
 	Packages   int   `json:"packages,omitzero"`
 	Findings   int   `json:"findings"`
 	Millis     int64 `json:"duration_ms,omitzero"`
+	// Languages are those whose code this scanner analyses.
+	Languages []string `json:"languages,omitempty"`
+	// TreeLanguages are those in the source that an engine was given. It is nil where they are not known, as for a report.
+	TreeLanguages []string `json:"tree_languages,omitzero"`
 	// Isolation lists the protections that were really in force.
 	Isolation []string `json:"isolation,omitempty"`
 	// Problems say why the outcome is not whole, and Remedy how to mend that.

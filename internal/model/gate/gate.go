@@ -29,6 +29,7 @@ const (
 type Verdict struct {
 	Outcome Outcome  `json:"outcome"`
 	Reasons []Reason `json:"reasons"`
+	Scope   Scope    `json:"scope,omitzero"`
 }
 
 // Reason is one thing that a person can act on.
@@ -60,14 +61,19 @@ type Scan struct {
 
 // Evaluate judges a finished scan.
 func Evaluate(policy Policy, scan Scan) Verdict {
+	outcome, reasons := judge(policy, scan)
+	return Verdict{Outcome: outcome, Reasons: reasons, Scope: ScopeOf(scan.Coverage)}
+}
+
+func judge(policy Policy, scan Scan) (Outcome, []Reason) {
 	if scan.Status != scanstatus.Completed {
-		return Verdict{Incomplete, whyIncomplete(scan)}
+		return Incomplete, whyIncomplete(scan)
 	}
 	if policy.Off {
-		return Verdict{NotConfigured, []Reason{{Code: "gate_off", Message: "A maintainer turned this project's gate off."}}}
+		return NotConfigured, []Reason{{Code: "gate_off", Message: "A maintainer turned this project's gate off."}}
 	}
 	if missing := missingScanners(policy, scan); len(missing) > 0 {
-		return Verdict{Incomplete, missing}
+		return Incomplete, missing
 	}
 	onlyNew := policy.OnlyNew && scan.OtherBranch
 	counts, which := scan.All, ""
@@ -91,9 +97,9 @@ func Evaluate(policy Policy, scan Scan) Verdict {
 			"All are new, because %s had no completed scan by these scanners. Scan it, or correct the project's default branch, and then scan this branch again.", scan.LacksBaseline)})
 	}
 	if len(reasons) > 0 {
-		return Verdict{Fail, reasons}
+		return Fail, reasons
 	}
-	return Verdict{Pass, []Reason{{Code: "within_policy", Message: "The " + which + "findings that count are within the policy."}}}
+	return Pass, []Reason{{Code: "within_policy", Message: "The " + which + "findings that count are within the policy."}}
 }
 
 func whyIncomplete(scan Scan) []Reason {

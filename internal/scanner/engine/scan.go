@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"vaglio/internal/model/finding"
+	"vaglio/internal/model/language"
 	"vaglio/internal/scanner/engine/task"
 	"vaglio/internal/scanner/source"
 )
@@ -51,12 +52,14 @@ func (t Table) Scan(parent context.Context, request Request, sink finding.Sink) 
 	names := distinct(request.Engines)
 	results := newCollector(names, sink, request.Progress, stop)
 
+	treeLanguages := language.In(request.Snapshot.Files)
+
 	var running sync.WaitGroup
 	for i, name := range names {
 		running.Go(func() {
 			started := time.Now()
 			coverage := t.run(ctx, name, request, func(event *task.Event) { results.event(i, event) })
-			coverage.Millis = time.Since(started).Milliseconds()
+			coverage.Millis, coverage.TreeLanguages = time.Since(started).Milliseconds(), treeLanguages
 			results.finish(i, withSnapshotGaps(coverage, request.Snapshot, i == 0))
 		})
 	}
@@ -181,5 +184,9 @@ func withSnapshotGaps(coverage finding.Coverage, snapshot source.Snapshot, first
 	lacks(snapshot.Unreadable, "Could not be read from the source", "Make those paths readable, or exclude them in the project's settings.")
 	lacks(snapshot.Absent, "Tracked by Git, but left out by a sparse checkout",
 		"Check out everything (git sparse-checkout disable), or exclude those folders in the project's settings.")
+	lacks(snapshot.UnreadArchives, "The source holds no code, but archives that are not opened",
+		"Unpack them and scan their content, or exclude them in the project's settings.")
+	lacks(snapshot.UnreadReports, "The source holds no code, but reports that were not read",
+		"Submit them as reports, without the other files, or exclude them in the project's settings.")
 	return coverage
 }

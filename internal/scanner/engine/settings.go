@@ -12,6 +12,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"vaglio/internal/model/finding"
+	"vaglio/internal/model/language"
 	"vaglio/internal/scanner/engine/task"
 	"vaglio/internal/scanner/report"
 	"vaglio/internal/scanner/source"
@@ -79,6 +80,8 @@ func check(row *task.Row) error {
 		return fmt.Errorf("category must be one of %v", finding.Categories)
 	case row.Severity != "" && row.Severity.Rank() < 0:
 		return fmt.Errorf("severity must be one of %v", finding.Severities)
+	case slices.ContainsFunc(row.Languages, func(name string) bool { return !slices.Contains(language.Names(), name) }):
+		return fmt.Errorf("languages must be among %s", strings.Join(language.Names(), ", "))
 	case slices.ContainsFunc(row.Read, func(name string) bool { return !filepath.IsAbs(name) }):
 		return errors.New("read takes absolute paths")
 	case source.CheckExclusions(slices.Concat(row.Files, row.Hide)) != nil:

@@ -35,9 +35,12 @@ type banditError struct {
 }
 
 func readBandit(d *document) error {
-	coverage := finding.Coverage{Scanner: "bandit"}
+	coverage, hasMetrics, results := finding.Coverage{Scanner: "bandit"}, false, 0
 	err := d.listing("results", &coverage, func() error {
-		return entries(d, func(e *banditResult) error { return e.send(d) })
+		return entries(d, func(e *banditResult) error {
+			results++
+			return e.send(d)
+		})
 	}, func(key string) error {
 		switch key {
 		case "errors":
@@ -47,17 +50,35 @@ func readBandit(d *document) error {
 				return nil
 			})
 		case "metrics":
-			return d.object(func(file string) error {
-				if file != "_totals" {
-					coverage.Files++
-				}
-				return d.skipEntry()
-			})
+			var err error
+			coverage.Files, hasMetrics, err = readBanditMetrics(d)
+			return err
 		}
 		return nil
 	})
+	if hasMetrics && coverage.Files == 0 && results == 0 {
+		d.noteNoFiles(&coverage)
+	}
 	d.cover(coverage)
 	return err
+}
+
+// readBanditMetrics counts the files in Bandit's metrics, which have an entry for each and one of totals.
+// known is false if the totals are missing, or count lines of files that the report leaves out.
+func readBanditMetrics(d *document) (files int, known bool, err error) {
+	err = d.object(func(name string) error {
+		if name != "_totals" {
+			files++
+			return d.skipEntry()
+		}
+		var totals struct {
+			Lines int `json:"loc"`
+		}
+		err := d.decode(&totals)
+		known = totals.Lines == 0
+		return err
+	})
+	return files, known || files > 0, err
 }
 
 func (e *banditResult) send(d *document) error {

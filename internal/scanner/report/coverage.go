@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"vaglio/internal/model/finding"
+	"vaglio/internal/model/language"
 )
 
 const (
@@ -39,6 +40,7 @@ func MergeCoverage(all []finding.Coverage) []finding.Coverage {
 		}
 		c.Version, c.Format, c.Remedy = cmp.Or(c.Version, next.Version), cmp.Or(c.Format, next.Format), cmp.Or(c.Remedy, next.Remedy)
 		c.Generation = max(c.Generation, next.Generation)
+		c.Languages = language.Add(c.Languages, next.Languages...)
 		c.Files += next.Files
 		c.Packages += next.Packages
 		c.Findings += next.Findings
@@ -71,6 +73,7 @@ func addNotes(notes []string, more ...string) []string {
 // cover records one run of a tool, which is partial if it has problems.
 func (s *reading) cover(c finding.Coverage) {
 	c.Format, c.Outcome = s.Format, finding.Covered
+	c.Languages = language.Add(c.Languages, toolLanguages[c.Scanner]...)
 	if len(c.Problems) == 0 {
 		c.Remedy = ""
 	} else {

@@ -122,7 +122,7 @@ func TestAFailedRunIsPartial(t *testing.T) {
 		`{"results":null,"errors":[]}`:                                                        "null",
 		`{"errors":[{"filename":"./a.py","reason":"syntax"}],"generated_at":"","results":[]}`: "a.py: syntax",
 		`{"Golang errors":{"p":[{"error":"no module"}]},"Issues":[],"Stats":{"files":1}}`:     "p: no module",
-		`{"Issues":[],"Stats":{"files":0}}`:                                                   "No Go file",
+		`{"Issues":[],"Stats":{"files":0}}`:                                                   "no file was examined",
 		`{"source":"Bearer","version":"1","findings":null,"errors":[{"error":"timed out"}]}`:  "timed out",
 		`{"ClusterName":"","Resources":[{"Kind":"Pod","Name":"a","Error":"no image"}]}`:       "Pod/a: no image",
 	} {

@@ -64,18 +64,18 @@ func readGosec(d *document) error {
 		}
 		return nil
 	})
+	coverage.Remedy = "Make sure that the packages build where gosec runs, with their modules downloaded, and run it again."
 	switch {
 	case err == nil && !listed:
 		return d.missing("Issues")
 	case issues == 0 && stats.Found > 0:
 		coverage.Problems = addNotes(coverage.Problems, fmt.Sprintf("The report counts %d issues and lists none.", stats.Found))
 	case issues == 0 && stats.Files != nil && *stats.Files == 0:
-		coverage.Problems = addNotes(coverage.Problems, "No Go file was analysed.")
+		d.noteNoFiles(&coverage)
 	}
 	if stats.Files != nil {
 		coverage.Files = max(0, *stats.Files)
 	}
-	coverage.Remedy = "Make sure that the packages build where gosec runs, with their modules downloaded, and run it again."
 	d.cover(coverage)
 	return err
 }

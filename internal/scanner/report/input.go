@@ -26,6 +26,7 @@ type input struct {
 	chunk, ready      []byte
 	mended            []byte
 	inString, escaped bool
+	unpackedBytes     int64
 }
 
 type readerFunc func([]byte) (int, error)
@@ -49,10 +50,9 @@ func openInput(ctx context.Context, r io.Reader, maxBytes int64) (*input, error)
 		}
 		unpacked = archive
 	}
-	var total int64
 	in.text = transform.NewReader(readerFunc(func(p []byte) (int, error) {
 		n, err := unpacked.Read(p)
-		if total += int64(n); maxBytes > 0 && total > maxBytes {
+		if in.unpackedBytes += int64(n); maxBytes > 0 && in.unpackedBytes > maxBytes {
 			return 0, in.fail(fault.UploadTooLarge.New("The report unpacks to more than %d bytes, the limit set by --max-upload.", maxBytes))
 		}
 		if err != nil && !errors.Is(err, io.EOF) {

@@ -15,7 +15,7 @@ import (
 type Options struct {
 	// Format is one of Formats, or empty to tell it by content.
 	Format string
-	// AllowEmpty lets a file with no content stand for a clean run of the named format's tool.
+	// AllowEmpty accepts a run that examined no file, and takes a file with no content for a clean run of the named format's tool.
 	AllowEmpty bool
 	// Root is the submitter's name for the project's root, which is cut from absolute paths.
 	Root string
@@ -35,6 +35,10 @@ type Outcome struct {
 	ToolNames []string
 	// SBOM is a CycloneDX report as UTF-8 JSON, not yet sanitised.
 	SBOM []byte
+	// Bytes is the size of the report once unpacked.
+	Bytes int64
+	// NoFiles says that a run is partial only because it examined no file.
+	NoFiles bool
 }
 
 // format is one kind of report.
@@ -108,7 +112,7 @@ func Read(ctx context.Context, r io.Reader, options Options, sink finding.Sink) 
 	if err := s.read(); err != nil {
 		return Outcome{}, err
 	}
-	s.outcome.Coverage = MergeCoverage(s.outcome.Coverage)
+	s.outcome.Coverage, s.outcome.Bytes = MergeCoverage(s.outcome.Coverage), in.unpackedBytes
 	return s.outcome, nil
 }
 

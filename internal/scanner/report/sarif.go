@@ -52,6 +52,8 @@ type sarifRun struct {
 	overrides     []sarifOverride
 	sawInvocation bool
 	hasResults    bool
+	// metricsSayNoFiles is set when the run has Bandit's metrics, and they list no file.
+	metricsSayNoFiles bool
 	// waiting is the first result that refers to something not yet read, and later holds those after it.
 	waiting *sarifResult
 	later   *held
@@ -67,7 +69,7 @@ func (r *sarifRun) read(d *document) error {
 		case "automationDetails":
 			return r.target.readAutomation(d)
 		case "properties":
-			return r.target.readProperties(d)
+			return r.target.readProperties(d, func(key string) error { return r.readMetrics(d, key) })
 		case "invocations":
 			r.sawInvocation = true
 			return d.array(func() error { return r.readInvocation(d) })
@@ -117,6 +119,9 @@ func (r *sarifRun) finish() error {
 	if !r.hasResults {
 		r.problem("The run has no list of results, which in SARIF means that the tool did not finish.")
 	}
+	if r.metricsSayNoFiles && r.tool.scanner == "bandit" {
+		r.noteNoFiles(&r.coverage)
+	}
 	r.coverage.Scanner, r.coverage.Target = r.tool.scanner, r.target.name()
 	r.cover(r.coverage)
 	if !slices.ContainsFunc(knownTools, func(known knownTool) bool { return known.scanner == r.tool.scanner }) {
@@ -161,6 +166,17 @@ func (r *sarifRun) mustWait(result *sarifResult) bool {
 		}
 	}
 	return false
+}
+
+// readMetrics reads the run's property with that key if it is Bandit's metrics. SARIF itself has no count of examined files.
+func (r *sarifRun) readMetrics(d *document, key string) error {
+	mayBeBandit := r.tool.scanner == "bandit" || r.tool.scanner == ""
+	if key != "metrics" || d.peek() != '{' || !mayBeBandit {
+		return nil
+	}
+	files, known, err := readBanditMetrics(d)
+	r.metricsSayNoFiles = known && files == 0
+	return err
 }
 
 func (r *sarifRun) problem(text string) { r.coverage.Problems = addNotes(r.coverage.Problems, text) }

@@ -19,8 +19,8 @@ func (t *sarifTarget) readAutomation(d *document) error {
 	return err
 }
 
-// readProperties finds the image that Trivy names.
-func (t *sarifTarget) readProperties(d *document) error {
+// readProperties finds the image that Trivy names, and passes every other property to other.
+func (t *sarifTarget) readProperties(d *document, other func(key string) error) error {
 	if d.peek() != '{' {
 		return nil
 	}
@@ -33,7 +33,7 @@ func (t *sarifTarget) readProperties(d *document) error {
 		case "repoTags":
 			return d.decode(&tags)
 		}
-		return nil
+		return other(key)
 	})
 	if name != "" {
 		t.image = imageTarget(string(name), tags.strings()...)

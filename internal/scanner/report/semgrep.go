@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"vaglio/internal/model/finding"
+	"vaglio/internal/model/language"
 )
 
 var semgrepFormat = format{
@@ -83,19 +84,27 @@ type semgrepError struct {
 }
 
 func readSemgrep(d *document) error {
-	coverage := finding.Coverage{Scanner: "semgrep"}
+	coverage, listsFiles, results := finding.Coverage{Scanner: "semgrep"}, false, 0
 	err := d.listing("results", &coverage, func() error {
-		return entries(d, func(e *semgrepResult) error { return e.send(d) })
+		return entries(d, func(e *semgrepResult) error {
+			results++
+			return e.send(d)
+		})
 	}, func(key string) error {
 		switch key {
 		case "version":
 			return d.decode((*word)(&coverage.Version))
 		case "paths":
 			return d.object(func(key string) error {
-				if key == "scanned" {
-					return d.count(&coverage.Files)
+				if key != "scanned" {
+					return nil
 				}
-				return nil
+				listsFiles = true
+				return entries(d, func(file *word) error {
+					coverage.Files++
+					coverage.Languages = language.Add(coverage.Languages, language.Of(string(*file)))
+					return nil
+				})
 			})
 		case "errors":
 			return entries(d, func(e *semgrepError) error {
@@ -105,13 +114,20 @@ func readSemgrep(d *document) error {
 		}
 		return nil
 	})
+	if listsFiles && coverage.Files == 0 && results == 0 {
+		d.noteNoFiles(&coverage)
+	}
 	d.cover(coverage)
 	return err
 }
 
 func (e *semgrepError) note(d *document, coverage *finding.Coverage) {
 	kind, file := firstText(string(append(e.Type, "")[0]), "Error"), d.roots.relative(string(e.Path))
-	switch strings.ToLower(e.Level) {
+	level := strings.ToLower(e.Level)
+	if semgrepAborts.MatchString(kind) {
+		level, coverage.Remedy = "error", remedySemgrepAborted
+	}
+	switch level {
 	case "warn", "warning":
 		coverage.Unchecked = addNotes(coverage.Unchecked, joinTexts(": ", file, kind))
 	case "info":

@@ -23,6 +23,8 @@ type Snapshot struct {
 	Unreadable Paths
 	// Absent is what Git tracks and a sparse checkout left out, which makes a scan partial too.
 	Absent Paths
+	// UnreadArchives and UnreadReports are files that no engine reads, in a source without code. They too make a scan partial.
+	UnreadArchives, UnreadReports Paths
 	// Links, Special, Excluded and Submodules (declared, but without files) are left out by design.
 	Links, Special, Excluded, Submodules Paths
 }

@@ -15,6 +15,7 @@ import (
 	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/facet"
 	"vaglio/internal/model/fault"
+	"vaglio/internal/model/gate"
 	"vaglio/internal/model/safetext"
 	"vaglio/internal/model/scanstatus"
 	"vaglio/internal/queue/job"
@@ -182,6 +183,7 @@ func describe(row db.ScansInFullRow) apitype.Scan {
 		Baselines: stored.Baselines, HasSBOM: row.HasSbom, Cleanup: stored.Cleanup, SubmittedBy: work.SubmittedBy,
 		AcceptedAt: stored.AcceptedAt, StartedAt: work.StartedAt, PublishedAt: stored.PublishedAt, FinishedAt: stored.FinishedAt,
 	}
+	scan.Gate.Scope = gate.ScopeOf(stored.Coverage)   // Older verdicts were stored without one.
 	_ = json.Unmarshal(work.Progress, &scan.Progress) // It is only for show.
 	if stored.PublishedAt == nil {
 		scan.Summary = facet.Published(facet.NewIndex()).Summary()

@@ -122,6 +122,9 @@ func (e Event) message(sequence int64, publicURL string) message {
 	if more := len(e.Gate.Reasons) - maxTextReasons; more > 0 {
 		m.Text += fmt.Sprintf("and %d more\n", more)
 	}
+	for _, line := range e.Gate.Scope.Lines() {
+		m.Text += escapeForChat(line) + "\n"
+	}
 	m.Text += "```"
 	if publicURL != "" {
 		m.URL = fmt.Sprintf("%s/scans/%d", publicURL, e.Scan.ID)

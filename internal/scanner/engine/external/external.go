@@ -17,6 +17,7 @@ import (
 	"syscall"
 
 	"vaglio/internal/model/finding"
+	"vaglio/internal/model/language"
 	"vaglio/internal/scanner/engine/task"
 	"vaglio/internal/scanner/report"
 	"vaglio/internal/scanner/sandbox"
@@ -69,7 +70,9 @@ func Scan(ctx context.Context, job *task.Task, sink finding.Sink) (finding.Cover
 	if coverage.Outcome == finding.Partial {
 		coverage.Remedy = remedyFiles
 	}
-	coverage.Files, coverage.Unchecked = len(job.Files), append(coverage.Unchecked, job.Row.Unchecked...)
+	if coverage.Outcome != finding.NotApplicable {
+		coverage.Files, coverage.Unchecked = len(job.Files), append(coverage.Unchecked, job.Row.Unchecked...)
+	}
 	return coverage, nil
 }
 
@@ -141,12 +144,16 @@ func readReport(ctx context.Context, job *task.Task, sink finding.Sink) finding.
 	if outcome.SBOM != nil {
 		return task.Failure("Its report is an SBOM, not a list of findings.", remedyCheck)
 	}
-	coverage := finding.Coverage{Outcome: finding.Covered}
+	// An engine without file patterns is always run, and only its report can say that it did not apply.
+	if outcome.NoFiles && len(outcome.Coverage) == 1 && len(job.Row.Files) == 0 {
+		return finding.Coverage{Outcome: finding.NotApplicable, Version: outcome.Coverage[0].Version}
+	}
+	coverage := finding.Coverage{Outcome: finding.Covered, Languages: language.Add(nil, job.Row.Languages...)}
 	for _, part := range outcome.Coverage {
 		if !part.Outcome.Whole() {
 			coverage.Outcome = finding.Partial
 		}
-		coverage.Version = cmp.Or(coverage.Version, part.Version)
+		coverage.Version, coverage.Languages = cmp.Or(coverage.Version, part.Version), language.Add(coverage.Languages, part.Languages...)
 		coverage.Problems, coverage.Unchecked = append(coverage.Problems, part.Problems...), append(coverage.Unchecked, part.Unchecked...)
 	}
 	return coverage

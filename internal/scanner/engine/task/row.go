@@ -26,6 +26,8 @@ type Row struct {
 	Files []string `toml:"files"`
 	// OnlyFiles shows the engine nothing but the files that match.
 	OnlyFiles bool `toml:"only_files"`
+	// Languages are those whose code the engine analyses, beside any that its report shows.
+	Languages []string `toml:"languages"`
 	// Hide are patterns for the names of the ignore and settings files that the engine must not see.
 	Hide []string `toml:"hide"`
 	// Markers are regular expressions for inline suppressions, which are disarmed in the engine's copy.
