@@ -64,3 +64,12 @@ func TestAReportNamesTheLanguagesThatItAnalysed(t *testing.T) {
 		}
 	}
 }
+
+func TestSemgrepGivingUpMakesItsSARIFPartial(t *testing.T) {
+	withWarning := func(kind string) string {
+		return sarif("Semgrep OSS", "", "", `"invocations":[{"executionSuccessful":true,"toolExecutionNotifications":[`+
+			`{"descriptor":{"id":"`+kind+`"},"level":"warning","message":{"text":"When running a rule on a.js"}}]}]`)
+	}
+	wantOutcome(t, "a timeout", withWarning("Timeout"), report.Options{}, finding.Partial, "--timeout")
+	wantOutcome(t, "a syntax error", withWarning("Syntax error"), report.Options{}, finding.Covered, "")
+}

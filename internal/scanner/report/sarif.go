@@ -52,6 +52,8 @@ type sarifRun struct {
 	overrides     []sarifOverride
 	sawInvocation bool
 	hasResults    bool
+	// aborts are the notifications by which Semgrep would say that it gave up on a rule or a file.
+	aborts []string
 	// metricsSayNoFiles is set when the run has Bandit's metrics, and they list no file.
 	metricsSayNoFiles bool
 	// waiting is the first result that refers to something not yet read, and later holds those after it.
@@ -118,6 +120,9 @@ func (r *sarifRun) finish() error {
 	}
 	if !r.hasResults {
 		r.problem("The run has no list of results, which in SARIF means that the tool did not finish.")
+	}
+	if len(r.aborts) > 0 && r.tool.scanner == "semgrep" {
+		r.coverage.Problems, r.coverage.Remedy = addNotes(r.coverage.Problems, r.aborts...), remedySemgrepAborted
 	}
 	if r.metricsSayNoFiles && r.tool.scanner == "bandit" {
 		r.noteNoFiles(&r.coverage)
@@ -189,6 +194,9 @@ type sarifOverride struct {
 }
 
 type sarifNotification struct {
+	Descriptor struct {
+		ID word `json:"id"`
+	} `json:"descriptor"`
 	Level     string       `json:"level"`
 	Message   sarifMessage `json:"message"`
 	Exception struct {
@@ -217,6 +225,9 @@ func (r *sarifRun) readInvocation(d *document) error {
 			})
 		case "toolExecutionNotifications", "toolConfigurationNotifications":
 			return entries(d, func(n *sarifNotification) error {
+				if semgrepAborts.MatchString(string(n.Descriptor.ID)) {
+					r.aborts = addNotes(r.aborts, firstText(n.Message.Text, string(n.Descriptor.ID)))
+				}
 				if n.Level == "error" {
 					r.problem(firstText(n.Message.Text, string(n.Exception.Message), "The tool reported an error."))
 				}
