@@ -61,6 +61,7 @@ type importCommand struct {
 	Format     string      `env:"-" placeholder:"F" help:"Default: told by content."`
 	AllowEmpty bool        `env:"-" help:"Accept a report that examined no file and, with --format, a file of zero bytes."`
 	Root       string      `env:"-" placeholder:"DIR" help:"The project's folder in reports with absolute paths. Default: the top of the Git work tree."`
+	NoCode     bool        `help:"Do not add lines from the checkout to findings that a report gives without code."`
 	Submit     submitFlags `embed:""`
 }
 
@@ -81,9 +82,25 @@ func (c *importCommand) Run(ctx context.Context) error {
 				return err
 			}
 			defer reports[i].Close()
+			if reports[i], err = c.withCode(ctx, s, here, submission, reports[i]); err != nil {
+				return err
+			}
+			defer reports[i].Close()
 		}
 		return c.Submit.send(ctx, s, here.Project, submission, reports...)
 	})
+}
+
+// withCode returns the report itself where there is nothing to add.
+func (c *importCommand) withCode(ctx context.Context, s session, here client.Surroundings, submission apitype.Submission, report client.Input) (client.Input, error) {
+	if c.NoCode || c.Format == protocol.SourceFormat {
+		return report, nil
+	}
+	completed, added, err := here.AddCode(ctx, report, submission.Root)
+	if added > 0 {
+		s.status.Say("Added the checkout's lines to findings without code: %d. --no-code turns that off.", added)
+	}
+	return completed, err
 }
 
 // prepare finds out where the code in folder comes from, before any long work.

@@ -20,7 +20,7 @@ type Input struct {
 	size int64
 }
 
-// Close releases the file.
+// Close releases the file. It may be called again.
 func (i Input) Close() { _ = i.file.Close() }
 
 // OpenReport opens a file, or standard input for "-".
@@ -59,12 +59,16 @@ func PackFolder(ctx context.Context, folder string) (Input, error) {
 	} else if !info.IsDir() {
 		return Input{}, fmt.Errorf("%s is not a folder; send a report with `vaglio import`, or an archive with `vaglio import --format source`", folder)
 	}
-	return keep(filepath.Base(absolute)+".tar.gz", func(w io.Writer) error {
+	return keepCompressed(filepath.Base(absolute)+".tar.gz", func(w io.Writer) error { return source.Pack(ctx, folder, nil, w) })
+}
+
+func keepCompressed(name string, write func(io.Writer) error) (Input, error) {
+	return keep(name, func(w io.Writer) error {
 		compressed, err := gzip.NewWriterLevel(w, gzip.BestSpeed)
 		if err != nil {
 			return err
 		}
-		return errors.Join(source.Pack(ctx, folder, nil, compressed), compressed.Close())
+		return errors.Join(write(compressed), compressed.Close())
 	})
 }
 

@@ -50,6 +50,7 @@ func (r *sarifRun) send(e *sarifResult) error {
 	if own := finding.Severity(e.Properties.Severity); own.Rank() >= 0 {
 		draft.Severity = own
 	}
+	takeAddedCode(draft, e.Added)
 	return r.emit(draft)
 }
 

@@ -1,6 +1,10 @@
 package report
 
-import "cmp"
+import (
+	"cmp"
+
+	"vaglio/internal/model/apitype"
+)
 
 type sarifResult struct {
 	RuleID        string                  `json:"ruleId"`
@@ -29,7 +33,8 @@ type sarifResult struct {
 		Line   word `json:"primaryLocationLineHash"`
 		Column word `json:"primaryLocationStartColumnFingerprint"`
 	} `json:"partialFingerprints"`
-	Properties sarifProperties `json:"properties"`
+	Properties sarifProperties    `json:"properties"`
+	Added      *apitype.AddedCode `json:"vaglioCode"`
 }
 
 type sarifFlowStep struct {

@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/finding"
 	"vaglio/internal/model/language"
 )
@@ -63,6 +64,7 @@ type semgrepResult struct {
 			Sink   jsontext.Value   `json:"taint_sink"`
 		} `json:"dataflow_trace"`
 	} `json:"extra"`
+	Added *apitype.AddedCode `json:"vaglioCode"`
 }
 
 type semgrepLocation struct {
@@ -161,6 +163,7 @@ func (e *semgrepResult) send(d *document) error {
 	} else if about.Product == "secrets" || d.isSecretRule(e.CheckID, m.CWE) {
 		identifySecretInCode(draft, draft.Snippet, markedText(draft, draft.Snippet, int32(e.End.Column)))
 	}
+	takeAddedCode(draft, e.Added)
 	// The message is no help text: it quotes the code of one match.
 	help := make([]string, len(about.References))
 	for i, reference := range about.References {

@@ -3,6 +3,7 @@ package report
 import (
 	"strings"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/finding"
 )
 
@@ -63,4 +64,13 @@ func markedText(draft *finding.Draft, line string, endColumn int32) string {
 		return ""
 	}
 	return string(characters[draft.Column-1 : endColumn-1])
+}
+
+// takeAddedCode gives a finding without code the lines that the client read from its checkout. They
+// are then its identity. A secret or a package is recognised in its own way, and takes none.
+func takeAddedCode(draft *finding.Draft, added *apitype.AddedCode) {
+	isAboutCode := draft.Category == finding.Code || draft.Category == finding.Configuration
+	if added != nil && isAboutCode && draft.Snippet == "" && added.Path == draft.Path && !isBlank(added.Lines) {
+		draft.Snippet, draft.SnippetLine, draft.Content = added.Lines, draft.Line, ""
+	}
 }

@@ -80,6 +80,7 @@ func isRegular(path string) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
+// isLink also counts a path that leads through one.
 func isLink(path string) bool {
 	resolved, err := filepath.EvalSymlinks(path)
 	return err != nil || resolved != path
