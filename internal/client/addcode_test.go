@@ -69,6 +69,7 @@ func TestCodeIsAddedOnlyFromTheWorkTreeAndNeverForSecrets(t *testing.T) {
 	}
 	both := semgrepReport(semgrepEntry("r", file, 2, 1), semgrepEntry("r", top+"/"+file, 1, 1))
 	expect("", both, "second()|first()")
+	expect("", strings.NewReplacer(`"line":2`, `"line":"2"`, `"line":1`, `"line":1.0`).Replace(both), "second()|first()")
 	expect(checkout.Commit[:8], both, "second()|first()")
 	expect("", sarifReport("file://"+top+"/src/a%20b.py", tool), `first()\nsecond()`)
 

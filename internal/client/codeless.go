@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/url"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -32,6 +33,16 @@ type result struct {
 	path                  string
 	line, column, endLine int
 	isSecret              bool
+}
+
+// ordinal is a line or a column. The server also takes one in a string or with a decimal point.
+type ordinal int32
+
+func (o *ordinal) UnmarshalJSON(value []byte) error {
+	digits, _, _ := strings.Cut(strings.Trim(string(value), `"`), ".")
+	n, _ := strconv.ParseInt(digits, 10, 32) // Anything else is an unknown position.
+	*o = ordinal(n)
+	return nil
 }
 
 // codeless is what a report lacks.
@@ -108,8 +119,8 @@ func (w *walker) add(r result) (kept bool) {
 
 func (w *walker) semgrepResult() error {
 	type position struct {
-		Line   int `json:"line"`
-		Column int `json:"col"`
+		Line   ordinal `json:"line"`
+		Column ordinal `json:"col"`
 	}
 	var e struct {
 		Rule  string   `json:"check_id"`
@@ -133,7 +144,7 @@ func (w *walker) semgrepResult() error {
 	}
 	about := e.Extra.Metadata
 	isSecret := secretHint.MatchString(e.Rule) || secretHint.Match(about.CWE) || secretHint.Match(about.Product)
-	w.add(result{path: e.Path, line: e.Start.Line, column: e.Start.Column, endLine: e.End.Line, isSecret: isSecret})
+	w.add(result{path: e.Path, line: int(e.Start.Line), column: int(e.Start.Column), endLine: int(e.End.Line), isSecret: isSecret})
 	return nil
 }
 
@@ -151,9 +162,9 @@ type sarifComponent struct {
 }
 
 type sarifRegion struct {
-	Line    int `json:"startLine"`
-	Column  int `json:"startColumn"`
-	EndLine int `json:"endLine"`
+	Line    ordinal `json:"startLine"`
+	Column  ordinal `json:"startColumn"`
+	EndLine ordinal `json:"endLine"`
 	Snippet struct {
 		Text string `json:"text"`
 	} `json:"snippet"`
@@ -246,5 +257,5 @@ func (w *walker) sarifResult() (rule string, kept bool, err error) {
 		path = decoded
 	}
 	region := place.Region
-	return rule, w.add(result{path: path, line: region.Line, column: region.Column, endLine: region.EndLine, isSecret: secretHint.MatchString(rule)}), nil
+	return rule, w.add(result{path: path, line: int(region.Line), column: int(region.Column), endLine: int(region.EndLine), isSecret: secretHint.MatchString(rule)}), nil
 }
