@@ -1,7 +1,7 @@
 -- name: AuditEventAppend :exec
 INSERT INTO audit_events (actor, client, action, project_id, project, detail) VALUES ($1, $2, $3, $4, $5, $6);
 
--- An action matches in whole or by its noun: "token" finds "token.create".
+-- An action matches by its full name or by the part before the dot: "token" finds "token.create".
 -- name: AuditEvents :many
 SELECT * FROM audit_events
 WHERE id < @before

@@ -2,7 +2,7 @@
 WITH blob AS (INSERT INTO blobs (linked) VALUES (@linked) RETURNING id)
 INSERT INTO blob_chunks (blob_id, position, data) SELECT id, 0, @data FROM blob RETURNING blob_id;
 
--- A blob that was swept meanwhile takes no more chunks.
+-- If the blob was deleted as abandoned in the meantime, this inserts nothing.
 -- name: BlobAppend :execrows
 WITH blob AS (UPDATE blobs SET linked = @linked, touched_at = clock_timestamp() WHERE id = @id RETURNING id)
 INSERT INTO blob_chunks (blob_id, position, data) SELECT id, @position, @data FROM blob;

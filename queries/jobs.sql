@@ -1,4 +1,7 @@
--- A project's job takes the turn after its others, but none before the front of the line, which a long job has left behind.
+-- Jobs are shared fairly between projects. They are claimed in order of turn, and a new job gets the turn
+-- after its project's last unfinished one, so a project with many jobs delays another by one job at most.
+-- The turn is never lower than that of the next job waiting. Otherwise a project whose only job has been
+-- running for a long time, and so has an old turn, could put many jobs at the front of the queue.
 -- name: JobCreate :one
 INSERT INTO jobs (kind, project_id, subject, client, submitted_by, idempotency_key, command_digest, payload, blob_id,
     host, max_attempts, wait_deadline, turn)
@@ -56,7 +59,7 @@ UPDATE jobs SET revision = revision + 1, stage = @stage, progress = @progress, c
 WHERE id = @id AND job_is_owned(jobs, @worker::text, @attempt::int, @claim::int)
 RETURNING status;
 
--- An attempt that failed before its first step has started the work too.
+-- A failed attempt starts the job's deadline even if it stored no step. Waiting does not start it.
 -- name: JobRelease :execrows
 UPDATE jobs SET revision = revision + 1, status = CASE status WHEN 'cancelling' THEN status ELSE 'queued' END,
     stage = @stage, protected = false, history = job_history(jobs, @cause::text), worker = '', lease_expires_at = NULL,
@@ -67,7 +70,7 @@ UPDATE jobs SET revision = revision + 1, status = CASE status WHEN 'cancelling' 
     wait_deadline = CASE WHEN @max_wait::interval > '0' THEN coalesce(wait_deadline, clock_timestamp() + @max_wait::interval) ELSE wait_deadline END
 WHERE id = @id AND job_is_owned(jobs, @worker::text, @attempt::int, @claim::int);
 
--- A cancel request that got there first wins.
+-- If a cancel request was stored first, the job ends as cancelled whatever its result.
 -- name: JobFinish :one
 UPDATE jobs SET revision = revision + 1, stage = 'finished', protected = false, progress = @progress,
     status = CASE WHEN status = 'cancelling' THEN 'cancelled' WHEN @error_code::text <> '' THEN 'failed' ELSE 'completed' END,

@@ -1,4 +1,4 @@
--- A job that waits out a back-off is not yet due, and its age counts from when it is.
+-- A job's age is counted from when it became due, so a delay before a retry does not count.
 -- name: MetricsOfQueue :many
 SELECT kind, status, count(*) AS jobs,
     greatest(extract(epoch FROM clock_timestamp() - min(available_at)), 0)::float8 AS due_for

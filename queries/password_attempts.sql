@@ -1,4 +1,4 @@
--- The window is fixed by its first attempt.
+-- The window starts with its first attempt, and later attempts do not extend it.
 -- name: PasswordAttemptCount :one
 INSERT INTO password_attempts AS counted (key, attempts, expires_at) VALUES (@key, 1, now() + @span::interval)
 ON CONFLICT (key) DO UPDATE SET

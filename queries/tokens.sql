@@ -1,7 +1,7 @@
 -- name: TokenCreate :one
 INSERT INTO tokens (digest, name, owner_id, parent_id, role, project_id, expires_at) VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING id;
 
--- A request never waits for another's write of the last use.
+-- The time of last use is written at most once a minute, and skipped if the row is locked, so that requests never wait for each other.
 -- name: TokenUse :one
 WITH used AS (
     UPDATE tokens SET last_used_at = now() WHERE id = (
@@ -24,7 +24,7 @@ WHERE tokens.digest = @digest AND users.disabled IS NOT TRUE;
 -- name: TokenByID :one
 SELECT * FROM tokens WHERE id = $1;
 
--- Every token, an owner's, or one token and those that it made; or just one of these.
+-- Lists all tokens, or one owner's, or one token and those that it created. only_id narrows the list to one.
 -- name: Tokens :many
 SELECT tokens.id, tokens.name, tokens.role, tokens.project_id, tokens.created_at, tokens.expires_at, tokens.last_used_at,
     coalesce(users.name, '')::text AS owner, coalesce(projects.name, '')::text AS project

@@ -1,4 +1,4 @@
--- Changes of accounts and rights are rare, so they take turns.
+-- Changes of accounts and rights are rare, so one lock serialises them all.
 -- name: UsersLock :exec
 SELECT pg_advisory_xact_lock(hashtext('vaglio users'));
 

@@ -11,11 +11,11 @@ import (
 
 const progressInterval = 200 * time.Millisecond
 
-// Report shows the stage and progress with the next heartbeat. A nil progress keeps the last.
+// Report sets the stage and progress that the next heartbeat stores. A nil progress leaves the progress as it is.
 func (l *Lease) Report(stage string, progress any) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	l.stage, l.unsent = stage, true
+	l.stage, l.progressChanged = stage, true
 	if progress == nil {
 		return
 	}
@@ -24,14 +24,15 @@ func (l *Lease) Report(stage string, progress any) {
 	}
 }
 
-func (l *Lease) reported() (stage string, progress []byte) {
+func (l *Lease) currentProgress() (stage string, progress []byte) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	return l.stage, l.progress
 }
 
-// keep renews the lease until ctx ends. It calls interrupt when the work should stop, and lose when the job is gone.
-func (l *Lease) keep(ctx context.Context, interrupt, lose context.CancelCauseFunc) {
+// heartbeat renews the lease until ctx ends. It calls interrupt when the job is cancelled or past its deadline,
+// and loseLease when this worker no longer owns the job.
+func (l *Lease) heartbeat(ctx context.Context, interrupt, loseLease context.CancelCauseFunc) {
 	cancelled, release := l.worker.Notifier.Subscribe(postgres.Topic("cancel", l.Job.ID))
 	defer release()
 	length := l.worker.Limits.Lease
@@ -44,7 +45,7 @@ func (l *Lease) keep(ctx context.Context, interrupt, lose context.CancelCauseFun
 			return
 		case <-cancelled:
 		case <-ticker.C:
-			if !l.takeUnsent() && time.Since(renewed) < min(length/4, 2*time.Second) {
+			if !l.takeProgressChanged() && time.Since(renewed) < min(length/4, 2*time.Second) {
 				continue
 			}
 		}
@@ -52,41 +53,42 @@ func (l *Lease) keep(ctx context.Context, interrupt, lose context.CancelCauseFun
 		row, err := l.renew(ctx, renewed.Add(length))
 		switch {
 		case errors.Is(err, ErrLeaseLost), err != nil && time.Since(renewed) >= length:
-			if l.leaving.Load() {
+			if l.releasing.Load() {
+				// This worker is ending the lease itself. Calling loseLease now would interrupt that commit.
 				select {
 				case <-ctx.Done():
-				case <-time.After(shutdownGrace): // The commit's reply is not coming.
+				case <-time.After(shutdownGrace): // Give up on the commit's reply.
 				}
 			}
-			lose(ErrLeaseLost)
+			loseLease(ErrLeaseLost)
 			return
 		case err != nil:
 			continue
 		case row.Status == Cancelling:
 			interrupt(ErrCancelled)
-		case row.Overdue, time.Since(claimed) > l.worker.Limits.Deadline: // Work that took no step has no stored deadline.
-			interrupt(errOverdue)
+		case row.Overdue, time.Since(claimed) > l.worker.Limits.Deadline: // The deadline is stored only with the job's first step.
+			interrupt(errDeadlineExceeded)
 		}
 		renewed = asked
 	}
 }
 
-func (l *Lease) takeUnsent() bool {
+func (l *Lease) takeProgressChanged() bool {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	unsent := l.unsent
-	l.unsent = false
-	return unsent
+	progressChanged := l.progressChanged
+	l.progressChanged = false
+	return progressChanged
 }
 
 func (l *Lease) renew(ctx context.Context, expires time.Time) (db.JobRenewRow, error) {
-	// A heartbeat outlives its job by a moment, because breaking it off would cost a connection.
+	// A heartbeat in flight may finish after its job has, because pgx closes a connection whose query is cancelled.
 	ctx, cancel := context.WithDeadline(context.WithoutCancel(ctx), expires)
 	defer cancel()
-	stage, progress := l.reported()
+	stage, progress := l.currentProgress()
 	row, err := db.New(l.worker.Heartbeats).JobRenew(ctx, db.JobRenewParams{
 		ID: l.Job.ID, Worker: l.Job.Worker, Attempt: l.Job.Attempt, Claim: l.Job.Claim,
 		Lease: l.worker.Limits.Lease, Stage: stage, Progress: progress,
 	})
-	return row, owned(err)
+	return row, orLeaseLost(err)
 }

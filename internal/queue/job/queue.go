@@ -33,15 +33,15 @@ var Statuses = []string{Queued, Leased, Running, Cancelling, Completed, Failed, 
 
 const maxKeyLength = 200
 
-// Limits bound every job.
+// Limits apply to every job.
 type Limits struct {
 	Lease time.Duration
-	// Deadline runs from when the work first starts; MaxWait, from when it first has to wait.
+	// Deadline is counted from when the work first starts, and MaxWait from when the job first has to wait.
 	Deadline, MaxWait time.Duration
 	Attempts          int
 	// Backoff is the delay before the second attempt. It doubles for each of the next eight.
 	Backoff time.Duration
-	// PayloadBytes bounds the payload and the checkpoint.
+	// PayloadBytes is the largest size of a payload or checkpoint.
 	PayloadBytes int
 }
 
@@ -55,19 +55,19 @@ type Request struct {
 	Kind string
 	// ProjectID, Subject and BlobID are 0 for none.
 	ProjectID, Subject, BlobID int64
-	// Client is who the idempotency key belongs to, and By their name.
+	// Client is the user or token to which the idempotency key belongs, and By is their name for display.
 	Client, By string
 	Key        string
-	// Command is what must be equal for a repeat under the same key to be the same request.
+	// Command identifies the request. Repeating an idempotency key with another command is a conflict.
 	Command any
 	Payload any
-	// Host, when set, is the only one whose workers may do the work.
+	// Host, when set, restricts the job to workers on that host.
 	Host string
-	// Attempts replaces the limit's number when it is not 0.
+	// Attempts overrides Limits.Attempts unless it is 0.
 	Attempts int
 }
 
-// Accept creates the job in the caller's transaction. For a repeat it returns the earlier job and false.
+// Accept creates the job in the caller's transaction. If the idempotency key was used before, it returns the earlier job and false.
 func (l Limits) Accept(ctx context.Context, tx *db.Queries, request Request) (db.Job, bool, error) {
 	if safetext.Fit(request.Key, maxKeyLength) != request.Key {
 		return db.Job{}, false, fault.InvalidRequest.New("An idempotency key is text of at most %d bytes.", maxKeyLength)
@@ -135,7 +135,7 @@ func orNull[T comparable](value T) *T {
 	return &value
 }
 
-// RefuseIfActive turns a count of active jobs into the refusal of a deletion.
+// RefuseIfActive takes the result of a query that counts active jobs, and refuses a deletion if there are any.
 func RefuseIfActive(active int64, err error) error {
 	if err == nil && active > 0 {
 		return fault.JobActive.New("A job is still working on this. Wait for it to end, or cancel it.")

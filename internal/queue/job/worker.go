@@ -16,33 +16,33 @@ import (
 
 const pollInterval = time.Second
 
-// Kind is one sort of job. Each has its own slots, so that none delays another.
+// Kind is one type of job. Each has its own slots, so a busy kind does not delay the others.
 type Kind struct {
 	Name  string
 	Slots int
-	// Ready, when set, may delay the next claim for work.
+	// Ready, when set, is called before each claim, and may block until the worker can take more work.
 	Ready func(ctx context.Context)
-	// Run does the work, perhaps again after a crash. An error with a code fails the job, unless the
-	// code's kind is "unavailable"; those and all other errors are retried. See also Wait.
+	// Run does the work, and may be called again after a crash. An error with a code fails the job.
+	// Errors without a code, and those whose kind is "unavailable", are retried. See also Wait.
 	Run func(ctx context.Context, lease *Lease) error
-	// Finish reconciles, cleans up and calls Lease.Finish with the cause, which is nil when Run succeeded.
-	// It is also called without Run, for a job that can no longer run. Nil just finishes the job.
+	// Finish cleans up and calls Lease.Finish with the cause, which is nil if Run succeeded. It is also called
+	// without Run, for a job that is cancelled or out of time or attempts. If it is nil, the job is just finished.
 	Finish func(ctx context.Context, lease *Lease, cause error) error
 }
 
-// Worker claims jobs and sees each through to its end or its return to the queue.
+// Worker claims jobs and runs each until it ends or goes back to the queue.
 type Worker struct {
 	// Name is unique among all workers, past ones too.
 	Name, Host string
 	Pool       *pgxpool.Pool
-	// Heartbeats is a pool of its own, which busy jobs cannot drain.
+	// Heartbeats is a separate pool, so that leases are renewed even while jobs use every other connection.
 	Heartbeats *pgxpool.Pool
 	Notifier   *postgres.Notifier
 	Limits     Limits
 	Log        *slog.Logger
-	// LeaseLost, when set, is told of each job that was taken away.
+	// LeaseLost, when set, is called for each job that this worker lost before finishing it.
 	LeaseLost func()
-	// Ended, when set, is told of each job that this worker finished.
+	// Ended, when set, is called for each job that this worker finished.
 	Ended func(kind, status string)
 }
 
@@ -51,13 +51,14 @@ func (w *Worker) Run(ctx context.Context, kinds ...Kind) {
 	var group sync.WaitGroup
 	for _, kind := range kinds {
 		group.Go(func() { w.dispatch(ctx, kind, kind.Slots, true) })
-		// A cancelled job ends promptly even while every slot is busy.
+		// One more slot only finishes jobs that can no longer run, so a cancel takes effect even while all slots are busy.
 		group.Go(func() { w.dispatch(ctx, kind, 1, false) })
 	}
-	group.Go(func() { w.reap(ctx) })
+	group.Go(func() { w.reapStaleTransactions(ctx) })
 	group.Wait()
 }
 
+// dispatch claims jobs of one kind whenever a slot is free. Unless mayWork is set, it claims only those that can no longer run.
 func (w *Worker) dispatch(ctx context.Context, kind Kind, slots int, mayWork bool) {
 	topic, interval := "queue "+kind.Name, pollInterval
 	if !mayWork {
@@ -83,7 +84,7 @@ func (w *Worker) dispatch(ctx context.Context, kind Kind, slots int, mayWork boo
 		if err == nil {
 			working.Go(func() {
 				defer func() { <-busy }()
-				w.work(ctx, kind, claimed)
+				w.runClaim(ctx, kind, claimed)
 			})
 			continue
 		}
@@ -100,14 +101,16 @@ func (w *Worker) dispatch(ctx context.Context, kind Kind, slots int, mayWork boo
 }
 
 func (w *Worker) claim(ctx context.Context, kind string, mayWork bool) (db.JobClaimRow, error) {
-	// Breaking a claim off at shutdown could leave a job leased to nobody.
+	// A claim is not cancelled at shutdown: it might still commit, and leave the job idle until its lease expires.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
 	defer cancel()
 	return db.New(w.Pool).JobClaim(ctx, db.JobClaimParams{Kind: kind, Worker: w.Name, Host: w.Host, Lease: w.Limits.Lease, MayWork: mayWork})
 }
 
-// A frozen worker keeps its transaction's locks, which would stop any other from taking its job.
-// sqlc does not know this view. A claim newer than the statement's snapshot matches neither condition.
+// A frozen worker keeps its transaction's locks, which would stop other workers from taking over its job.
+// This ends each transaction whose lease has expired or whose job has been claimed again. It is safe
+// against a claim made after the statement began: that one's number is higher than any that it can see.
+// The SQL is here because sqlc does not know pg_stat_activity.
 const endStaleTransactions = `
 SELECT pg_terminate_backend(pid)
 FROM pg_stat_activity, regexp_match(application_name, '^vaglio job (\d+) claim (\d+)$') AS tag
@@ -115,7 +118,7 @@ WHERE datname = current_database() AND application_name LIKE 'vaglio job %' AND 
     SELECT FROM jobs WHERE id = tag[1]::bigint
         AND (claim > tag[2]::int OR claim = tag[2]::int AND lease_expires_at <= statement_timestamp()))`
 
-func (w *Worker) reap(ctx context.Context) {
+func (w *Worker) reapStaleTransactions(ctx context.Context) {
 	for {
 		select {
 		case <-ctx.Done():

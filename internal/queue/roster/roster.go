@@ -17,7 +17,7 @@ import (
 // Interval is how often a worker announces itself. It counts as gone after a minute of silence.
 const Interval = 10 * time.Second
 
-// Worker is what one worker last said of itself.
+// Worker is a worker's latest report of itself.
 type Worker struct {
 	Name string `json:"name"`
 	Host string `json:"host"`
@@ -63,7 +63,7 @@ func Engines(workers []Worker) ([]string, error) {
 	return names, err
 }
 
-// InstalledEverywhere returns the engines that a scan can count on, whichever of the workers takes it.
+// InstalledEverywhere returns the engines that all of the workers have, since any of them may take a scan.
 func InstalledEverywhere(workers []Worker) []string {
 	var names []string
 	for _, worker := range workers {

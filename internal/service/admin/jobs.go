@@ -33,11 +33,11 @@ type Service struct {
 // New returns the service.
 func New(pool *pgxpool.Pool) *Service { return &Service{pool, db.New(pool)} }
 
-// Describe returns as much of a job as the actor may know.
+// Describe returns a job as the API shows it. Only admins get its internals.
 func Describe(actor auth.Actor, row db.Job, projectName string) apitype.Job {
 	described := apitype.Job{
 		ID: row.ID, Kind: row.Kind, Project: projectName, Status: row.Status, Stage: row.Stage, Protected: row.Protected,
-		Progress: decoded[map[string]any](row.Progress), Attempt: row.Attempt, MaxAttempts: row.MaxAttempts, Revision: row.Revision,
+		Progress: decodeForDisplay[map[string]any](row.Progress), Attempt: row.Attempt, MaxAttempts: row.MaxAttempts, Revision: row.Revision,
 		SubmittedBy: row.SubmittedBy, CreatedAt: row.CreatedAt, StartedAt: row.StartedAt, Deadline: row.Deadline, FinishedAt: row.FinishedAt,
 	}
 	if row.Subject != nil {
@@ -47,19 +47,19 @@ func Describe(actor auth.Actor, row db.Job, projectName string) apitype.Job {
 	if actor.Admin {
 		described.Internals = &apitype.Internals{
 			RunID: row.RunID, Worker: row.Worker, Host: row.Host, LeaseExpiresAt: row.LeaseExpiresAt, HeartbeatAt: row.HeartbeatAt, AvailableAt: row.AvailableAt,
-			Payload: decoded[map[string]any](row.Payload), Checkpoint: decoded[map[string]any](row.Checkpoint), History: decoded[[]apitype.Attempt](row.History),
+			Payload: decodeForDisplay[map[string]any](row.Payload), Checkpoint: decodeForDisplay[map[string]any](row.Checkpoint), History: decodeForDisplay[[]apitype.Attempt](row.History),
 		}
 	}
 	return described
 }
 
-// decoded is for values that are only shown, where nothing is better than an error.
-func decoded[T any](stored []byte) (value T) {
+// decodeForDisplay ignores errors: showing an empty value is better than failing the whole page.
+func decodeForDisplay[T any](stored []byte) (value T) {
 	_ = json.Unmarshal(stored, &value)
 	return value
 }
 
-// find returns a job and its project, which is nil for a job of the instance. Only admins see those.
+// find returns a job and its project, if the actor may see them. A job without a project is visible only to admins.
 func (s *Service) find(ctx context.Context, actor auth.Actor, id int64) (db.Job, *db.Project, error) {
 	row, err := s.queries.JobByID(ctx, id)
 	if err == nil && row.ProjectID == nil {
@@ -68,20 +68,20 @@ func (s *Service) find(ctx context.Context, actor auth.Actor, id int64) (db.Job,
 		}
 		return row, nil, err
 	}
-	var owner db.Project
+	var project db.Project
 	if err == nil {
-		owner, err = s.queries.ProjectByID(ctx, *row.ProjectID)
+		project, err = s.queries.ProjectByID(ctx, *row.ProjectID)
 	}
-	return row, &owner, access.Check(actor, owner.ID, auth.Viewer, err, errNoJob)
+	return row, &project, access.Check(actor, project.ID, auth.Viewer, err, errNoJob)
 }
 
 // Job returns one job.
 func (s *Service) Job(ctx context.Context, actor auth.Actor, id int64) (apitype.Job, error) {
-	row, owner, err := s.find(ctx, actor, id)
+	row, project, err := s.find(ctx, actor, id)
 	if err != nil {
 		return apitype.Job{}, err
 	}
-	return Describe(actor, row, cmp.Or(owner, &db.Project{}).Name), nil
+	return Describe(actor, row, cmp.Or(project, &db.Project{}).Name), nil
 }
 
 // RoleToCancel is the role that the actor needs, in the job's project, to cancel it.
@@ -92,11 +92,11 @@ func RoleToCancel(actor auth.Actor, row db.Job) auth.Role {
 	return auth.Maintainer
 }
 
-// Cancel stores the request to stop a job and answers at once. Admins, the project's maintainers and whoever asked for the job may.
+// Cancel stores the request to stop a job and returns at once. It is open to admins, the project's maintainers and the job's submitter.
 func (s *Service) Cancel(ctx context.Context, actor auth.Actor, id int64) (apitype.Job, error) {
-	row, owner, err := s.find(ctx, actor, id)
-	if err == nil && owner != nil {
-		err = actor.Require(owner.ID, RoleToCancel(actor, row))
+	row, project, err := s.find(ctx, actor, id)
+	if err == nil && project != nil {
+		err = actor.Require(project.ID, RoleToCancel(actor, row))
 	}
 	if err != nil {
 		return apitype.Job{}, err
@@ -106,15 +106,15 @@ func (s *Service) Cancel(ctx context.Context, actor auth.Actor, id int64) (apity
 		if row, err = job.Cancel(ctx, db.New(tx), id); err != nil || repeated {
 			return err
 		}
-		return audit.Record(ctx, db.New(tx), actor.Did("job.cancel", owner, "Job %d (%s)", id, row.Kind))
+		return audit.Record(ctx, db.New(tx), actor.Did("job.cancel", project, "Job %d (%s)", id, row.Kind))
 	})
-	return Describe(actor, row, cmp.Or(owner, &db.Project{}).Name), err
+	return Describe(actor, row, cmp.Or(project, &db.Project{}).Name), err
 }
 
-// JobFilter chooses jobs. What is empty or 0 does not filter.
+// JobFilter selects jobs. Fields that are empty or 0 are ignored.
 type JobFilter struct {
 	Kind, Status, Project string
-	// Before is the id below which the list goes on.
+	// Before is the paging cursor: only jobs with a lower id are listed.
 	Before int64
 	Limit  int
 }
@@ -128,11 +128,11 @@ func (s *Service) Jobs(ctx context.Context, actor auth.Actor, filter JobFilter) 
 		Kind: safetext.Clean(filter.Kind), Status: safetext.Clean(filter.Status), Before: cmp.Or(filter.Before, math.MaxInt64), Most: apitype.PageSize(filter.Limit),
 	}
 	if filter.Project != "" {
-		owner, err := access.Project(ctx, s.queries, actor, filter.Project, auth.Viewer)
+		project, err := access.Project(ctx, s.queries, actor, filter.Project, auth.Viewer)
 		if err != nil {
 			return nil, err
 		}
-		params.ProjectID = owner.ID
+		params.ProjectID = project.ID
 	}
 	rows, err := s.queries.Jobs(ctx, params)
 	jobs := make([]apitype.Job, len(rows))

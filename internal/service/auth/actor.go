@@ -11,7 +11,7 @@ import (
 	"vaglio/internal/store/db"
 )
 
-// ErrNoProject is the one answer for a project that does not exist and for one that may not be seen.
+// ErrNoProject is returned both for a missing project and for one that the actor may not see, so that names do not leak.
 var ErrNoProject error = fault.NotFound.New("There is no such project, or you have no role in it.")
 
 const (
@@ -19,9 +19,9 @@ const (
 	operatorName = "operator"
 )
 
-// Actor is whoever asks, with the rights that they had when the request began. The zero Actor may do nothing.
+// Actor is the person, token or process behind a request, with their rights when it began. The zero Actor may do nothing.
 type Actor struct {
-	// Client binds idempotency keys: "user:7", "token:3", "system" or "operator".
+	// Client identifies the actor, for idempotency keys and the audit log: "user:7", "token:3", "system" or "operator".
 	Client string
 	// Name is shown in histories.
 	Name string
@@ -29,8 +29,8 @@ type Actor struct {
 	UserID, TokenID int64
 	Admin           bool
 
-	everywhere Role
-	roles      map[int64]Role
+	roleInEveryProject Role
+	roles              map[int64]Role
 }
 
 // System is Vaglio acting by itself.
@@ -49,7 +49,7 @@ func (a Actor) RoleIn(projectID int64) Role {
 	if a.Admin {
 		return Maintainer
 	}
-	return higher(a.everywhere, a.roles[projectID])
+	return higher(a.roleInEveryProject, a.roles[projectID])
 }
 
 // Can reports whether the actor has at least the role in the project.
@@ -76,13 +76,13 @@ func (a Actor) RequireAdmin() error {
 
 // Visible says which projects the actor may see: every one, or those listed.
 func (a Actor) Visible() (every bool, projectIDs []int64) {
-	if a.Admin || a.everywhere != "" {
+	if a.Admin || a.roleInEveryProject != "" {
 		return true, nil
 	}
 	return false, slices.DeleteFunc(slices.Sorted(maps.Keys(a.roles)), func(id int64) bool { return !a.Can(id, Viewer) })
 }
 
-// Did describes an act of this actor for the audit log. The project may be nil.
+// Did builds the audit event for something that this actor did. The project may be nil.
 func (a Actor) Did(action string, project *db.Project, format string, args ...any) audit.Event {
 	event := audit.Event{Actor: a.Name, Client: a.Client, Action: action, Detail: fmt.Sprintf(format, args...)}
 	if project != nil {

@@ -18,7 +18,7 @@ const (
 
 // AuditFilter chooses a page of the audit log.
 type AuditFilter struct {
-	// Action is a whole one, such as "token.create", or its noun.
+	// Action is a full name, such as "token.create", or only the part before the dot.
 	Action  string
 	Project string
 	// Cursor is the NextCursor of the page before.
@@ -56,7 +56,7 @@ func (s *Service) AuditLog(ctx context.Context, actor Actor, filter AuditFilter)
 	case filter.Project == "":
 		return AuditPage{}, fault.Forbidden.New("The whole audit log needs the admin role. Name a project that you maintain.")
 	default:
-		// By id, because a deleted project of the same name was not theirs.
+		// Filter by id, not by name: a deleted project may have had this name and other maintainers.
 		project, err := projectFor(ctx, s.q, actor, filter.Project, Maintainer)
 		if err != nil {
 			return AuditPage{}, err

@@ -19,7 +19,7 @@ type groupRule struct {
 	role           Role
 }
 
-// parseGroupRule splits at the last "=", because a directory's group names hold others.
+// parseGroupRule splits at the last "=", because LDAP group names such as "cn=leads,ou=groups" contain that character.
 func parseGroupRule(text string) (groupRule, error) {
 	var rule groupRule
 	if at := strings.LastIndex(text, "="); at >= 0 {
@@ -38,7 +38,8 @@ func parseGroupRule(text string) (groupRule, error) {
 	return rule, nil
 }
 
-// grants is the highest role per project's name, with admin under "" and every project under "*".
+// grants maps a project's name to the highest role that a person's groups give in it.
+// The key "" holds the admin role, and "*" a role in every project.
 type grants map[string]Role
 
 func grantsFor(rules []groupRule, groups []string) grants {
@@ -51,14 +52,14 @@ func grantsFor(rules []groupRule, groups []string) grants {
 	return given
 }
 
-// apply replaces what the provider gave the account before. What was granted by hand lies elsewhere.
+// apply replaces the roles that the account got from its groups at the last sign-in. Roles that were granted directly stay.
 func (g grants) apply(ctx context.Context, q *db.Queries, user db.User) error {
-	admin, everywhere := g[""] == Admin, string(g[everyProject])
-	if admin != user.ProviderAdmin || everywhere != user.ProviderEveryRole {
-		if err := q.UserSetProviderRights(ctx, user.ID, admin, everywhere); err != nil {
+	admin, roleInEveryProject := g[""] == Admin, string(g[everyProject])
+	if admin != user.ProviderAdmin || roleInEveryProject != user.ProviderEveryRole {
+		if err := q.UserSetProviderRights(ctx, user.ID, admin, roleInEveryProject); err != nil {
 			return err
 		}
-		event := System().Did("user.groups", nil, "By their groups, %s now has admin: %t, role in every project: %q", user.Name, admin, everywhere)
+		event := System().Did("user.groups", nil, "By their groups, %s now has admin: %t, role in every project: %q", user.Name, admin, roleInEveryProject)
 		if err := audit.Record(ctx, q, event); err != nil {
 			return err
 		}

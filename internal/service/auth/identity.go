@@ -14,7 +14,7 @@ import (
 
 var errNoAccess = fault.Forbidden.New("None of your groups has access to Vaglio. Ask an admin to map one, or for an invitation.")
 
-// identity is a person for whom the provider vouches.
+// identity is a person whom the identity provider has authenticated.
 type identity struct {
 	issuer, subject string
 	// names are the candidates for a new account's name, best first.
@@ -22,9 +22,9 @@ type identity struct {
 	grants grants
 }
 
-// admit signs in the identity's account, which it makes at first sight.
-func (s *Service) admit(ctx context.Context, who identity, invitation string) (Session, error) {
-	session, err := changed(ctx, s, func(q *db.Queries) (Session, error) {
+// signInIdentity starts a session for the identity's account, which it creates at the first sign-in.
+func (s *Service) signInIdentity(ctx context.Context, who identity, invitation string) (Session, error) {
+	session, err := changeReturning(ctx, s, func(q *db.Queries) (Session, error) {
 		user, err := q.UserByIdentity(ctx, who.issuer, who.subject)
 		if errors.Is(err, pgx.ErrNoRows) {
 			if len(who.grants) == 0 && invitation == "" {
@@ -46,15 +46,15 @@ func (s *Service) admit(ctx context.Context, who identity, invitation string) (S
 		if err := who.grants.apply(ctx, q, user); err != nil {
 			return Session{}, err
 		}
-		byHand, err := q.UserHasGrantByHand(ctx, user.ID)
+		grantedDirectly, err := q.UserHasGrantByHand(ctx, user.ID)
 		if err != nil {
 			return Session{}, err
 		}
-		if len(who.grants) == 0 && !byHand {
+		if len(who.grants) == 0 && !grantedDirectly {
 			if invitation != "" {
 				return Session{}, fault.Forbidden.New("None of your groups has access to Vaglio, and this invitation gives no role. Ask for one that does.")
 			}
-			// Refused, but committed: the roles that were lost must also leave the account's tokens.
+			// The sign-in is refused below. The transaction still commits, so that the account's tokens lose the roles too.
 			return Session{}, q.UserEndSessions(ctx, user.ID)
 		}
 		return startSession(ctx, q, user, "through "+who.issuer)
@@ -66,26 +66,26 @@ func (s *Service) admit(ctx context.Context, who identity, invitation string) (S
 }
 
 func acceptWithoutPassword(ctx context.Context, q *db.Queries, secret string, user db.User) error {
-	link, err := takeLink(ctx, q, secret)
+	link, err := consumeLink(ctx, q, secret)
 	if err != nil {
 		return err
 	}
 	if LinkKind(link.Kind) == LinkReset {
-		return errLink
+		return errLinkInvalid
 	}
-	return accept(ctx, q, link, user)
+	return acceptLink(ctx, q, link, user)
 }
 
-// createAccount numbers a name that is taken: an equal name proves nothing about who holds it.
+// createAccount adds a number to a name that is taken. It never reuses that account, which may be someone else's.
 func (who identity) createAccount(ctx context.Context, q *db.Queries) (db.User, error) {
-	stem := "user"
+	baseName := "user"
 	for _, name := range who.names {
 		if checkName(name) == nil {
-			stem = name
+			baseName = name
 			break
 		}
 	}
-	for name, number := stem, 2; ; number++ {
+	for name, number := baseName, 2; ; number++ {
 		user, err := q.UserCreate(ctx, db.UserCreateParams{Name: name, Issuer: &who.issuer, Subject: &who.subject})
 		if err == nil {
 			return user, audit.Record(ctx, q, userActor(user.ID, name).Did("user.create", nil, "Made their account as %q at %s", who.subject, who.issuer))
@@ -94,6 +94,6 @@ func (who identity) createAccount(ctx context.Context, q *db.Queries) (db.User, 
 			return user, err
 		}
 		suffix := "-" + strconv.Itoa(number)
-		name = stem[:min(len(stem), maxName-len(suffix))] + suffix
+		name = baseName[:min(len(baseName), maxName-len(suffix))] + suffix
 	}
 }

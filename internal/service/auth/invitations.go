@@ -43,7 +43,7 @@ func (n NewInvitation) check() error {
 
 // Invite lets an admin issue a link that makes one account. It works only while they stay an admin.
 func (s *Service) Invite(ctx context.Context, actor Actor, request NewInvitation) (IssuedLink, error) {
-	return changedByAdmin(ctx, s, actor, func(q *db.Queries) (link IssuedLink, err error) {
+	return changeAsAdmin(ctx, s, actor, func(q *db.Queries) (link IssuedLink, err error) {
 		if err := request.check(); err != nil {
 			return link, err
 		}
@@ -86,7 +86,7 @@ func (s *Service) RevokeInvitation(ctx context.Context, actor Actor, id int64) e
 	return s.change(ctx, func(q *db.Queries) error {
 		link, err := q.LinkDelete(ctx, id, string(LinkInvitation))
 		if err != nil {
-			return whenMissing(err, fault.NotFound.New("There is no such invitation."))
+			return replaceNoRows(err, fault.NotFound.New("There is no such invitation."))
 		}
 		project, err := projectByID(ctx, q, link.ProjectID)
 		if err != nil {

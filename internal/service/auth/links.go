@@ -25,14 +25,14 @@ const (
 	resetLifetime = day
 )
 
-var errLink = fault.LinkInvalid.New("This link was used, replaced or withdrawn, or it has expired. Ask an admin for another; for a set-up link, restart the server.")
+var errLinkInvalid = fault.LinkInvalid.New("This link was used, replaced or withdrawn, or it has expired. Ask an admin for another; for a set-up link, restart the server.")
 
 // Link describes a one-time link, without its secret.
 type Link struct {
 	ID   int64    `json:"id"`
 	Kind LinkKind `json:"kind"`
 	Note string   `json:"note,omitzero"`
-	// User is whose password a reset link sets.
+	// User is the account whose password a reset link sets.
 	User      string    `json:"user,omitzero"`
 	Role      Role      `json:"role,omitzero"`
 	Project   string    `json:"project,omitzero"`
@@ -68,7 +68,7 @@ func issueLink(ctx context.Context, q *db.Queries, actor Actor, kind LinkKind, l
 // SetupLink returns the secret of a link that makes the first admin, in place of any earlier one.
 // It returns "" when there is an admin account. Call it at each start.
 func (s *Service) SetupLink(ctx context.Context) (string, error) {
-	return changed(ctx, s, func(q *db.Queries) (string, error) {
+	return changeReturning(ctx, s, func(q *db.Queries) (string, error) {
 		if done, err := q.UsersHaveAdmin(ctx); err != nil || done {
 			return "", err
 		}
@@ -82,7 +82,7 @@ func (s *Service) SetupLink(ctx context.Context) (string, error) {
 
 // ResetLink lets the operator or an admin issue a link that sets an account's password, in place of any earlier one.
 func (s *Service) ResetLink(ctx context.Context, actor Actor, userName string) (IssuedLink, error) {
-	return changedByAdmin(ctx, s, actor, func(q *db.Queries) (IssuedLink, error) {
+	return changeAsAdmin(ctx, s, actor, func(q *db.Queries) (IssuedLink, error) {
 		user, err := userNamed(ctx, q, userName)
 		switch {
 		case err != nil:

@@ -8,17 +8,17 @@ import (
 	"vaglio/internal/store/db"
 )
 
-// Membership is an account's place in a project.
+// Membership is an account's role in a project.
 type Membership struct {
 	User string `json:"user"`
-	// Role is the one in force: the higher of the next two.
+	// Role is the effective one: the higher of GrantedRole and ProviderRole.
 	Role         Role `json:"role"`
 	GrantedRole  Role `json:"granted_role,omitzero"`
 	ProviderRole Role `json:"provider_role,omitzero"`
 	Disabled     bool `json:"disabled"`
 }
 
-// Members lists who has a role in a project, for its maintainers. Admins need none.
+// Members lists the accounts with a role in a project, for its maintainers. Admins have access without being listed.
 func (s *Service) Members(ctx context.Context, actor Actor, projectName string) ([]Membership, error) {
 	project, err := projectFor(ctx, s.q, actor, projectName, Maintainer)
 	if err != nil {
@@ -72,7 +72,7 @@ func (s *Service) changeMember(ctx context.Context, actor Actor, projectName, us
 	})
 }
 
-// membership names one row of members.
+// membership identifies one row of the members table.
 type membership struct {
 	project      *db.Project
 	user         db.User
@@ -87,10 +87,10 @@ func (m membership) set(ctx context.Context, q *db.Queries, actor Actor, role Ro
 	return audit.Record(ctx, q, actor.Did("member.set", m.project, "Made %s a %s%s", m.user.Name, role, m.origin()))
 }
 
-// raise is set, but leaves a higher role as it is.
+// raise gives the role unless the account already has a higher one.
 func (m membership) raise(ctx context.Context, q *db.Queries, actor Actor, role Role) error {
 	held, err := q.MemberRole(ctx, m.user.ID, m.project.ID, m.fromProvider)
-	if err := whenMissing(err, nil); err != nil {
+	if err := replaceNoRows(err, nil); err != nil {
 		return err
 	}
 	return m.set(ctx, q, actor, higher(Role(held), role))

@@ -15,9 +15,9 @@ import (
 	"vaglio/internal/model/fault"
 )
 
-// Begin returns the provider's address to send the browser to, and a value that the handler keeps
-// for that browser alone, briefly, and gives to Finish once. It is fit for a cookie.
-// The invitation is optional: the secret of an invitation or set-up link, to accept without a password.
+// Begin starts a sign-in. It returns the provider's address, to redirect the browser to, and a value that
+// the handler stores in a short-lived cookie and passes to Finish. The optional invitation is the
+// secret of an invitation or set-up link, which is then accepted without a password.
 func (o *OIDC) Begin(ctx context.Context, invitation string) (address, pending string, err error) {
 	if invitation != "" {
 		if _, err := o.service.Link(ctx, invitation); err != nil {
@@ -33,8 +33,8 @@ func (o *OIDC) Begin(ctx context.Context, invitation string) (address, pending s
 	return address, strings.Join([]string{state, nonce, verifier, invitation}, "."), nil
 }
 
-// Finish takes Begin's value and the query with which the browser came back, and signs the person in.
-// Log its error whole: the provider's own words are in it, but not in the fault's detail.
+// Finish completes a sign-in, given Begin's value and the query of the provider's redirect.
+// Log the whole error: it includes the provider's message, which the detail shown to people leaves out.
 func (o *OIDC) Finish(ctx context.Context, pending string, callback url.Values) (Session, error) {
 	parts := strings.Split(pending, ".")
 	if len(parts) != 4 || parts[0] == "" || parts[1] == "" || subtle.ConstantTimeCompare([]byte(parts[0]), []byte(callback.Get("state"))) != 1 {
@@ -42,13 +42,13 @@ func (o *OIDC) Finish(ctx context.Context, pending string, callback url.Values) 
 	}
 	nonce, verifier, invitation := parts[1], parts[2], parts[3]
 	if callback.Has("error") {
-		return Session{}, notVouched(fmt.Errorf("it answered %.100q: %.300q", callback.Get("error"), callback.Get("error_description")))
+		return Session{}, errNotConfirmed(fmt.Errorf("it answered %.100q: %.300q", callback.Get("error"), callback.Get("error_description")))
 	}
 	who, err := o.identify(oidc.ClientContext(ctx, o.client), callback.Get("code"), nonce, verifier)
 	if err != nil {
 		return Session{}, err
 	}
-	return o.service.admit(ctx, who, invitation)
+	return o.service.signInIdentity(ctx, who, invitation)
 }
 
 func (o *OIDC) identify(ctx context.Context, code, nonce, verifier string) (identity, error) {
@@ -58,9 +58,9 @@ func (o *OIDC) identify(ctx context.Context, code, nonce, verifier string) (iden
 	}
 	tokens, err := provider.oauth.Exchange(ctx, code, oauth2.VerifierOption(verifier))
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok && refusal.Response.StatusCode < 500 {
-		return identity{}, notVouched(err)
+		return identity{}, errNotConfirmed(err)
 	} else if err != nil {
-		return identity{}, providerDown(err)
+		return identity{}, errProviderDown(err)
 	}
 	raw, _ := tokens.Extra("id_token").(string)
 	token, err := provider.Verifier(&oidc.Config{ClientID: o.settings.ClientID}).Verify(ctx, raw)
@@ -70,18 +70,18 @@ func (o *OIDC) identify(ctx context.Context, code, nonce, verifier string) (iden
 	}
 	switch {
 	case err != nil:
-		return identity{}, notVouched(err)
+		return identity{}, errNotConfirmed(err)
 	case token.Nonce != nonce:
-		return identity{}, notVouched(errors.New("the ID token has another sign-in's nonce"))
+		return identity{}, errNotConfirmed(errors.New("the ID token has another sign-in's nonce"))
 	case token.Subject == "" || checkText("subject", token.Subject) != nil:
-		return identity{}, notVouched(errors.New("the ID token has no usable subject"))
+		return identity{}, errNotConfirmed(errors.New("the ID token has no usable subject"))
 	case claims["azp"] != nil && claims["azp"] != o.settings.ClientID:
-		return identity{}, notVouched(errors.New("the ID token was issued to another client"))
+		return identity{}, errNotConfirmed(errors.New("the ID token was issued to another client"))
 	}
-	// A provider may keep the ID token small and give the rest only when asked.
+	// Some providers leave the groups out of the ID token, and give them only at the UserInfo endpoint.
 	if claims[o.settings.GroupsClaim] == nil && provider.UserInfoEndpoint() != "" {
 		if err := claims.addUserInfo(ctx, provider, tokens, token.Subject); err != nil {
-			return identity{}, providerDown(err)
+			return identity{}, errProviderDown(err)
 		}
 	}
 	return identity{
@@ -118,6 +118,6 @@ func (c claims) texts(name string) (texts []string) {
 	return texts
 }
 
-func notVouched(cause error) error {
+func errNotConfirmed(cause error) error {
 	return errors.Join(fault.Unauthenticated.New("The identity provider did not confirm this sign-in. Start again; the server's log has the cause."), cause)
 }

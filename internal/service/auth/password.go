@@ -20,7 +20,7 @@ import (
 const MinPassword = 12
 
 const (
-	// concurrentHashes times the cost's memory is all that sign-ins can take.
+	// concurrentHashes limits the memory that sign-ins can use: each hash takes 19 MiB.
 	concurrentHashes = 4
 	saltSize         = 16
 	keySize          = 32
@@ -30,15 +30,15 @@ const (
 
 var errStoredHash = errors.New("a stored password hash is not an argon2id PHC string")
 
-// passwordHash is the content of a PHC string.
+// passwordHash is a parsed Argon2id hash. It is stored as a string in the PHC format.
 type passwordHash struct {
 	memoryKiB, passes uint32
 	lanes             uint8
 	salt, key         []byte
 }
 
-// blankHash has today's cost and a key that no password gives.
-func blankHash() passwordHash {
+// emptyHash has the current cost settings, a new salt and a key of zeros, which no password gives.
+func emptyHash() passwordHash {
 	salt := make([]byte, saltSize)
 	rand.Read(salt)
 	return passwordHash{memoryKiB: 19 << 10, passes: 2, lanes: 1, salt: salt, key: make([]byte, keySize)}
@@ -65,7 +65,7 @@ func parseHash(text string) (h passwordHash, err error) {
 	return h, nil
 }
 
-// hasher holds a slot for each hash that is being computed.
+// hasher is a semaphore that limits how many hashes are computed at once.
 type hasher chan struct{}
 
 func newHasher() hasher { return make(hasher, concurrentHashes) }
@@ -89,7 +89,7 @@ func (slots hasher) hash(ctx context.Context, password string) (string, error) {
 	if utf8.RuneCountInString(password) < MinPassword {
 		return "", fault.InvalidRequest.New("A password needs at least %d characters.", MinPassword)
 	}
-	h := blankHash()
+	h := emptyHash()
 	var err error
 	if h.key, err = slots.derive(ctx, password, h); err != nil {
 		return "", err
@@ -97,12 +97,12 @@ func (slots hasher) hash(ctx context.Context, password string) (string, error) {
 	return h.String(), nil
 }
 
-// matches does the same work when nothing is stored, so that its time does not tell which names exist.
+// matches computes a hash even if none is stored, so that the response time does not reveal which accounts exist.
 func (slots hasher) matches(ctx context.Context, password string, stored *string) (matches bool, err error) {
 	if len(password) > maxText*utf8.UTFMax {
 		return false, nil
 	}
-	h := blankHash()
+	h := emptyHash()
 	if stored != nil {
 		if h, err = parseHash(*stored); err != nil {
 			return false, err

@@ -48,7 +48,7 @@ type provider struct {
 
 // OIDC checks the settings. It does not contact the provider, which may be down while the server starts.
 func (s *Service) OIDC(settings OIDCSettings) (*OIDC, error) {
-	if issuer, err := url.Parse(settings.Issuer); err != nil || !isPrivateChannel(issuer) {
+	if issuer, err := url.Parse(settings.Issuer); err != nil || !isHTTPSOrLoopback(issuer) {
 		return nil, fault.InvalidRequest.New("The OpenID Connect issuer must be an https URL, or an http one on loopback.")
 	}
 	if settings.ClientID == "" {
@@ -69,13 +69,13 @@ func (s *Service) OIDC(settings OIDCSettings) (*OIDC, error) {
 	return o, nil
 }
 
-func isPrivateChannel(address *url.URL) bool {
+func isHTTPSOrLoopback(address *url.URL) bool {
 	host, _ := netip.ParseAddr(address.Hostname())
 	local := host.IsLoopback() || address.Hostname() == "localhost"
 	return address.Scheme == "https" && address.Host != "" || address.Scheme == "http" && local
 }
 
-// discover keeps a success and never a failure.
+// discover fetches the provider's configuration. Only a success is cached, so a failure is retried at the next sign-in.
 func (o *OIDC) discover(ctx context.Context) (*provider, error) {
 	if known := o.discovered.Load(); known != nil {
 		return known, nil
@@ -88,7 +88,7 @@ func (o *OIDC) discover(ctx context.Context) (*provider, error) {
 		err = found.Claims(&offered)
 	}
 	if err != nil {
-		return nil, providerDown(err)
+		return nil, errProviderDown(err)
 	}
 	scopes := o.settings.Scopes
 	if len(scopes) == 0 {
@@ -108,7 +108,7 @@ func (o *OIDC) discover(ctx context.Context) (*provider, error) {
 	return known, nil
 }
 
-// providerDown keeps the cause for the log, and out of the detail that a stranger sees.
-func providerDown(cause error) error {
+// errProviderDown includes the cause for the log, but not in the detail that a visitor sees.
+func errProviderDown(cause error) error {
 	return errors.Join(fault.Unavailable.New("The identity provider does not answer as it should. Try again later; the server's log has the cause."), cause)
 }

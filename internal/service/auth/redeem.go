@@ -10,17 +10,17 @@ import (
 	"vaglio/internal/store/db"
 )
 
-// Link describes the link that a secret opens, without using it up.
+// Link describes the link with that secret, without using it up.
 func (s *Service) Link(ctx context.Context, secret string) (Link, error) {
 	row, err := s.q.LinkByDigest(ctx, digest(secret))
-	return linkOf(row.Link, row.UserName, row.Project), whenMissing(err, errLink)
+	return linkOf(row.Link, row.UserName, row.Project), replaceNoRows(err, errLinkInvalid)
 }
 
 // Redeem uses a link up and signs its holder in. A set-up link or an invitation makes an account;
 // a reset link ignores the name, sets the password and ends the account's sessions.
 // After a refused name or password the link still works.
 func (s *Service) Redeem(ctx context.Context, secret, name, password string, from netip.Addr) (Session, error) {
-	// Only a link's holder gets to spend the time of a hash.
+	// Check the link first, so that visitors without one cannot make the server compute hashes.
 	if _, err := s.Link(ctx, secret); err != nil {
 		return Session{}, err
 	}
@@ -28,8 +28,8 @@ func (s *Service) Redeem(ctx context.Context, secret, name, password string, fro
 	if err != nil {
 		return Session{}, err
 	}
-	return changed(ctx, s, func(q *db.Queries) (Session, error) {
-		link, err := takeLink(ctx, q, secret)
+	return changeReturning(ctx, s, func(q *db.Queries) (Session, error) {
+		link, err := consumeLink(ctx, q, secret)
 		if err != nil {
 			return Session{}, err
 		}
@@ -37,24 +37,24 @@ func (s *Service) Redeem(ctx context.Context, secret, name, password string, fro
 		if link.UserID != nil {
 			user, err = resetPassword(ctx, q, *link.UserID, hash)
 		} else {
-			user, err = join(ctx, q, link, strings.TrimSpace(name), hash)
+			user, err = createPasswordAccount(ctx, q, link, strings.TrimSpace(name), hash)
 		}
 		if err != nil {
 			return Session{}, err
 		}
-		if err := newAttempt(user.Name, from).trust(ctx, q); err != nil {
+		if err := newPasswordAttempt(user.Name, from).rememberAddress(ctx, q); err != nil {
 			return Session{}, err
 		}
 		return startSession(ctx, q, user, "with a one-time link from "+from.String())
 	})
 }
 
-func takeLink(ctx context.Context, q *db.Queries, secret string) (db.Link, error) {
+func consumeLink(ctx context.Context, q *db.Queries, secret string) (db.Link, error) {
 	row, err := q.LinkByDigest(ctx, digest(secret))
 	if err == nil {
 		_, err = q.LinkDelete(ctx, row.Link.ID, row.Link.Kind)
 	}
-	return row.Link, whenMissing(err, errLink)
+	return row.Link, replaceNoRows(err, errLinkInvalid)
 }
 
 func resetPassword(ctx context.Context, q *db.Queries, userID int64, hash string) (db.User, error) {
@@ -65,22 +65,22 @@ func resetPassword(ctx context.Context, q *db.Queries, userID int64, hash string
 	return setPassword(ctx, q, user, hash, "Set their password with a reset link")
 }
 
-func join(ctx context.Context, q *db.Queries, link db.Link, name, hash string) (db.User, error) {
+func createPasswordAccount(ctx context.Context, q *db.Queries, link db.Link, name, hash string) (db.User, error) {
 	if err := checkName(name); err != nil {
 		return db.User{}, err
 	}
 	user, err := q.UserCreate(ctx, db.UserCreateParams{Name: name, PasswordHash: &hash})
 	if err != nil {
-		return user, whenMissing(err, fault.AlreadyExists.New("The name %s is taken. Choose another.", name))
+		return user, replaceNoRows(err, fault.AlreadyExists.New("The name %s is taken. Choose another.", name))
 	}
 	if err := audit.Record(ctx, q, userActor(user.ID, name).Did("user.create", nil, "Made their account with a password")); err != nil {
 		return user, err
 	}
-	return user, accept(ctx, q, link, user)
+	return user, acceptLink(ctx, q, link, user)
 }
 
-// accept gives an account what a set-up link or an invitation holds.
-func accept(ctx context.Context, q *db.Queries, link db.Link, user db.User) error {
+// acceptLink gives an account the role that a set-up link or an invitation grants.
+func acceptLink(ctx context.Context, q *db.Queries, link db.Link, user db.User) error {
 	actor := userActor(user.ID, user.Name)
 	project, err := projectByID(ctx, q, link.ProjectID)
 	if err != nil {

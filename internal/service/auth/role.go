@@ -15,17 +15,17 @@ const (
 	Submitter  Role = "submitter"
 	Reviewer   Role = "reviewer"
 	Maintainer Role = "maintainer"
-	// Admin is no project's role. It is what a token, an invitation or a group may give instead of one.
+	// Admin is global, not a role in a project. A token, an invitation or a group can grant it.
 	Admin Role = "admin"
 )
 
-var ladder = []Role{Viewer, Submitter, Reviewer, Maintainer, Admin}
+var rolesByRank = []Role{Viewer, Submitter, Reviewer, Maintainer, Admin}
 
 // ProjectRoles lists the roles that a member can have, lowest first.
-func ProjectRoles() []Role { return slices.Clone(ladder[:Admin.rank()]) }
+func ProjectRoles() []Role { return slices.Clone(rolesByRank[:Admin.rank()]) }
 
 // rank is -1 for no role and for an unknown one.
-func (r Role) rank() int { return slices.Index(ladder, r) }
+func (r Role) rank() int { return slices.Index(rolesByRank, r) }
 
 func (r Role) includes(other Role) bool { return other.rank() >= 0 && r.rank() >= other.rank() }
 
@@ -43,7 +43,7 @@ func lower(a, b Role) Role {
 	return a
 }
 
-// checkGrant checks a role that is to be given, in one project or not.
+// checkGrant validates a role that is about to be granted, either in one project or globally.
 func checkGrant(role Role, inProject bool) error {
 	switch {
 	case role.rank() < 0:

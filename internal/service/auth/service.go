@@ -25,7 +25,7 @@ func New(pool *pgxpool.Pool) *Service {
 	return &Service{pool: pool, q: db.New(pool), passwords: newHasher()}
 }
 
-// Sweep deletes expired links, tokens, sessions and counts of attempts. Nothing relies on it to refuse them.
+// Sweep deletes expired links, tokens, sessions and sign-in counters. It only frees space: expiry is checked at each use.
 func (s *Service) Sweep(ctx context.Context) error {
 	return errors.Join(
 		s.change(ctx, func(q *db.Queries) error { return q.TokensSweep(ctx) }),
@@ -38,8 +38,8 @@ func (s *Service) inTx(ctx context.Context, work func(*db.Queries) error) error 
 	return postgres.InTx(ctx, s.pool, func(tx pgx.Tx) error { return work(db.New(tx)) })
 }
 
-// change runs a change of accounts or rights, one at a time across all processes. Links that
-// lose their ground by it go with it: the set-up link once there is an admin, and a former admin's.
+// change runs a change of accounts or rights under a lock that all processes share. It then deletes the links
+// that the change made invalid, such as the set-up link once there is an admin, or a former admin's invitations.
 func (s *Service) change(ctx context.Context, work func(*db.Queries) error) error {
 	return s.inTx(ctx, func(q *db.Queries) error {
 		if err := q.UsersLock(ctx); err != nil {
@@ -52,8 +52,8 @@ func (s *Service) change(ctx context.Context, work func(*db.Queries) error) erro
 	})
 }
 
-// changed is change for work that has a result, which is withheld unless the change was committed.
-func changed[T any](ctx context.Context, s *Service, work func(*db.Queries) (T, error)) (T, error) {
+// changeReturning is change for work with a result. The result is returned only if the transaction committed.
+func changeReturning[T any](ctx context.Context, s *Service, work func(*db.Queries) (T, error)) (T, error) {
 	var result, none T
 	err := s.change(ctx, func(q *db.Queries) (err error) {
 		result, err = work(q)
@@ -65,16 +65,16 @@ func changed[T any](ctx context.Context, s *Service, work func(*db.Queries) (T, 
 	return result, nil
 }
 
-// changedByAdmin is changed for an admin who still is one under the lock: a request that began
-// before their demotion must not undo it.
-func changedByAdmin[T any](ctx context.Context, s *Service, actor Actor, work func(*db.Queries) (T, error)) (none T, err error) {
+// changeAsAdmin is changeReturning for admins. It checks the role again under the lock, so that a request
+// which began before its sender was demoted cannot undo the demotion.
+func changeAsAdmin[T any](ctx context.Context, s *Service, actor Actor, work func(*db.Queries) (T, error)) (none T, err error) {
 	if err := actor.RequireAdmin(); err != nil {
 		return none, err
 	}
-	return changed(ctx, s, func(q *db.Queries) (T, error) {
+	return changeReturning(ctx, s, func(q *db.Queries) (T, error) {
 		if actor.TokenID != 0 {
 			if _, err := q.TokenByID(ctx, actor.TokenID); err != nil {
-				return none, whenMissing(err, errToken)
+				return none, replaceNoRows(err, errTokenInvalid)
 			}
 		}
 		if actor.UserID != 0 {
@@ -98,7 +98,7 @@ func projectFor(ctx context.Context, q *db.Queries, actor Actor, name string, ro
 	}
 	project, err := q.ProjectByName(ctx, name)
 	if err != nil {
-		return nil, whenMissing(err, ErrNoProject)
+		return nil, replaceNoRows(err, ErrNoProject)
 	}
 	if err := actor.Require(project.ID, role); err != nil {
 		return nil, err
@@ -106,17 +106,17 @@ func projectFor(ctx context.Context, q *db.Queries, actor Actor, name string, ro
 	return &project, nil
 }
 
-// projectByID returns nil for no id.
+// projectByID returns nil if the id is nil.
 func projectByID(ctx context.Context, q *db.Queries, id *int64) (*db.Project, error) {
 	if id == nil {
 		return nil, nil
 	}
 	project, err := q.ProjectByID(ctx, *id)
-	return &project, whenMissing(err, ErrNoProject)
+	return &project, replaceNoRows(err, ErrNoProject)
 }
 
-// whenMissing replaces the error of a query that found no row, and no other.
-func whenMissing(err, replacement error) error {
+// replaceNoRows returns the replacement if a query found no row, and any other error unchanged.
+func replaceNoRows(err, replacement error) error {
 	if errors.Is(err, pgx.ErrNoRows) {
 		return replacement
 	}
@@ -126,7 +126,7 @@ func whenMissing(err, replacement error) error {
 // newSecret returns 52 base32 characters.
 func newSecret() string { return rand.Text() + rand.Text() }
 
-// digest is what the database holds of a secret. Secrets are random, so a fast hash is enough.
+// digest is the hash under which a secret is stored. Secrets are random, so a fast hash is enough.
 func digest(secret string) []byte {
 	sum := sha256.Sum256([]byte(secret))
 	return sum[:]

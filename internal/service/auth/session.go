@@ -31,7 +31,7 @@ func (s *Service) SignIn(ctx context.Context, name, password string, from netip.
 	} else if err != nil {
 		return Session{}, err
 	}
-	right, err := s.tryPassword(ctx, newAttempt(name, from), password, user.PasswordHash)
+	right, err := s.tryPassword(ctx, newPasswordAttempt(name, from), password, user.PasswordHash)
 	if err != nil {
 		return Session{}, err
 	}
@@ -62,19 +62,19 @@ func startSession(ctx context.Context, q *db.Queries, user db.User, how string) 
 func (s *Service) ActorForSession(ctx context.Context, userID, epoch int64) (Actor, error) {
 	row, err := s.q.UserForSession(ctx, userID, epoch)
 	if err != nil {
-		return Actor{}, whenMissing(err, errSessionEnded)
+		return Actor{}, replaceNoRows(err, errSessionEnded)
 	}
 	actor := userActor(userID, row.Name)
-	actor.Admin, actor.everywhere, actor.roles = row.Admin, Role(row.ProviderEveryRole), highestRoles(row.ProjectIds, row.Roles)
+	actor.Admin, actor.roleInEveryProject, actor.roles = row.Admin, Role(row.ProviderEveryRole), highestRoles(row.ProjectIds, row.Roles)
 	return actor, nil
 }
 
-// userActor names an account, and has none of its rights.
+// userActor returns an actor with an account's name and no rights.
 func userActor(id int64, name string) Actor {
 	return Actor{Client: "user:" + strconv.FormatInt(id, 10), Name: name, UserID: id}
 }
 
-// highestRoles folds a role given by hand and one from the provider into the higher of the two.
+// highestRoles returns each project's effective role, where one was granted directly and another through a group.
 func highestRoles(projectIDs []int64, roles []string) map[int64]Role {
 	highest := make(map[int64]Role, len(projectIDs))
 	for i, id := range projectIDs {
@@ -83,7 +83,7 @@ func highestRoles(projectIDs []int64, roles []string) map[int64]Role {
 	return highest
 }
 
-// ChangePassword ends all of the account's sessions, and returns the one to go on with.
+// ChangePassword ends all of the account's sessions, and returns a new one for the caller.
 func (s *Service) ChangePassword(ctx context.Context, actor Actor, current, next string, from netip.Addr) (Session, error) {
 	if actor.UserID == 0 || actor.TokenID != 0 {
 		return Session{}, fault.Forbidden.New("Sign in to change your password. A token cannot.")
@@ -97,7 +97,7 @@ func (s *Service) ChangePassword(ctx context.Context, actor Actor, current, next
 	case user.PasswordHash == nil:
 		return Session{}, errNoPassword(user)
 	}
-	right, err := s.tryPassword(ctx, newAttempt(user.Name, from), current, user.PasswordHash)
+	right, err := s.tryPassword(ctx, newPasswordAttempt(user.Name, from), current, user.PasswordHash)
 	if err != nil {
 		return Session{}, err
 	}
@@ -108,7 +108,7 @@ func (s *Service) ChangePassword(ctx context.Context, actor Actor, current, next
 	if err != nil {
 		return Session{}, err
 	}
-	return changed(ctx, s, func(q *db.Queries) (Session, error) {
+	return changeReturning(ctx, s, func(q *db.Queries) (Session, error) {
 		user, err := setPassword(ctx, q, user, hash, "Changed their password")
 		return Session{UserID: user.ID, Epoch: user.SessionEpoch}, err
 	})
@@ -117,7 +117,7 @@ func (s *Service) ChangePassword(ctx context.Context, actor Actor, current, next
 func setPassword(ctx context.Context, q *db.Queries, user db.User, hash, detail string) (db.User, error) {
 	user, err := q.UserSetPassword(ctx, hash, user.ID, user.SessionEpoch)
 	if err != nil {
-		return user, whenMissing(err, errSessionEnded)
+		return user, replaceNoRows(err, errSessionEnded)
 	}
 	if err := q.LinkDeleteReset(ctx, user.ID); err != nil {
 		return user, err

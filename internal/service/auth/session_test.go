@@ -33,7 +33,7 @@ func TestPasswordHashes(t *testing.T) {
 	equal(t, "another keyboard", must(slots.matches(ctx, decomposed, &stored)), true)
 	equal(t, "salted", must(slots.hash(ctx, composed)) != stored, true)
 
-	cheaper := blankHash()
+	cheaper := emptyHash()
 	cheaper.memoryKiB, cheaper.passes = 64, 3
 	cheaper.key = must(slots.derive(ctx, password, cheaper))
 	equal(t, "a hash of another cost", must(slots.matches(ctx, password, new(cheaper.String()))), true)

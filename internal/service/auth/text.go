@@ -14,7 +14,7 @@ const (
 	maxText = 255
 )
 
-// checkText admits one short line.
+// checkText accepts one short line of valid text.
 func checkText(what, text string) error {
 	switch {
 	case utf8.RuneCountInString(text) > maxText:
@@ -27,8 +27,8 @@ func checkText(what, text string) error {
 	return nil
 }
 
-// checkName admits an account's name. Histories show it, so it is plain ASCII without spaces:
-// it cannot be spelt like another's with look-alike letters, or pass for a token.
+// checkName validates an account's name. Histories show it, so it must be plain ASCII without spaces:
+// then it cannot imitate another name with look-alike letters, or be mistaken for a token's.
 func checkName(name string) error {
 	switch {
 	case name == "" || len(name) > maxName:

@@ -10,9 +10,11 @@ import (
 	"vaglio/internal/store/db"
 )
 
-// Wrong passwords allowed in one window. A refused attempt counts nowhere, so one address cannot
-// use up an account's allowance. An address from which the account has signed in before answers
-// only to the first limit, so many addresses cannot lock its owner out either.
+// How many wrong passwords are allowed in one window.
+//
+// Two rules keep the limits from being used to lock someone out. An attempt that is throttled is not counted,
+// so one address cannot use up an account's whole allowance. And an address from which the account has
+// signed in before is subject only to the first limit, so guesses from many addresses do not affect its owner.
 const (
 	perAccountAndAddress = 10
 	perAccount           = 50
@@ -25,33 +27,33 @@ type counter struct {
 	limit int32
 }
 
-// attempt is one try at an account's password. The account need not exist.
-type attempt struct{ pair, account, address counter }
+// passwordAttempt is one try at an account's password. The account need not exist.
+type passwordAttempt struct{ accountAndAddress, account, address counter }
 
-func newAttempt(name string, from netip.Addr) attempt {
+func newPasswordAttempt(name string, from netip.Addr) passwordAttempt {
 	from = from.Unmap()
 	if from.Is6() {
 		from = netip.PrefixFrom(from, 64).Masked().Addr() // One subscriber has a whole /64.
 	}
 	name = strings.ToLower(name)
-	return attempt{
-		pair:    counter{digest("pair " + from.String() + " " + name), perAccountAndAddress},
-		account: counter{digest("account " + name), perAccount},
-		address: counter{digest("address " + from.String()), perAddress},
+	return passwordAttempt{
+		accountAndAddress: counter{digest("pair " + from.String() + " " + name), perAccountAndAddress},
+		account:           counter{digest("account " + name), perAccount},
+		address:           counter{digest("address " + from.String()), perAddress},
 	}
 }
 
-// charge counts the attempt before its password is looked at, so that parallel ones gain nothing.
-// It returns the counters that it shares with others.
-func (a attempt) charge(ctx context.Context, q *db.Queries) (shared []counter, err error) {
-	known, err := q.KnownAddressExists(ctx, a.pair.key)
+// count records the attempt before the password is checked, so that parallel attempts cannot exceed the limits.
+// It returns the per-address and per-account counters that it raised, to be refunded if the password is right.
+func (a passwordAttempt) count(ctx context.Context, q *db.Queries) (shared []counter, err error) {
+	known, err := q.KnownAddressExists(ctx, a.accountAndAddress.key)
 	if err != nil {
 		return nil, err
 	}
 	if !known {
 		shared = []counter{a.address, a.account}
 	}
-	for _, c := range append([]counter{a.pair}, shared...) {
+	for _, c := range append([]counter{a.accountAndAddress}, shared...) {
 		counted, err := q.PasswordAttemptCount(ctx, c.key, throttleWindow)
 		if err != nil {
 			return nil, err
@@ -63,19 +65,19 @@ func (a attempt) charge(ctx context.Context, q *db.Queries) (shared []counter, e
 	return shared, nil
 }
 
-// trust notes that the account's owner is at this address.
-func (a attempt) trust(ctx context.Context, q *db.Queries) error {
-	if err := q.PasswordAttemptsClear(ctx, a.pair.key); err != nil {
+// rememberAddress records that the account's owner signed in from this address, and clears its failed attempts.
+func (a passwordAttempt) rememberAddress(ctx context.Context, q *db.Queries) error {
+	if err := q.PasswordAttemptsClear(ctx, a.accountAndAddress.key); err != nil {
 		return err
 	}
-	return q.KnownAddressRemember(ctx, a.pair.key)
+	return q.KnownAddressRemember(ctx, a.accountAndAddress.key)
 }
 
-// tryPassword reports, within the limits, whether the password is the stored one.
-func (s *Service) tryPassword(ctx context.Context, try attempt, password string, stored *string) (bool, error) {
+// tryPassword reports whether the password is the stored one. It fails if there were too many wrong ones.
+func (s *Service) tryPassword(ctx context.Context, attempt passwordAttempt, password string, stored *string) (bool, error) {
 	var shared []counter
 	err := s.inTx(ctx, func(q *db.Queries) (err error) {
-		shared, err = try.charge(ctx, q)
+		shared, err = attempt.count(ctx, q)
 		return err
 	})
 	if err != nil {
@@ -85,7 +87,7 @@ func (s *Service) tryPassword(ctx context.Context, try attempt, password string,
 		return false, err
 	}
 	return true, s.inTx(ctx, func(q *db.Queries) error {
-		if err := try.trust(ctx, q); err != nil {
+		if err := attempt.rememberAddress(ctx, q); err != nil {
 			return err
 		}
 		for _, c := range shared {

@@ -15,8 +15,8 @@ import (
 const TokenPrefix = "vaglio_"
 
 var (
-	errToken   = fault.Unauthenticated.New("The token is unknown or was revoked. Create another.")
-	errNoToken = fault.NotFound.New("There is no such token.")
+	errTokenInvalid = fault.Unauthenticated.New("The token is unknown or was revoked. Create another.")
+	errNoToken      = fault.NotFound.New("There is no such token.")
 )
 
 // Token describes a token, without its secret.
@@ -25,7 +25,7 @@ type Token struct {
 	Name string `json:"name"`
 	// Owner is empty for the operator's tokens.
 	Owner string `json:"owner,omitzero"`
-	// Role and Project are the most that it may do. It never has more than its owner has now.
+	// Role and Project limit what the token may do. It never has more rights than its owner has now.
 	Role       Role       `json:"role"`
 	Project    string     `json:"project,omitzero"`
 	CreatedAt  time.Time  `json:"created_at"`
@@ -40,7 +40,7 @@ func (s *Service) ActorForToken(ctx context.Context, secret string) (Actor, erro
 	}
 	row, err := s.q.TokenUse(ctx, digest(secret))
 	if err != nil {
-		return Actor{}, whenMissing(err, errToken)
+		return Actor{}, replaceNoRows(err, errTokenInvalid)
 	}
 	if row.Expired {
 		return Actor{}, fault.Unauthenticated.New("The token has expired. Create another.")
@@ -49,27 +49,27 @@ func (s *Service) ActorForToken(ctx context.Context, secret string) (Actor, erro
 	if row.OwnerID != nil {
 		actor = Actor{
 			Name: row.Owner + " (token " + row.Name + ")", UserID: *row.OwnerID,
-			Admin: row.Admin, everywhere: Role(row.ProviderEveryRole), roles: highestRoles(row.ProjectIds, row.Roles),
+			Admin: row.Admin, roleInEveryProject: Role(row.ProviderEveryRole), roles: highestRoles(row.ProjectIds, row.Roles),
 		}
 	}
 	actor.Client, actor.TokenID = "token:"+strconv.FormatInt(row.ID, 10), row.ID
-	return actor.within(Role(row.Role), row.ProjectID), nil
+	return actor.limitedTo(Role(row.Role), row.ProjectID), nil
 }
 
-// within cuts the actor's rights down to a token's scope.
-func (a Actor) within(limit Role, projectID *int64) Actor {
+// limitedTo reduces the actor's rights to a token's role and project.
+func (a Actor) limitedTo(limit Role, projectID *int64) Actor {
 	if limit == Admin {
 		return a
 	}
 	scoped := a
-	scoped.Admin, scoped.everywhere, scoped.roles = false, "", map[int64]Role{}
+	scoped.Admin, scoped.roleInEveryProject, scoped.roles = false, "", map[int64]Role{}
 	switch {
 	case projectID != nil:
 		scoped.roles[*projectID] = lower(a.RoleIn(*projectID), limit)
 	case a.Admin:
-		scoped.everywhere = limit
+		scoped.roleInEveryProject = limit
 	default:
-		scoped.everywhere = lower(a.everywhere, limit)
+		scoped.roleInEveryProject = lower(a.roleInEveryProject, limit)
 		for id, role := range a.roles {
 			scoped.roles[id] = lower(role, limit)
 		}
@@ -79,7 +79,7 @@ func (a Actor) within(limit Role, projectID *int64) Actor {
 
 // Tokens lists tokens, newest first: all for an admin, a person's own, or a token and those that it made.
 func (s *Service) Tokens(ctx context.Context, actor Actor) ([]Token, error) {
-	rows, err := s.q.Tokens(ctx, tokensOf(actor, nil))
+	rows, err := s.q.Tokens(ctx, tokensVisibleTo(actor, nil))
 	tokens := make([]Token, len(rows))
 	for i, row := range rows {
 		tokens[i] = tokenOf(row)
@@ -90,7 +90,7 @@ func (s *Service) Tokens(ctx context.Context, actor Actor) ([]Token, error) {
 // RevokeToken ends a token that Tokens lists for the actor, and every token and link made with it.
 func (s *Service) RevokeToken(ctx context.Context, actor Actor, id int64) error {
 	return s.change(ctx, func(q *db.Queries) error {
-		token, err := tokenFor(ctx, q, actor, id)
+		token, err := visibleToken(ctx, q, actor, id)
 		if err != nil {
 			return err
 		}
@@ -105,7 +105,7 @@ func (s *Service) RevokeToken(ctx context.Context, actor Actor, id int64) error 
 	})
 }
 
-func tokensOf(actor Actor, onlyID *int64) db.TokensParams {
+func tokensVisibleTo(actor Actor, onlyID *int64) db.TokensParams {
 	filter := db.TokensParams{Every: actor.Admin, TokenID: actor.TokenID, OnlyID: onlyID}
 	if actor.TokenID == 0 {
 		filter.OwnerID = actor.UserID
@@ -113,8 +113,8 @@ func tokensOf(actor Actor, onlyID *int64) db.TokensParams {
 	return filter
 }
 
-func tokenFor(ctx context.Context, q *db.Queries, actor Actor, id int64) (db.TokensRow, error) {
-	rows, err := q.Tokens(ctx, tokensOf(actor, &id))
+func visibleToken(ctx context.Context, q *db.Queries, actor Actor, id int64) (db.TokensRow, error) {
+	rows, err := q.Tokens(ctx, tokensVisibleTo(actor, &id))
 	if err != nil {
 		return db.TokensRow{}, err
 	}

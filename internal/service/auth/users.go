@@ -15,7 +15,7 @@ type User struct {
 	ID    int64  `json:"id"`
 	Name  string `json:"name"`
 	Admin bool   `json:"admin"`
-	// ProviderAdmin says that a group makes them an admin, which only the provider can undo.
+	// ProviderAdmin means that a group makes them an admin. Only the identity provider can change that.
 	ProviderAdmin bool `json:"provider_admin"`
 	// Issuer is the account's identity provider. It is empty for an account with a password.
 	Issuer     string     `json:"issuer,omitzero"`
@@ -44,13 +44,13 @@ func userNamed(ctx context.Context, q *db.Queries, name string) (db.User, error)
 		return db.User{}, missing
 	}
 	user, err := q.UserByName(ctx, name)
-	return user, whenMissing(err, missing)
+	return user, replaceNoRows(err, missing)
 }
 
 // Account returns the actor's own account, or that of a token's owner.
 func (s *Service) Account(ctx context.Context, actor Actor) (User, error) {
 	row, err := s.q.UserByID(ctx, actor.UserID)
-	return userOf(row), whenMissing(err, fault.NotFound.New("No account belongs to %s.", actor.Name))
+	return userOf(row), replaceNoRows(err, fault.NotFound.New("No account belongs to %s.", actor.Name))
 }
 
 // Users lists every account by name, for an admin.
@@ -110,9 +110,9 @@ func (s *Service) SetDisabled(ctx context.Context, actor Actor, name string, dis
 	})
 }
 
-// changeUser lets an admin edit an account, unless that takes the last admin away.
+// changeUser lets an admin edit an account, unless that would leave no admin.
 func (s *Service) changeUser(ctx context.Context, actor Actor, name string, edit func(*db.Queries, db.User) (db.User, error)) (User, error) {
-	return changedByAdmin(ctx, s, actor, func(q *db.Queries) (User, error) {
+	return changeAsAdmin(ctx, s, actor, func(q *db.Queries) (User, error) {
 		before, err := userNamed(ctx, q, name)
 		if err != nil {
 			return User{}, err

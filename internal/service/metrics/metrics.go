@@ -14,7 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 )
 
-// Metrics are one process's.
+// Metrics holds the counters and histograms of one process.
 type Metrics struct {
 	registry    *prometheus.Registry
 	leaseLosses prometheus.Counter
@@ -52,7 +52,7 @@ func (m *Metrics) Handler() http.Handler {
 	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
 }
 
-// LeaseLost counts a job that was taken away.
+// LeaseLost counts a job that this worker lost before finishing it.
 func (m *Metrics) LeaseLost() { m.leaseLosses.Inc() }
 
 // JobEnded counts a job that reached a final state.
@@ -67,7 +67,7 @@ func (m *Metrics) Observe(next http.Handler) http.Handler {
 		began, answer := time.Now(), middleware.NewWrapResponseWriter(w, r.ProtoMajor)
 		next.ServeHTTP(answer, r)
 		method, route := r.Method, chi.RouteContext(r.Context()).RoutePattern()
-		if route == "" { // Anyone can make up methods and paths, and each would be a series.
+		if route == "" { // Otherwise every made-up method or path would add a time series.
 			method, route = "other", "none"
 		}
 		m.requests.WithLabelValues(method, route, strconv.Itoa(cmp.Or(answer.Status(), http.StatusOK))).Observe(time.Since(began).Seconds())

@@ -17,14 +17,14 @@ import (
 	"vaglio/internal/store/db"
 )
 
-const readTime = 5 * time.Second
+const databaseTimeout = 5 * time.Second
 
-// reading is gauges that are read when someone asks for them.
-type reading func(to gauges)
+// collector is a function that reports gauges at each scrape.
+type collector func(out gauges)
 
-// Describe names nothing, which leaves the collector free to add labels' values as it finds them.
-func (reading) Describe(chan<- *prometheus.Desc)      {}
-func (r reading) Collect(to chan<- prometheus.Metric) { r(to) }
+// Describe sends nothing. Prometheus then treats the collector as unchecked, so its gauges may differ between scrapes.
+func (collector) Describe(chan<- *prometheus.Desc)       {}
+func (c collector) Collect(out chan<- prometheus.Metric) { c(out) }
 
 type gauges chan<- prometheus.Metric
 
@@ -47,21 +47,21 @@ func (g gauges) spool(health protocol.Health, labels ...string) {
 	g.set("spool_capacity_bytes", "Most bytes that a scanner's spool takes.", float64(health.SpoolCapacity), labels...)
 }
 
-// WatchSpool adds the use of a scanner's own spool.
+// WatchSpool adds gauges for how full this scanner's spool is.
 func (m *Metrics) WatchSpool(health func() protocol.Health) {
-	m.registry.MustRegister(reading(func(to gauges) { to.spool(health()) }))
+	m.registry.MustRegister(collector(func(out gauges) { out.spool(health()) }))
 }
 
-// WatchDatabase adds the state of the whole instance, which every process reports alike.
+// WatchDatabase adds gauges for the whole instance. They come from the database, so every process reports the same.
 func (m *Metrics) WatchDatabase(queries *db.Queries) {
-	m.registry.MustRegister(reading(func(to gauges) {
-		ctx, cancel := context.WithTimeout(context.Background(), readTime)
+	m.registry.MustRegister(collector(func(out gauges) {
+		ctx, cancel := context.WithTimeout(context.Background(), databaseTimeout)
 		defer cancel()
 		up := 1.0
-		if errors.Join(to.queue(ctx, queries), to.workers(ctx, queries), to.advisories(ctx, queries)) != nil {
+		if errors.Join(out.queue(ctx, queries), out.workers(ctx, queries), out.advisories(ctx, queries)) != nil {
 			up = 0
 		}
-		to.set("database_up", "1 if the database answered. The gauges that come from it are absent otherwise.", up)
+		out.set("database_up", "1 if the database answered. The gauges that come from it are absent otherwise.", up)
 	}))
 }
 
@@ -70,7 +70,7 @@ func (g gauges) queue(ctx context.Context, queries *db.Queries) error {
 	if err != nil {
 		return err
 	}
-	// An empty queue reads 0, where an absent series would break a graph.
+	// These kinds report 0 when their queue is empty, because a missing series leaves a gap in graphs.
 	kinds := map[string]map[string]db.MetricsOfQueueRow{scan.JobKind: {}, advisory.Kind: {}, webhook.Kind: {}}
 	for _, row := range rows {
 		if kinds[row.Kind] == nil {

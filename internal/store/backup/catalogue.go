@@ -24,13 +24,13 @@ func tableNames(ctx context.Context, tx pgx.Tx) ([]tableName, error) {
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[tableName])
 }
 
-const measureTable = `
+const summariseTable = `
 SELECT count(*), coalesce(sum(
     ('x' || encode(substr(sha256(convert_to(ROW(t.*)::text, 'UTF8')), 1, 8), 'hex'))::bit(64)::bigint), 0)::text
 FROM ONLY %s t`
 
-// measure counts and digests every table as the transaction sees it.
-func measure(ctx context.Context, tx pgx.Tx) ([]Table, error) {
+// summariseTables counts and digests every table as the transaction sees it.
+func summariseTables(ctx context.Context, tx pgx.Tx) ([]Table, error) {
 	names, err := tableNames(ctx, tx)
 	if err != nil {
 		return nil, err
@@ -39,19 +39,19 @@ func measure(ctx context.Context, tx pgx.Tx) ([]Table, error) {
 	for i, name := range names {
 		table := &tables[i]
 		table.Name = name.Qualified
-		if err := tx.QueryRow(ctx, fmt.Sprintf(measureTable, table.Name)).Scan(&table.Rows, &table.Digest); err != nil {
+		if err := tx.QueryRow(ctx, fmt.Sprintf(summariseTable, table.Name)).Scan(&table.Rows, &table.Digest); err != nil {
 			return nil, fmt.Errorf("read %s: %w", table.Name, err)
 		}
 	}
 	return tables, nil
 }
 
-func isVaglios(ctx context.Context, tx pgx.Tx) (is bool, err error) {
+func hasVaglioSchema(ctx context.Context, tx pgx.Tx) (is bool, err error) {
 	err = tx.QueryRow(ctx, "SELECT to_regclass('goose_db_version') IS NOT NULL AND to_regclass('instance') IS NOT NULL").Scan(&is)
 	return is, err
 }
 
-// Tables go first, and take their own sequences with them.
+// Tables are dropped first, which also drops the sequences that they own.
 const listDrops = `
 SELECT format('DROP %s IF EXISTS %s CASCADE', o.type, o.identity)
 FROM pg_depend d, pg_identify_object(d.classid, d.objid, 0) o
@@ -60,7 +60,7 @@ WHERE d.refclassid = 'pg_namespace'::regclass AND d.refobjid = (SELECT oid FROM 
     AND NOT EXISTS (SELECT FROM pg_depend e WHERE (e.classid, e.objid, e.deptype) = (d.classid, d.objid, 'e'))
 ORDER BY o.type <> 'table'`
 
-// dropSchemaContents removes what migrations make. The schema itself may not be ours to drop.
+// dropSchemaContents drops everything that migrations create. The schema stays, since another role may own it.
 func dropSchemaContents(ctx context.Context, tx pgx.Tx) error {
 	rows, _ := tx.Query(ctx, listDrops)
 	drops, err := pgx.CollectRows(rows, pgx.RowTo[string])

@@ -10,11 +10,11 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// passedOn are the connection settings that pgx does not hand back as they were written.
-var passedOn = []string{"sslmode", "sslrootcert", "sslcert", "sslkey", "sslsni", "sslnegotiation", "channel_binding", "require_auth", "target_session_attrs"}
+// forwardedSettings are taken from the connection string itself, because pgx's parsed form no longer has them.
+var forwardedSettings = []string{"sslmode", "sslrootcert", "sslcert", "sslkey", "sslsni", "sslnegotiation", "channel_binding", "require_auth", "target_session_attrs"}
 
-// connectionVariables tells pg_dump how to connect. Its arguments would show a password to every
-// user of the machine, and it refuses a URL that has settings which only pgx knows.
+// connectionVariables returns the environment variables that tell pg_dump how to connect. Passing it the URL
+// would show the password in the process list, and pg_dump refuses settings that only pgx knows.
 func connectionVariables(config *pgx.ConnConfig) []string {
 	hosts, ports := []string{config.Host}, []string{strconv.Itoa(int(config.Port))}
 	for _, fallback := range config.Fallbacks {
@@ -25,14 +25,14 @@ func connectionVariables(config *pgx.ConnConfig) []string {
 		"PGUSER=" + config.User, "PGPASSWORD=" + config.Password,
 	}
 	for name, values := range writtenSettings(config.ConnString()) {
-		if slices.Contains(passedOn, name) {
+		if slices.Contains(forwardedSettings, name) {
 			variables = append(variables, "PG"+strings.ToUpper(strings.ReplaceAll(name, "_", ""))+"="+values[0])
 		}
 	}
 	return variables
 }
 
-// writtenSettings reads a URL's query, or the keyword=value form.
+// writtenSettings returns the settings in a connection string, which is a URL or a list of keyword=value.
 func writtenSettings(connection string) url.Values {
 	if strings.HasPrefix(connection, "postgres://") || strings.HasPrefix(connection, "postgresql://") {
 		_, query, _ := strings.Cut(connection, "?")

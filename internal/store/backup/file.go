@@ -81,7 +81,7 @@ func compress(file io.Writer, dump func(io.Writer) (Summary, error)) (summary Su
 	return summary, stream.Close()
 }
 
-// checkReplaceable keeps a slip of the hand from writing over anything but an earlier backup.
+// checkReplaceable refuses to overwrite anything but an earlier backup, in case the path was mistyped.
 func checkReplaceable(path string) error {
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -96,7 +96,7 @@ func checkReplaceable(path string) error {
 	return fmt.Errorf("%s exists and is not a Vaglio backup; choose another name", path)
 }
 
-// readFile hands read the SQL after the header.
+// readFile checks a backup's header and passes its decompressed SQL to read.
 func readFile(path string, read func(*bufio.Reader) error) error {
 	file, err := os.Open(path)
 	if err != nil {

@@ -10,8 +10,8 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// replay runs pg_dump's SQL on our own connection, where psql would commit before we could
-// verify. No line of the file can reach a shell this way, as psql's commands can.
+// replay runs pg_dump's SQL in the caller's transaction. psql is not used, because it would commit before
+// the result could be verified, and because its backslash commands can run a shell.
 func replay(ctx context.Context, conn *pgconn.PgConn, sql *bufio.Reader) error {
 	var statements strings.Builder
 	flush := func() error {

@@ -13,12 +13,12 @@ import (
 	"vaglio/internal/store/postgres/cluster"
 )
 
-// Restore fills a database that holds no data from a backup, wholly and verified or not at all.
+// Restore loads a backup into a database that holds no data. It commits only after verifying every table.
 // An empty databaseURL means the data folder's own PostgreSQL, which is created if need be.
 func Restore(ctx context.Context, options cluster.Options, databaseURL, file string) (summary Summary, err error) {
 	const outcome = "nothing was restored"
 	if summary, err = inspect(ctx, file); err != nil {
-		return Summary{}, coded(fault.RestoreFailed, outcome, err)
+		return Summary{}, withCode(fault.RestoreFailed, outcome, err)
 	}
 	if databaseURL == "" {
 		var own *cluster.Cluster
@@ -30,12 +30,12 @@ func Restore(ctx context.Context, options cluster.Options, databaseURL, file str
 	}
 	conn, err := connect(ctx, databaseURL)
 	if err != nil {
-		return Summary{}, coded(fault.RestoreFailed, outcome, err)
+		return Summary{}, withCode(fault.RestoreFailed, outcome, err)
 	}
 	defer conn.Close(ctx) // Rolls back what was not committed.
 	tx, err := load(ctx, conn, file, summary)
 	if err != nil {
-		return Summary{}, coded(fault.RestoreFailed, outcome, err)
+		return Summary{}, withCode(fault.RestoreFailed, outcome, err)
 	}
 	if err := tx.Commit(context.WithoutCancel(ctx)); err != nil {
 		return Summary{}, fault.RestoreFailed.New(
@@ -44,7 +44,7 @@ func Restore(ctx context.Context, options cluster.Options, databaseURL, file str
 	return summary, nil
 }
 
-// load returns the transaction that holds the verified backup.
+// load restores and verifies the backup, and returns the transaction without committing it.
 func load(ctx context.Context, conn *pgx.Conn, file string, summary Summary) (pgx.Tx, error) {
 	tx, err := conn.BeginTx(ctx, pgx.TxOptions{IsoLevel: pgx.ReadCommitted})
 	if err != nil {
@@ -80,7 +80,7 @@ func verify(ctx context.Context, tx pgx.Tx, summary Summary) error {
 		return fmt.Errorf("the backup keeps its tables in the schema %q and the target looks in %q: add search_path=%s to --database-url",
 			summary.Schema, schema, summary.Schema)
 	}
-	tables, err := measure(ctx, tx)
+	tables, err := summariseTables(ctx, tx)
 	if err != nil {
 		return err
 	}

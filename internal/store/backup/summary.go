@@ -23,12 +23,12 @@ type Summary struct {
 	Bytes int64 `json:"-"`
 }
 
-// Table is one table's content in brief.
+// Table is one table's row count and digest.
 type Table struct {
 	// Name is qualified and quoted, as SQL wants it.
 	Name string `json:"name"`
 	Rows int64  `json:"rows"`
-	// Digest is the sum of the first 64 bits of each row's SHA-256, so the rows' order is free.
+	// Digest is the sum of the first 64 bits of each row's SHA-256, so it does not depend on the order of the rows.
 	Digest string `json:"digest"`
 }
 
@@ -44,14 +44,14 @@ func (s Summary) String() string {
 	return fmt.Sprintf("%d rows in %d tables, as of %s (%d bytes)", s.Rows(), len(s.Tables), s.TakenAt.UTC().Format(time.RFC3339), s.Bytes)
 }
 
-// sessionSettings make a row read the same on every server, and lift limits meant for short work.
+// sessionSettings make every server print a row as the same text, so that digests agree. They also turn timeouts off.
 const sessionSettings = `
 SET application_name = 'backup of vaglio';
 SET client_encoding = 'UTF8'; SET TimeZone = 'UTC'; SET DateStyle = 'ISO'; SET IntervalStyle = 'postgres';
 SET extra_float_digits = 3; SET bytea_output = 'hex'; SET row_security = off; SET enable_seqscan = on;
 SET statement_timeout = 0; SET idle_in_transaction_session_timeout = 0; SET synchronous_commit = on`
 
-// connect returns a connection of the caller's own.
+// connect opens a connection that belongs to no pool. The caller closes it.
 func connect(ctx context.Context, databaseURL string) (*pgx.Conn, error) {
 	pool, err := postgres.Open(ctx, databaseURL, 1)
 	if err != nil {

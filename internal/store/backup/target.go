@@ -10,13 +10,14 @@ import (
 	"vaglio/internal/model/fault"
 )
 
-// startUpTables are filled by a server that was started and never used. A row in any other
-// table, one added later included, is somebody's data. Each scan's job and upload has a project.
+// startUpTables can have rows in a server that was started but never used. A row in any other table,
+// including tables added later, is user data that a restore must not replace. Jobs and uploads
+// are safe to list here: if they belong to a scan, its project is user data.
 var startUpTables = []string{
 	"goose_db_version", "instance", "workers", "jobs", "blobs", "blob_chunks",
 	"links", "sessions", "password_attempts", // Without a user, these only serve the set-up page.
 	"advisory_packs", "advisory_generations", "advisory_members", // Public data, which a first start downloads.
-	"audit_events", // That download is logged. Any other act needs a user or a token, and those count.
+	"audit_events", // The download is logged. Any other event needs a user or a token, which are user data.
 }
 
 const newTargetAdvice = "restore into a new --data-dir or an empty database"
@@ -27,16 +28,16 @@ func clearTarget(ctx context.Context, tx pgx.Tx) error {
 	if err != nil || len(names) == 0 {
 		return err
 	}
-	if ours, err := isVaglios(ctx, tx); err != nil {
+	if ours, err := hasVaglioSchema(ctx, tx); err != nil {
 		return err
 	} else if !ours {
 		return fault.RestoreNotEmpty.New("the target has tables that are not Vaglio's, such as %s; %s", names[0].Qualified, newTargetAdvice)
 	}
-	// Looking before locking keeps a mistaken restore from stalling a working server.
-	if err := refuseData(ctx, tx, names); err != nil {
+	// Check once before locking the tables, so that a restore aimed at a working server by mistake does not stall it.
+	if err := refuseIfNotEmpty(ctx, tx, names); err != nil {
 		return err
 	}
-	if err := refuseServers(ctx, tx); err != nil {
+	if err := refuseIfInUse(ctx, tx); err != nil {
 		return err
 	}
 	for _, name := range names {
@@ -44,13 +45,13 @@ func clearTarget(ctx context.Context, tx pgx.Tx) error {
 			return err
 		}
 	}
-	if err := refuseData(ctx, tx, names); err != nil {
+	if err := refuseIfNotEmpty(ctx, tx, names); err != nil {
 		return err
 	}
 	return dropSchemaContents(ctx, tx)
 }
 
-func refuseData(ctx context.Context, tx pgx.Tx, names []tableName) error {
+func refuseIfNotEmpty(ctx context.Context, tx pgx.Tx, names []tableName) error {
 	for _, name := range names {
 		if slices.Contains(startUpTables, name.Bare) {
 			continue
@@ -70,8 +71,8 @@ const serverIsConnected = `
 SELECT pg_stat_clear_snapshot();
 SELECT FROM pg_stat_activity WHERE datname = current_database() AND application_name LIKE 'vaglio%' LIMIT 1`
 
-// refuseServers allows a moment for the connections of a server that has just stopped.
-func refuseServers(ctx context.Context, tx pgx.Tx) error {
+// refuseIfInUse fails if a Vaglio process is connected. It waits a second for one that has just stopped.
+func refuseIfInUse(ctx context.Context, tx pgx.Tx) error {
 	for range 20 {
 		if found, err := tx.Exec(ctx, serverIsConnected); err != nil || found.RowsAffected() == 0 {
 			return err

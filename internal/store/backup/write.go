@@ -28,20 +28,20 @@ func Write(ctx context.Context, options cluster.Options, databaseURL, file strin
 	}
 	summary, err = writeFile(file, func(out io.Writer) (Summary, error) { return dump(ctx, options, databaseURL, out) })
 	if err != nil {
-		return Summary{}, coded(fault.BackupFailed, "no backup was written", err)
+		return Summary{}, withCode(fault.BackupFailed, "no backup was written", err)
 	}
 	return summary, nil
 }
 
-// coded gives a code to an error that has none.
-func coded(code fault.Code, outcome string, err error) error {
+// withCode wraps an error in the code, unless it has one already.
+func withCode(code fault.Code, outcome string, err error) error {
 	if _, ok := errors.AsType[*fault.Error](err); ok {
 		return err
 	}
 	return code.New("%s: %w", outcome, err)
 }
 
-// dump measures the tables while pg_dump reads them, both in the same snapshot.
+// dump runs pg_dump while it counts and digests the tables. Both use the same snapshot, so they agree.
 func dump(ctx context.Context, options cluster.Options, databaseURL string, out io.Writer) (summary Summary, err error) {
 	conn, err := connect(ctx, databaseURL)
 	if err != nil {
@@ -52,7 +52,7 @@ func dump(ctx context.Context, options cluster.Options, databaseURL string, out 
 	if err != nil {
 		return Summary{}, err
 	}
-	if ours, err := isVaglios(ctx, tx); err != nil {
+	if ours, err := hasVaglioSchema(ctx, tx); err != nil {
 		return Summary{}, err
 	} else if !ours {
 		return Summary{}, fmt.Errorf("the database %q holds none of Vaglio's tables; check --data-dir or --database-url", conn.Config().Database)
@@ -70,7 +70,7 @@ func dump(ctx context.Context, options cluster.Options, databaseURL string, out 
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
-		summary.Tables, err = measure(ctx, tx)
+		summary.Tables, err = summariseTables(ctx, tx)
 		return err
 	})
 	group.Go(func() error { return runDump(ctx, program, snapshot, conn.Config(), out) })
@@ -83,8 +83,8 @@ func runDump(ctx context.Context, program, snapshot string, config *pgx.ConnConf
 	cmd := exec.CommandContext(ctx, program, "--snapshot="+snapshot, "--encoding=UTF8", "--no-password",
 		"--no-owner", "--no-privileges", "--no-comments", "--no-tablespaces", "--no-security-labels", "--no-publications", "--no-subscriptions")
 	cmd.Env = append(os.Environ(), connectionVariables(config)...)
-	var complaint strings.Builder
-	cmd.Stderr = &complaint
+	var stderr strings.Builder
+	cmd.Stderr = &stderr
 	sql, err := cmd.StdoutPipe()
 	if err != nil {
 		return err
@@ -92,14 +92,14 @@ func runDump(ctx context.Context, program, snapshot string, config *pgx.ConnConf
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	// Copied here so that a full disk is reported, and not the broken pipe that follows it.
+	// Copying here, not through cmd.Stdout, reports a full disk as such and not as pg_dump's broken pipe.
 	if _, err := io.Copy(out, sql); err != nil {
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
 		return err
 	}
 	if err := cmd.Wait(); err != nil {
-		return fmt.Errorf("pg_dump: %w: %s", err, strings.TrimSpace(complaint.String()))
+		return fmt.Errorf("pg_dump: %w: %s", err, strings.TrimSpace(stderr.String()))
 	}
 	return nil
 }

@@ -13,17 +13,19 @@ import (
 )
 
 const (
-	// Every chunk but the last has this size, and the last is smaller, which is how a reader knows the end.
+	// Every chunk but the last has this size. The last is always smaller, even empty, so a reader can tell that the blob is whole.
 	chunkSize = 1 << 20
-	// abandonedAfter is how long an unlinked blob may go without a write.
+	// abandonedAfter is how long after its last write an unlinked blob is deleted.
 	abandonedAfter = time.Hour
 )
 
 // ErrLost is returned when part of a blob is gone.
 var ErrLost = errors.New("part of the stored data is gone")
 
-// Writer stores a blob, which lasts only if it is linked. Each chunk is its own statement, so
-// a slow writer holds no transaction open, and is stored while the next one fills.
+// Writer stores a blob. The blob is temporary until Link attaches it to the row that owns it.
+//
+// Each chunk is committed by itself, so a slow upload holds no transaction open. One chunk is
+// written in the background while the next one fills.
 type Writer struct {
 	ctx      context.Context
 	queries  *db.Queries
@@ -66,7 +68,7 @@ func (w *Writer) Wait() error {
 	return w.err
 }
 
-// Link stores the rest in the owner's transaction and returns the blob's id.
+// Link stores the last chunk and makes the blob permanent, in the transaction that creates its owner. It returns the blob's id.
 func (w *Writer) Link(tx *db.Queries) (int64, error) {
 	if err := w.Wait(); err != nil {
 		return 0, err
@@ -78,10 +80,10 @@ func (w *Writer) Link(tx *db.Queries) (int64, error) {
 // Discard removes the blob unless its link was committed.
 func (w *Writer) Discard() {
 	_ = w.Wait()
-	if w.spare != nil { // A chunk was stored on its own.
+	if w.spare != nil { // At least one chunk was committed before Link.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(w.ctx), 5*time.Second)
 		defer cancel()
-		_ = w.queries.BlobDiscard(ctx, w.id) // Sweep takes what this leaves.
+		_ = w.queries.BlobDiscard(ctx, w.id) // If this fails, Sweep deletes it later.
 	}
 }
 
@@ -108,7 +110,7 @@ func Store(ctx context.Context, tx *db.Queries, r io.Reader) (int64, error) {
 	return w.Link(tx)
 }
 
-// Sweep removes blobs whose writer went away.
+// Sweep deletes unlinked blobs that nobody is writing any more.
 func Sweep(ctx context.Context, queries *db.Queries) error {
 	_, err := queries.BlobsSweep(ctx, abandonedAfter)
 	return err

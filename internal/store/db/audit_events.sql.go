@@ -51,7 +51,7 @@ type AuditEventsParams struct {
 	PageSize  int32
 }
 
-// An action matches in whole or by its noun: "token" finds "token.create".
+// An action matches by its full name or by the part before the dot: "token" finds "token.create".
 func (q *Queries) AuditEvents(ctx context.Context, arg AuditEventsParams) ([]AuditEvent, error) {
 	rows, err := q.db.Query(ctx, auditEvents,
 		arg.Before,

@@ -23,7 +23,7 @@ type BlobAppendParams struct {
 	ID       int64
 }
 
-// A blob that was swept meanwhile takes no more chunks.
+// If the blob was deleted as abandoned in the meantime, this inserts nothing.
 func (q *Queries) BlobAppend(ctx context.Context, arg BlobAppendParams) (int64, error) {
 	result, err := q.db.Exec(ctx, blobAppend,
 		arg.Position,

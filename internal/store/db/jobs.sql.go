@@ -306,7 +306,10 @@ type JobCreateParams struct {
 	MaxWait        time.Duration
 }
 
-// A project's job takes the turn after its others, but none before the front of the line, which a long job has left behind.
+// Jobs are shared fairly between projects. They are claimed in order of turn, and a new job gets the turn
+// after its project's last unfinished one, so a project with many jobs delays another by one job at most.
+// The turn is never lower than that of the next job waiting. Otherwise a project whose only job has been
+// running for a long time, and so has an old turn, could put many jobs at the front of the queue.
 func (q *Queries) JobCreate(ctx context.Context, arg JobCreateParams) (Job, error) {
 	row := q.db.QueryRow(ctx, jobCreate,
 		arg.Kind,
@@ -385,7 +388,7 @@ type JobFinishParams struct {
 	Claim       int32
 }
 
-// A cancel request that got there first wins.
+// If a cancel request was stored first, the job ends as cancelled whatever its result.
 func (q *Queries) JobFinish(ctx context.Context, arg JobFinishParams) (Job, error) {
 	row := q.db.QueryRow(ctx, jobFinish,
 		arg.Progress,
@@ -487,7 +490,7 @@ type JobReleaseParams struct {
 	Claim       int32
 }
 
-// An attempt that failed before its first step has started the work too.
+// A failed attempt starts the job's deadline even if it stored no step. Waiting does not start it.
 func (q *Queries) JobRelease(ctx context.Context, arg JobReleaseParams) (int64, error) {
 	result, err := q.db.Exec(ctx, jobRelease,
 		arg.Stage,

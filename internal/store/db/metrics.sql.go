@@ -22,7 +22,7 @@ type MetricsOfQueueRow struct {
 	DueFor float64
 }
 
-// A job that waits out a back-off is not yet due, and its age counts from when it is.
+// A job's age is counted from when it became due, so a delay before a retry does not count.
 func (q *Queries) MetricsOfQueue(ctx context.Context) ([]MetricsOfQueueRow, error) {
 	rows, err := q.db.Query(ctx, metricsOfQueue)
 	if err != nil {

@@ -24,7 +24,7 @@ type PasswordAttemptCountRow struct {
 	MinutesLeft int32
 }
 
-// The window is fixed by its first attempt.
+// The window starts with its first attempt, and later attempts do not extend it.
 func (q *Queries) PasswordAttemptCount(ctx context.Context, key []byte, span time.Duration) (PasswordAttemptCountRow, error) {
 	row := q.db.QueryRow(ctx, passwordAttemptCount, key, span)
 	var i PasswordAttemptCountRow

@@ -104,7 +104,7 @@ type TokenUseRow struct {
 	Roles             []string
 }
 
-// A request never waits for another's write of the last use.
+// The time of last use is written at most once a minute, and skipped if the row is locked, so that requests never wait for each other.
 func (q *Queries) TokenUse(ctx context.Context, digest []byte) (TokenUseRow, error) {
 	row := q.db.QueryRow(ctx, tokenUse, digest)
 	var i TokenUseRow
@@ -152,7 +152,7 @@ type TokensRow struct {
 	Project    string
 }
 
-// Every token, an owner's, or one token and those that it made; or just one of these.
+// Lists all tokens, or one owner's, or one token and those that it created. only_id narrows the list to one.
 func (q *Queries) Tokens(ctx context.Context, arg TokensParams) ([]TokensRow, error) {
 	rows, err := q.db.Query(ctx, tokens,
 		arg.Every,

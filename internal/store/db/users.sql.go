@@ -312,7 +312,7 @@ const usersLock = `-- name: UsersLock :exec
 SELECT pg_advisory_xact_lock(hashtext('vaglio users'))
 `
 
-// Changes of accounts and rights are rare, so they take turns.
+// Changes of accounts and rights are rare, so one lock serialises them all.
 func (q *Queries) UsersLock(ctx context.Context) error {
 	_, err := q.db.Exec(ctx, usersLock)
 	return err

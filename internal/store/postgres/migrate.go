@@ -15,14 +15,14 @@ const migrationLock = 0x7661676c696f // "vaglio"
 
 // Migrate brings the schema up to date. Any number of processes may call it at once.
 func Migrate(ctx context.Context, pool *pgxpool.Pool) error {
-	// goose's own locker makes its version table before it locks, and polls by the second.
-	guard := stdlib.OpenDB(*pool.Config().ConnConfig)
-	defer guard.Close()
-	guard.SetMaxOpenConns(1)
-	if _, err := guard.ExecContext(ctx, "SELECT pg_advisory_lock($1)", int64(migrationLock)); err != nil {
+	// goose's own locker is not used: it creates the version table before it locks, and polls only once a second.
+	conn := stdlib.OpenDB(*pool.Config().ConnConfig)
+	defer conn.Close()
+	conn.SetMaxOpenConns(1)
+	if _, err := conn.ExecContext(ctx, "SELECT pg_advisory_lock($1)", int64(migrationLock)); err != nil {
 		return fmt.Errorf("locking the schema: %w", err)
 	}
-	provider, err := goose.NewProvider(goose.DialectPostgres, guard, migrations.Files)
+	provider, err := goose.NewProvider(goose.DialectPostgres, conn, migrations.Files)
 	if err != nil {
 		return err
 	}

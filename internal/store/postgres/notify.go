@@ -12,21 +12,21 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 )
 
-// Topic names one row, in the form that the schema's triggers announce it.
+// Topic returns the name under which the schema's triggers announce changes to one row.
 func Topic(noun string, id int64) string { return noun + " " + strconv.FormatInt(id, 10) }
 
-// Notifier wakes those who wait for a change. A wake-up can get lost, so they also poll.
+// Notifier wakes goroutines that wait for a change in the database. Notifications can get lost, so subscribers must also poll.
 type Notifier struct {
 	mutex   sync.Mutex
 	waiting map[string]map[chan struct{}]struct{}
 }
 
-// NewNotifier returns a Notifier that is silent until it listens.
+// NewNotifier returns a Notifier. It wakes nobody until Listen runs.
 func NewNotifier() *Notifier {
 	return &Notifier{waiting: map[string]map[chan struct{}]struct{}{}}
 }
 
-// Subscribe returns a channel that is ready after any of the topics was announced, and its release.
+// Subscribe returns a channel that receives after any of the topics is announced, and a function that unsubscribes.
 func (n *Notifier) Subscribe(topics ...string) (<-chan struct{}, func()) {
 	wake := make(chan struct{}, 1)
 	n.mutex.Lock()
@@ -84,7 +84,7 @@ func (n *Notifier) relay(ctx context.Context, config *pgx.ConnConfig) error {
 	}
 }
 
-// wakeAll makes up for what was announced while nobody listened.
+// wakeAll wakes every subscriber, since notifications may have been missed while there was no connection.
 func (n *Notifier) wakeAll() {
 	n.mutex.Lock()
 	defer n.mutex.Unlock()

@@ -14,7 +14,7 @@ import (
 
 const oldestVersion = 15_00_00
 
-// Open returns a pool of at most maxConns connections, one of which has been tried.
+// Open returns a pool of at most maxConns connections, after checking that the server answers and is suitable.
 func Open(ctx context.Context, url string, maxConns int32) (*pgxpool.Pool, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
@@ -25,7 +25,8 @@ func Open(ctx context.Context, url string, maxConns int32) (*pgxpool.Pool, error
 	config.ConnConfig.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
 		conn, err := dial(ctx, network, address)
 		if local, ok := conn.(*net.UnixConn); ok {
-			// Unlike TCP's, this buffer never grows, and a COPY empties it while the sender waits for a core.
+			// A Unix socket's buffer is small and does not grow as TCP's does. With a larger one,
+			// PostgreSQL has COPY data to read while this process waits for the CPU.
 			_ = local.SetWriteBuffer(2 << 20)
 		}
 		return conn, err
@@ -63,7 +64,7 @@ func checkServer(ctx context.Context, pool *pgxpool.Pool) error {
 	return nil
 }
 
-// InTx runs work in one transaction. The server ends it if this process freezes, so that its locks come free.
+// InTx runs work in one transaction. If this process freezes, PostgreSQL ends the transaction after 30 seconds and frees its locks.
 func InTx(ctx context.Context, pool *pgxpool.Pool, work func(pgx.Tx) error) error {
 	return pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{BeginQuery: "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '30s'"}, work)
 }

@@ -26,7 +26,8 @@ type Key struct {
 	id       string
 }
 
-// Open returns the key at path if it is the database's. A database without a key adopts it, and it is made if need be.
+// Open reads the key at path and checks that it is the one that the database was set up with.
+// A new database adopts that key, which is generated first if the file is missing.
 func Open(ctx context.Context, queries *db.Queries, path string) (*Key, error) {
 	expected, err := queries.InstanceKeyID(ctx)
 	fresh := errors.Is(err, pgx.ErrNoRows)
@@ -55,7 +56,7 @@ func Open(ctx context.Context, queries *db.Queries, path string) (*Key, error) {
 	return key, nil
 }
 
-// Replace makes the key at path the database's, making one if there is none, and reports whether that changed anything.
+// Replace makes the database use the key at path, which is generated if the file is missing. It reports whether the key changed.
 func Replace(ctx context.Context, queries *db.Queries, path string) (bool, error) {
 	if err := Generate(path); err != nil && !errors.Is(err, fs.ErrExist) {
 		return false, err
@@ -113,7 +114,7 @@ func read(path string) (*Key, error) {
 	return &Key{identity, identity.Recipient().String()}, nil
 }
 
-// Derive returns a key for one purpose, from which the instance key cannot be learnt.
+// Derive returns a separate key for one purpose. It does not reveal the instance key.
 func (k *Key) Derive(purpose string) []byte {
 	mac := hmac.New(sha256.New, []byte(k.identity.String()))
 	mac.Write([]byte(purpose))

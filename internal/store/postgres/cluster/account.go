@@ -12,7 +12,7 @@ import (
 // accountNames are tried in turn for a new cluster. initdb refuses an id that has no name.
 var accountNames = []string{"postgres", "_postgres", "nobody"}
 
-// account returns who runs PostgreSQL when we are root, and nil for ourselves otherwise.
+// account returns the unprivileged account that runs PostgreSQL if Vaglio runs as root. Otherwise it returns nil, for Vaglio's own user.
 func (f folder) account() (*syscall.Credential, error) {
 	if !isRoot() {
 		return nil, nil
@@ -41,8 +41,8 @@ func (f folder) account() (*syscall.Credential, error) {
 		"PostgreSQL does not run as root, and this system has no postgres or nobody account: add one, or start Vaglio as an ordinary user")
 }
 
-// give hands paths to the account.
-func give(account *syscall.Credential, paths ...string) error {
+// chownTo makes the account the owner of the paths. A nil account changes nothing.
+func chownTo(account *syscall.Credential, paths ...string) error {
 	if account == nil {
 		return nil
 	}

@@ -18,9 +18,10 @@ const (
 	maxSocketPath = 100
 )
 
-// shortcut returns a short link to the cluster for clients that cannot name its socket directly,
-// or "" when they can. A comma would read as a list of hosts. TMPDIR may itself be too long.
-func (f folder) shortcut() string {
+// socketLink returns the path of a symbolic link through which clients reach the socket, or "" if they need none.
+// They need one if the real path is too long for a socket, or has a comma, which libpq reads as a list of hosts.
+// The link is in /tmp because TMPDIR may be too long as well.
+func (f folder) socketLink() string {
 	if len(f.cluster())+1+len(socketName) <= maxSocketPath && !strings.Contains(f.cluster(), ",") {
 		return ""
 	}
@@ -28,9 +29,9 @@ func (f folder) shortcut() string {
 	return fmt.Sprintf("/tmp/vaglio-%d-%x", os.Geteuid(), digest[:12])
 }
 
-// socketFolder returns where clients find the socket. It makes or refreshes the shortcut.
+// socketFolder returns the folder in which clients find the socket. It creates the link, or renews its timestamp.
 func (f folder) socketFolder() (string, error) {
-	link := f.shortcut()
+	link := f.socketLink()
 	if link == "" {
 		return f.cluster(), nil
 	}
@@ -68,8 +69,8 @@ func (f folder) url() (string, error) {
 	return address.String(), nil
 }
 
-func (f folder) removeShortcut() {
-	if link := f.shortcut(); link != "" {
-		_ = os.Remove(link) // One that stays is used again.
+func (f folder) removeSocketLink() {
+	if link := f.socketLink(); link != "" {
+		_ = os.Remove(link) // If this fails, the next start reuses the link.
 	}
 }

@@ -10,8 +10,8 @@ import (
 	"vaglio/internal/model/fault"
 )
 
-// Attach gives an operator's command the database of a data folder: the running one, or else
-// the stopped one, started until release. It never creates one.
+// Attach returns the URL of a data folder's database, for an operator's command. If PostgreSQL is not running,
+// Attach starts it and release stops it again. It never creates a database.
 func Attach(ctx context.Context, options Options) (url string, release func() error, err error) {
 	folder, err := folderOf(options)
 	if err != nil {
@@ -32,7 +32,7 @@ func Attach(ctx context.Context, options Options) (url string, release func() er
 		if owner, err = tryLock(locks.owner, syscall.LOCK_EX); owner || err != nil {
 			return owner, err
 		}
-		url, err = folder.join(ctx, locks)
+		url, err = folder.connectAsGuest(ctx, locks)
 		return url != "", err
 	})
 	if err != nil {
@@ -43,8 +43,8 @@ func Attach(ctx context.Context, options Options) (url string, release func() er
 		return url, func() error { locks.close(); return nil }, nil
 	}
 
-	_ = syscall.Flock(int(locks.guests.Fd()), syscall.LOCK_UN) // An earlier try may have joined.
-	cluster, err := own(ctx, options, folder, locks)
+	_ = syscall.Flock(int(locks.guests.Fd()), syscall.LOCK_UN) // An earlier call of connectAsGuest may have taken it.
+	cluster, err := startOwned(ctx, options, folder, locks)
 	if err != nil {
 		locks.close()
 		return "", nil, err
@@ -57,8 +57,8 @@ func Attach(ctx context.Context, options Options) (url string, release func() er
 	}, nil
 }
 
-// join returns the URL of someone else's PostgreSQL, or "" while that is starting or stopping.
-func (f folder) join(ctx context.Context, locks locks) (string, error) {
+// connectAsGuest returns the URL of a PostgreSQL that another process runs, or "" while that is starting or stopping.
+func (f folder) connectAsGuest(ctx context.Context, locks locks) (string, error) {
 	if got, err := tryLock(locks.guests, syscall.LOCK_SH); !got || f.postmaster().status != "ready" {
 		return "", err
 	}

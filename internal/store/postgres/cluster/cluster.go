@@ -56,11 +56,11 @@ func Start(ctx context.Context, options Options) (_ *Cluster, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return own(ctx, options, folder, locks)
+	return startOwned(ctx, options, folder, locks)
 }
 
-// own runs PostgreSQL for the holder of the owner's lock. The locks close when it has gone.
-func own(ctx context.Context, options Options, folder folder, locks locks) (*Cluster, error) {
+// startOwned starts PostgreSQL. The caller holds the owner lock, and all locks are released once PostgreSQL has stopped.
+func startOwned(ctx context.Context, options Options, folder folder, locks locks) (*Cluster, error) {
 	major, err := folder.major()
 	if err != nil {
 		return nil, err
@@ -85,13 +85,13 @@ func own(ctx context.Context, options Options, folder folder, locks locks) (*Clu
 	}
 	server, err := c.launch(ctx)
 	if err != nil {
-		folder.removeShortcut()
+		folder.removeSocketLink()
 		return nil, err
 	}
 	ctx, c.stop = context.WithCancel(context.WithoutCancel(ctx))
 	go func() {
 		c.err = c.supervise(ctx, server)
-		folder.removeShortcut()
+		folder.removeSocketLink()
 		locks.close()
 		close(c.done)
 	}()

@@ -72,7 +72,7 @@ func TestAwkwardFolderNames(t *testing.T) {
 			t.Errorf("%s: pg_dump reached another database", name)
 		}
 		check(t, running.Stop())
-		if _, err := os.Lstat(running.folder.shortcut()); !errors.Is(err, fs.ErrNotExist) {
+		if _, err := os.Lstat(running.folder.socketLink()); !errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("%s: the socket's link is left: %v", name, err)
 		}
 	}
@@ -81,8 +81,8 @@ func TestAwkwardFolderNames(t *testing.T) {
 func TestALinkToElsewhereIsNotTrusted(t *testing.T) {
 	t.Parallel()
 	long := folder(filepath.Join(t.TempDir(), strings.Repeat("x", 100)))
-	check(t, os.Symlink(t.TempDir(), long.shortcut()))
-	defer long.removeShortcut()
+	check(t, os.Symlink(t.TempDir(), long.socketLink()))
+	defer long.removeSocketLink()
 	if host, err := long.socketFolder(); err == nil {
 		t.Errorf("the password would go to %s", host)
 	}
@@ -106,7 +106,7 @@ func TestAnOrdinaryUserRunsItAndNoPostgresAccountIsNeeded(t *testing.T) {
 	t.Cleanup(func() { _ = os.RemoveAll(home) })
 	program := filepath.Join(home, "server")
 	check(t, os.WriteFile(program, must(os.ReadFile(self(t)))(t), 0o755))
-	check(t, give(nobody, home, program))
+	check(t, chownTo(nobody, home, program))
 	keep(t, startOwner(t, program, filepath.Join(home, "data"), nobody).url(t))
 }
 

@@ -55,8 +55,8 @@ func TestAKilledPostgresComesBackWithItsCommits(t *testing.T) {
 }
 
 func TestDoneClosesWhenItCannotComeBack(t *testing.T) {
-	defer func(patience time.Duration) { restartPatience = patience }(restartPatience)
-	restartPatience = 0
+	defer func(patience time.Duration) { restartTimeout = patience }(restartTimeout)
+	restartTimeout = 0
 	options, folder := scratch(t)
 	running := start(t, options)
 	check(t, appendDurably(filepath.Join(folder.cluster(), "postgresql.conf"), "no_such_setting = 1\n"))
@@ -85,7 +85,7 @@ func TestAReusedProcessIDNeitherBlocksTheStartNorGetsSignalled(t *testing.T) {
 	}
 	check(t, running.Stop())
 	for path, text := range stale {
-		check(t, errors.Join(appendDurably(path, text), give(running.launcher.account, path)))
+		check(t, errors.Join(appendDurably(path, text), chownTo(running.launcher.account, path)))
 	}
 	again, err := Start(t.Context(), options)
 	check(t, bystander.Process.Kill())

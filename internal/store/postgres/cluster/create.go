@@ -9,8 +9,8 @@ import (
 	"syscall"
 )
 
-// create makes the cluster beside its final place and renames it, so that an interrupted
-// initdb leaves nothing that looks like data.
+// create runs initdb in a staging folder and then moves the cluster into place, so that an
+// interrupted initdb leaves nothing that looks like a database.
 func (c *Cluster) create(ctx context.Context) error {
 	staging := c.folder.path("creating")
 	if err := removeAbandoned(ctx, staging); err != nil {
@@ -25,7 +25,7 @@ func (c *Cluster) create(ctx context.Context) error {
 	if err := appendDurably(stagedPassword, password); err != nil {
 		return err
 	}
-	if err := give(c.launcher.account, stagedPassword, staging); err != nil {
+	if err := chownTo(c.launcher.account, stagedPassword, staging); err != nil {
 		return err
 	}
 	if err := c.initdb(ctx, staging); err != nil {
@@ -37,13 +37,13 @@ func (c *Cluster) create(ctx context.Context) error {
 	if err := os.RemoveAll(c.folder.passwordFile()); err != nil {
 		return err
 	}
-	if err := errors.Join(appendDurably(c.folder.passwordFile(), password), flush(string(c.folder))); err != nil {
+	if err := errors.Join(appendDurably(c.folder.passwordFile(), password), syncFolders(string(c.folder))); err != nil {
 		return err
 	}
 	if err := os.Rename(filepath.Join(staging, "data"), c.folder.cluster()); err != nil {
 		return err
 	}
-	return flush(string(c.folder), c.folder.dataDir())
+	return syncFolders(string(c.folder), c.folder.dataDir())
 }
 
 func (c *Cluster) initdb(ctx context.Context, staging string) error {
@@ -55,20 +55,20 @@ func (c *Cluster) initdb(ctx context.Context, staging string) error {
 	if _, err := tryLock(dir, syscall.LOCK_EX); err != nil {
 		return err
 	}
-	path, err := c.launcher.reach(dir)
+	path, err := c.launcher.pathFor(dir)
 	if err != nil {
 		return err
 	}
-	c.serverLog.forget()
+	c.serverLog.clearRecent()
 	err = c.launcher.run(ctx, dir, "initdb", "--pgdata="+path+"/data", "--pwfile="+path+"/password", "--username="+role,
 		"--auth=scram-sha-256", "--encoding=UTF8", "--locale=C", "--data-checksums", "--no-instructions")
 	if err != nil {
-		return c.serverLog.explain("PostgreSQL could not create its cluster", err)
+		return c.serverLog.errorWithOutput("PostgreSQL could not create its cluster", err)
 	}
 	return nil
 }
 
-// removeAbandoned waits for the initdb of an owner that died, and removes what it left.
+// removeAbandoned deletes a staging folder left by a process that died, after waiting for its initdb to exit.
 func removeAbandoned(ctx context.Context, staging string) error {
 	if dir, err := os.Open(staging); err == nil {
 		defer dir.Close()

@@ -49,13 +49,13 @@ func download(ctx context.Context, options Options, major int) (string, error) {
 			return "", fmt.Errorf("downloading it failed (--postgres-mirror sets another source): %w", err)
 		}
 	}
-	// The lease only holds off the library's pruning, which Vaglio never asks for.
+	// The library's lease only protects a build from being pruned, and Vaglio never prunes.
 	if err := build.Release(); err != nil {
 		return "", err
 	}
 	bin := filepath.Join(build.Dir, "bin")
 	if isRoot() && !openToAll(bin) {
-		return bin, share(cache)
+		return bin, makeReadableToAll(cache)
 	}
 	return bin, nil
 }
@@ -68,9 +68,9 @@ func cacheFolder() (string, error) {
 	return filepath.Join(base, "vaglio"), err
 }
 
-// share lets every account read and run what root downloaded. Folders are opened last and
-// innermost first, so an interrupted pass is noticed and repeated.
-func share(dir string) error {
+// makeReadableToAll lets every account read and run what root downloaded. Each folder's own mode changes
+// after its contents, so if this is interrupted the top folder is still closed and the next start repeats it.
+func makeReadableToAll(dir string) error {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return err
@@ -79,7 +79,7 @@ func share(dir string) error {
 		path := filepath.Join(dir, entry.Name())
 		var info fs.FileInfo
 		if entry.IsDir() {
-			err = share(path)
+			err = makeReadableToAll(path)
 		} else if info, err = entry.Info(); err == nil && info.Mode().IsRegular() && filepath.Ext(path) != ".lock" {
 			readAndRun := info.Mode() & 0o500
 			err = os.Chmod(path, info.Mode().Perm()|readAndRun>>3|readAndRun>>6)

@@ -11,8 +11,8 @@ import (
 	"strings"
 )
 
-// folder is the absolute path of "postgres" in the data folder. Of all that it holds,
-// only the cluster itself belongs to the database's account.
+// folder is the absolute path of the "postgres" folder inside the data folder. PostgreSQL's account
+// owns only the cluster in it, not the locks, the log or the password.
 type folder string
 
 func folderOf(options Options) (folder, error) {
@@ -45,10 +45,10 @@ func (f folder) major() (int, error) {
 	return major, nil
 }
 
-// postmaster is what PostgreSQL says of itself in postmaster.pid.
+// postmaster is the content of PostgreSQL's postmaster.pid.
 type postmaster struct{ pid, socketFolder, status string }
 
-// postmaster is empty while the file is missing or half written.
+// postmaster reads that file. The result is empty while the file is missing or half written.
 func (f folder) postmaster() postmaster {
 	text, _ := os.ReadFile(filepath.Join(f.cluster(), "postmaster.pid"))
 	lines := strings.Split(string(text), "\n")
@@ -68,8 +68,8 @@ func appendDurably(path, text string) error {
 	return errors.Join(err, file.Sync(), file.Close())
 }
 
-// flush makes the names in folders durable.
-func flush(folders ...string) error {
+// syncFolders calls fsync on folders, so that files created or renamed in them survive a power cut.
+func syncFolders(folders ...string) error {
 	for _, path := range folders {
 		dir, err := os.Open(path)
 		if err != nil {

@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// locks are open files. The kernel drops their locks with the holder, so none is ever stale.
+// locks are files for flock. The kernel releases them when their holder dies, so none is ever stale.
 type locks struct {
 	server *os.File // Held by the one server of a data folder.
 	owner  *os.File // Held by whoever runs PostgreSQL: that server, or an operator's command.
@@ -34,7 +34,7 @@ func (f folder) openLocks() (locks, error) {
 
 func (l locks) close() {
 	for _, file := range []*os.File{l.guests, l.owner, l.server} {
-		// A child between fork and exec has a copy of the file, which would keep the lock.
+		// Unlock explicitly: a child process that is just starting has a copy of the descriptor, which would keep the lock.
 		_ = syscall.Flock(int(file.Fd()), syscall.LOCK_UN)
 		_ = file.Close()
 	}
@@ -58,7 +58,7 @@ func awaitLock(ctx context.Context, file *os.File, busy func()) error {
 	return poll(ctx, func() (bool, error) { return tryLock(file, syscall.LOCK_EX) })
 }
 
-// poll asks until done or failed: eagerly at first, because start-up waits on it.
+// poll calls done until it returns true or fails. The pause starts at a millisecond, to keep start-up fast, and then grows.
 func poll(ctx context.Context, done func() (bool, error)) error {
 	for start := time.Now(); ; {
 		if ok, err := done(); ok || err != nil {

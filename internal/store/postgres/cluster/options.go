@@ -19,7 +19,7 @@ type Options struct {
 	Mirror string
 	// Offline forbids the download.
 	Offline bool
-	// Log hears of downloads, waits and restarts. It may be nil.
+	// Log receives messages about downloads, waits and restarts. It may be nil.
 	Log *slog.Logger
 }
 

@@ -13,8 +13,8 @@ import (
 	"time"
 )
 
-// stopPatience is how long a program gets to obey each signal.
-const stopPatience = time.Minute
+// stopTimeout is how long a program gets to obey each signal.
+const stopTimeout = time.Minute
 
 // launcher starts PostgreSQL's programs under the database's account.
 type launcher struct {
@@ -23,10 +23,10 @@ type launcher struct {
 	output  io.Writer
 }
 
-// reach returns the path by which a program finds the folder that it was started with.
-// An account other than ours goes through the inherited descriptor, so that every folder above,
-// the data folder and root's home included, can stay closed to it.
-func (l launcher) reach(dir *os.File) (string, error) {
+// pathFor returns the path that a program should use for the folder that it inherits as descriptor 3.
+// If it runs under another account, on Linux it goes through /proc/self/fd, so the folders above need not
+// be opened to that account. Other systems must let it pass through the data folder.
+func (l launcher) pathFor(dir *os.File) (string, error) {
 	switch {
 	case l.account == nil:
 		return dir.Name(), nil
@@ -41,7 +41,7 @@ func (l launcher) reach(dir *os.File) (string, error) {
 	}
 }
 
-// process is a running program that does not outlive us.
+// process is a running program. It is stopped if Vaglio dies.
 type process struct {
 	*os.Process
 	exited chan struct{}
@@ -76,8 +76,8 @@ func (l launcher) start(dir *os.File, name string, args ...string) (*process, er
 	return started, nil
 }
 
-// startGuard starts a shell that interrupts pid when its input closes, which the kernel does
-// however we die. Unlike a parent-death signal, this works on macOS too.
+// startGuard starts a shell that sends SIGINT to pid when its standard input closes, which happens
+// however Vaglio dies. Unlike Linux's parent-death signal, this works on macOS too.
 func startGuard(pid int) (*exec.Cmd, error) {
 	guard := exec.Command("/bin/sh", "-c", `read -r _; kill -INT "$1"`, "vaglio-postgres-guard", strconv.Itoa(pid))
 	guard.Dir, guard.Env = "/", []string{}
@@ -103,14 +103,14 @@ func (l launcher) run(ctx context.Context, dir *os.File, name string, args ...st
 	}
 }
 
-// stop asks for a fast shutdown, then an immediate one, then kills. None loses a commit.
+// stop asks for a fast shutdown, then an immediate one, and then kills the process. None of these loses committed data.
 func (p *process) stop() error {
 	for _, signal := range []os.Signal{syscall.SIGINT, syscall.SIGQUIT, syscall.SIGKILL} {
 		_ = p.Signal(signal) // It may have gone already.
 		select {
 		case <-p.exited:
 			return p.err
-		case <-time.After(stopPatience):
+		case <-time.After(stopTimeout):
 		}
 	}
 	return fmt.Errorf("process %d does not stop", p.Pid)

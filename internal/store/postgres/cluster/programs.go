@@ -102,8 +102,8 @@ type installation struct {
 	major int
 }
 
-// installations yields the folders in which the program runs. It asks each only when the
-// caller goes on, since start-up waits for the answer.
+// installations yields each folder that has the program, with its version. It is lazy because
+// learning a version means running the program, which delays start-up.
 func installations(ctx context.Context, options Options, name string) iter.Seq[installation] {
 	return func(yield func(installation) bool) {
 		version := regexp.MustCompile(`\(PostgreSQL\) (\d+)`)

@@ -89,7 +89,7 @@ func TestADownloadIsOpenedToTheDatabasesAccount(t *testing.T) {
 	check(t, os.Mkdir(filepath.Join(cache, "bin"), 0o700))
 	check(t, os.WriteFile(filepath.Join(cache, "bin", "postgres"), nil, 0o700))
 	check(t, os.WriteFile(filepath.Join(cache, "postgres.bki"), nil, 0o600))
-	check(t, share(cache))
+	check(t, makeReadableToAll(cache))
 	for name, want := range map[string]fs.FileMode{".": 0o755, "bin": 0o755, "bin/postgres": 0o755, "postgres.bki": 0o644} {
 		if got := must(os.Stat(filepath.Join(cache, name)))(t).Mode().Perm(); got != want {
 			t.Errorf("%s has mode %v, want %v", name, got, want)

@@ -13,7 +13,7 @@ const (
 	recentSize = 2 << 10
 )
 
-// serverLog keeps PostgreSQL's output in two bounded files, and its last words for errors.
+// serverLog writes PostgreSQL's output to a rotated file, and keeps the latest part in memory for error messages.
 type serverLog struct {
 	path string
 
@@ -21,7 +21,7 @@ type serverLog struct {
 	recent []byte
 }
 
-// Write never fails: a full disk must not block PostgreSQL's output or hide its complaint.
+// Write never fails, so that a full disk neither blocks PostgreSQL nor hides its error message.
 func (l *serverLog) Write(text []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -38,14 +38,14 @@ func (l *serverLog) Write(text []byte) (int, error) {
 	return len(text), nil
 }
 
-func (l *serverLog) forget() {
+func (l *serverLog) clearRecent() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.recent = nil
 }
 
-// explain adds what PostgreSQL has said since forget.
-func (l *serverLog) explain(what string, cause error) error {
+// errorWithOutput returns an error that quotes PostgreSQL's output since the last clearRecent.
+func (l *serverLog) errorWithOutput(what string, cause error) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return fault.PostgresFailed.New("%s: %w\n%s", what, cause, strings.TrimSpace(string(l.recent)))

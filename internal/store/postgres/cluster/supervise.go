@@ -11,8 +11,8 @@ import (
 	"time"
 )
 
-// restartPatience is how long a crashed PostgreSQL may go on failing to start.
-var restartPatience = time.Minute
+// restartTimeout is how long Vaglio keeps trying to restart a crashed PostgreSQL.
+var restartTimeout = time.Minute
 
 // supervise keeps PostgreSQL running until ctx ends.
 func (c *Cluster) supervise(ctx context.Context, server *process) error {
@@ -20,11 +20,11 @@ func (c *Cluster) supervise(ctx context.Context, server *process) error {
 		select {
 		case <-ctx.Done():
 			if err := server.stop(); err != nil {
-				return c.serverLog.explain("PostgreSQL did not stop cleanly", err)
+				return c.serverLog.errorWithOutput("PostgreSQL did not stop cleanly", err)
 			}
 			return nil
 		case <-time.After(time.Hour):
-			// Systems clear old names out of /tmp.
+			// Renew the socket's link, because many systems delete old files in /tmp.
 			if _, err := c.folder.socketFolder(); err != nil {
 				c.log.Error("PostgreSQL's socket may be out of reach", "error", err)
 			}
@@ -40,7 +40,7 @@ func (c *Cluster) supervise(ctx context.Context, server *process) error {
 
 // relaunch returns neither a process nor an error when ctx ends first.
 func (c *Cluster) relaunch(ctx context.Context) (*process, error) {
-	deadline := time.Now().Add(restartPatience)
+	deadline := time.Now().Add(restartTimeout)
 	for {
 		server, err := c.launch(ctx)
 		if err == nil || time.Now().After(deadline) {
@@ -62,22 +62,22 @@ func (c *Cluster) launch(ctx context.Context) (*process, error) {
 		return nil, err
 	}
 	defer dir.Close()
-	path, err := c.launcher.reach(dir)
+	path, err := c.launcher.pathFor(dir)
 	if err != nil {
 		return nil, err
 	}
-	if err := c.clearPredecessor(ctx, dir, path); err != nil {
+	if err := c.stopEarlierServer(ctx, dir, path); err != nil {
 		return nil, err
 	}
-	c.serverLog.forget()
+	c.serverLog.clearRecent()
 	server, err := c.launcher.start(dir, "postgres", append([]string{"-D", path}, fixedSettings...)...)
 	if err != nil {
-		return nil, c.serverLog.explain("PostgreSQL could not start", err)
+		return nil, c.serverLog.errorWithOutput("PostgreSQL could not start", err)
 	}
 	err = poll(ctx, func() (bool, error) {
 		select {
 		case <-server.exited:
-			return false, c.serverLog.explain("PostgreSQL could not start", cmp.Or(server.err, errors.New("it exited")))
+			return false, c.serverLog.errorWithOutput("PostgreSQL could not start", cmp.Or(server.err, errors.New("it exited")))
 		default:
 			state := c.folder.postmaster()
 			return state.pid == strconv.Itoa(server.Pid) && state.status == "ready", nil
@@ -90,11 +90,11 @@ func (c *Cluster) launch(ctx context.Context) (*process, error) {
 	return server, nil
 }
 
-// clearPredecessor locks the cluster's folder, which proves that every process of an earlier
-// start has gone. PostgreSQL's own lock files can then go too: they hold a process id that
-// may have been given to another program since, and would block the start for ever.
-func (c *Cluster) clearPredecessor(ctx context.Context, dir *os.File, path string) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, stopPatience,
+// stopEarlierServer stops what is left of an earlier start. Every PostgreSQL process inherits the lock on
+// the cluster's folder, so getting that lock proves that all have exited. PostgreSQL's own lock files are
+// then deleted: another program may have their process id by now, which would block every start.
+func (c *Cluster) stopEarlierServer(ctx context.Context, dir *os.File, path string) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, stopTimeout,
 		fmt.Errorf("processes of an earlier PostgreSQL still use %s and do not stop", dir.Name()))
 	defer cancel()
 	err := awaitLock(ctx, dir, func() {
@@ -105,7 +105,7 @@ func (c *Cluster) clearPredecessor(ctx context.Context, dir *os.File, path strin
 		return err
 	}
 	if c.folder.postmaster().socketFolder != "." {
-		return nil // Perhaps started by hand, without our lock: PostgreSQL judges that file itself.
+		return nil // Someone may have started PostgreSQL by hand, without the lock. PostgreSQL checks that file itself.
 	}
 	return errors.Join(
 		os.RemoveAll(filepath.Join(dir.Name(), "postmaster.pid")),

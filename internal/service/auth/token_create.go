@@ -45,8 +45,8 @@ func (s *Service) CreateToken(ctx context.Context, actor Actor, request NewToken
 	if err := request.check(); err != nil {
 		return IssuedToken{}, err
 	}
-	return changed(ctx, s, func(q *db.Queries) (IssuedToken, error) {
-		project, err := scopeFor(ctx, q, actor, request)
+	return changeReturning(ctx, s, func(q *db.Queries) (IssuedToken, error) {
+		project, err := checkTokenScope(ctx, q, actor, request)
 		if err != nil {
 			return IssuedToken{}, err
 		}
@@ -55,7 +55,7 @@ func (s *Service) CreateToken(ctx context.Context, actor Actor, request NewToken
 			Digest: digest(secret), Name: request.Name, OwnerID: nullable(actor.UserID), ParentID: nullable(actor.TokenID),
 			Role: string(request.Role), ProjectID: idOf(project), ExpiresAt: request.ExpiresAt,
 		}
-		if err := bindToMaker(ctx, q, actor, &token); err != nil {
+		if err := checkCreator(ctx, q, actor, &token); err != nil {
 			return IssuedToken{}, err
 		}
 		id, err := q.TokenCreate(ctx, token)
@@ -65,17 +65,17 @@ func (s *Service) CreateToken(ctx context.Context, actor Actor, request NewToken
 		if err := audit.Record(ctx, q, actor.Did("token.create", project, "Created token %d %q with role %s", id, token.Name, token.Role)); err != nil {
 			return IssuedToken{}, err
 		}
-		row, err := tokenFor(ctx, q, actor, id)
+		row, err := visibleToken(ctx, q, actor, id)
 		return IssuedToken{Token: tokenOf(row), Secret: secret}, err
 	})
 }
 
-// scopeFor checks that the actor holds the role asked for, and returns the token's project, if any.
-func scopeFor(ctx context.Context, q *db.Queries, actor Actor, request NewToken) (*db.Project, error) {
+// checkTokenScope checks that the actor holds the role asked for, and returns the token's project, if any.
+func checkTokenScope(ctx context.Context, q *db.Queries, actor Actor, request NewToken) (*db.Project, error) {
 	if request.Project != "" {
 		return projectFor(ctx, q, actor, request.Project, request.Role)
 	}
-	best := actor.everywhere
+	best := actor.roleInEveryProject
 	for _, role := range actor.roles {
 		best = higher(best, role)
 	}
@@ -85,13 +85,14 @@ func scopeFor(ctx context.Context, q *db.Queries, actor Actor, request NewToken)
 	return nil, nil
 }
 
-// bindToMaker reads the maker again, under the lock, so that no token slips past a disabling or a revocation.
-func bindToMaker(ctx context.Context, q *db.Queries, actor Actor, token *db.TokenCreateParams) error {
+// checkCreator reads the creating token or account again while the accounts are locked, in case it was revoked
+// or disabled since the request began. It also keeps a new token within its parent's expiry and project.
+func checkCreator(ctx context.Context, q *db.Queries, actor Actor, token *db.TokenCreateParams) error {
 	switch {
 	case actor.TokenID != 0:
 		parent, err := q.TokenByID(ctx, actor.TokenID)
 		if err != nil {
-			return whenMissing(err, errToken)
+			return replaceNoRows(err, errTokenInvalid)
 		}
 		token.ExpiresAt = cmp.Or(token.ExpiresAt, parent.ExpiresAt)
 		if parent.ExpiresAt != nil && token.ExpiresAt.After(*parent.ExpiresAt) {
