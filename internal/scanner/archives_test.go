@@ -73,6 +73,7 @@ func TestASourceWithoutCodeDoesNotPassOnWhatNoEngineRead(t *testing.T) {
 		{source: files{"src.tar.gz": gzipOf(t, text)}, unread: "src.tar.gz"},
 		{source: files{"README.md": text, "unpack.sh": text, "payload": packed}, unread: "payload"},
 		{source: files{"README.md": text, "lint.json": failing}, unread: "lint.json"},
+		{source: files{"README.md": text, "zap-report.xml": []byte("<OWASPZAPReport/>")}, unread: "zap-report.xml"},
 		{source: files{"clean.json": report(t, "sarif", 0), "lint.json": failing}, exclude: []string{"lint.json"}, unread: "clean.json"},
 		{source: files{"README.md": text, "src.zip": packed}, exclude: []string{"*.zip"}},
 		{source: files{"README.md": text, "plan.docx": packed, "data.json": []byte(`{"a":1}`)}},

@@ -3,10 +3,9 @@ package scanner
 import (
 	"io"
 	"os"
-	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
-	"strings"
 
 	"vaglio/internal/model/language"
 	"vaglio/internal/scanner/report"
@@ -15,6 +14,10 @@ import (
 
 // minProbeBytes is how far a compressed file is unpacked to learn whether it is a report.
 const minProbeBytes = 16 << 20
+
+// reportName matches the usual names of reports, for those that their content does not identify:
+// an empty or truncated one, or one in XML.
+var reportName = regexp.MustCompile(`(?i)(\.sarif|(report|results?|bom|\.cdx)\.(xml|jsonl?))$`)
 
 // examineSource runs the engines on the snapshot, unless it holds nothing but reports.
 //
@@ -54,7 +57,7 @@ func (x *examination) noteIfUnread(name string) error {
 	n, _ := io.ReadFull(file, start) // A short file gives what it has.
 	options := report.Options{MaxBytes: max(info.Size(), minProbeBytes), TempDir: x.scanner.scratch}
 	switch {
-	case strings.EqualFold(path.Ext(name), ".sarif"), report.Recognise(x.ctx, io.NewSectionReader(file, 0, info.Size()), options):
+	case reportName.MatchString(name), report.Recognise(x.ctx, io.NewSectionReader(file, 0, info.Size()), options):
 		x.snapshot.UnreadReports.Add(name)
 	case source.IsArchive(name, start[:n]):
 		x.snapshot.UnreadArchives.Add(name)

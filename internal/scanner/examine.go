@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -80,40 +79,6 @@ func (r *run) examine(input io.Reader, consumed func()) (*result, error) {
 	}
 	r.enter(protocol.Working, "sealing")
 	return seal(r.ctx, r.identity, x.sink, x.found)
-}
-
-func (x *examination) readReport(name string, content io.Reader) error {
-	options, limits := x.request.Options, x.request.Limits
-	if options.Format == protocol.SourceFormat {
-		options.Format = "" // The source turned out to be an archive of reports.
-	}
-	outcome, err := report.Read(x.ctx, content, report.Options{
-		Format: options.Format, AllowEmpty: options.AllowEmpty, Root: options.Root,
-		MaxBytes: limits.UploadBytes, MaxSBOMBytes: limits.SBOMBytes, TempDir: x.scanner.scratch,
-	}, x.sink)
-	if refusal, ok := errors.AsType[*fault.Error](err); ok && name != "" {
-		return refusal.Code.New("%s: %s", name, refusal.Detail)
-	} else if err != nil {
-		return err
-	}
-	if x.reportBytes += outcome.Bytes; x.reportBytes > limits.UploadBytes {
-		return fault.UploadTooLarge.New("The reports together unpack to more than %d bytes, the limit set by --max-upload.", limits.UploadBytes)
-	}
-	x.found.coverage = report.MergeCoverage(append(x.found.coverage, outcome.Coverage...))
-	x.toolNames = append(x.toolNames, outcome.ToolNames...)
-	if outcome.SBOM == nil {
-		return nil
-	}
-	x.rawSBOMs, x.found.provenance.Uploaded = append(x.rawSBOMs, outcome.SBOM), true
-	x.sbomTargets = append(x.sbomTargets, outcome.Coverage[0].Target)
-	total := 0
-	for _, raw := range x.rawSBOMs {
-		total += len(raw)
-	}
-	if int64(total) > limits.SBOMBytes {
-		return fault.SBOMTooLarge.New("The SBOMs together have more than the %d bytes that --max-sbom allows.", limits.SBOMBytes)
-	}
-	return nil
 }
 
 // redactToolNames names anew the scanner of a tool whose own name holds a reported secret,

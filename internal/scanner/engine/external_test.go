@@ -25,6 +25,20 @@ func TestAnOperatorsRowGivesFindingsUnderItsOwnName(t *testing.T) {
 	equal(t, []any{c.Scanner, c.Outcome, c.Findings, c.Files}, []any{"finds", finding.Covered, 1, 2})
 }
 
+func TestCoverageNamesTheLanguagesOfTheTreeAndOfTheEngine(t *testing.T) {
+	snapshot := snapshotOf(t, files{"a.txt": "one\ntwo\n", "a.go": "", "web/b.ts": ""})
+	c := scan(t, pretender("finds", `languages = ["Go"]`), engine.Request{Snapshot: snapshot, Engines: []string{"finds"}}).Coverage[0]
+	equal(t, []any{c.Languages, c.TreeLanguages}, []any{[]string{"Go"}, []string{"Go", "TypeScript"}})
+}
+
+func TestAnEngineThatExaminedNoFileNeverCountsAsCovered(t *testing.T) {
+	for keys, want := range map[string]finding.Outcome{"": finding.NotApplicable, `files = ["*.txt"]`: finding.Partial} {
+		row := strings.Replace(pretender("skips", keys), `"sarif"`, `"semgrep"`, 1)
+		r := scan(t, row, engine.Request{Snapshot: snapshotOf(t, twoLines), Engines: []string{"skips"}})
+		equal(t, r.Coverage[0].Outcome, want)
+	}
+}
+
 func TestDisarmingChangesOnlyThatEnginesView(t *testing.T) {
 	snapshot := snapshotOf(t, twoLines)
 	row := pretender("reads", "hide = ['.hushignore']\nmarkers = ['hush:ignore']")

@@ -33,6 +33,11 @@ var behaviours = map[string]func(tree string, args []string) string{
 		fmt.Fprintf(os.Stderr, "skipped %s/a.txt\n", tree)
 		return "found"
 	},
+	"skips": func(string, []string) string {
+		fmt.Print(`{"results":[],"errors":[],"paths":{"scanned":[]}}`)
+		os.Exit(0)
+		return ""
+	},
 	"silent":  func(string, []string) string { os.Exit(0); return "" },
 	"babbles": func(string, []string) string { fmt.Print("<html>"); return "" },
 	"hangs":   func(string, []string) string { time.Sleep(time.Hour); return "" },

@@ -72,7 +72,7 @@ func readBanditMetrics(d *document) (files int, known bool, err error) {
 			return d.skipEntry()
 		}
 		var totals struct {
-			Lines int `json:"loc"`
+			Lines ordinal `json:"loc"`
 		}
 		err := d.decode(&totals)
 		known = totals.Lines == 0

@@ -22,10 +22,12 @@ func wantOutcome(t *testing.T, name, text string, options report.Options, want f
 
 func TestAReportOfNoFilesIsPartialUnlessAllowed(t *testing.T) {
 	for name, text := range map[string]string{
-		"bandit":       `{"errors":[],"generated_at":"2026","metrics":{"_totals":{"loc":0}},"results":[]}`,
-		"bandit SARIF": sarif("Bandit", "", "", `"properties":{"metrics":{"_totals":{"loc":0}}}`),
-		"semgrep":      `{"results":[],"errors":[],"paths":{"scanned":[]}}`,
-		"gosec":        `{"Issues":[],"Stats":{"files":0,"found":0}}`,
+		"bandit":            `{"errors":[],"generated_at":"2026","metrics":{"_totals":{"loc":0}},"results":[]}`,
+		"bandit, rewritten": `{"errors":[],"generated_at":"2026","metrics":{"_totals":{"loc":"0"}},"results":[]}`,
+		"bandit, as floats": `{"errors":[],"generated_at":"2026","metrics":{"_totals":{"loc":0.0}},"results":[]}`,
+		"bandit SARIF":      sarif("Bandit", "", "", `"properties":{"metrics":{"_totals":{"loc":0}}}`),
+		"semgrep":           `{"results":[],"errors":[],"paths":{"scanned":[]}}`,
+		"gosec":             `{"Issues":[],"Stats":{"files":0,"found":0}}`,
 	} {
 		wantOutcome(t, name, text, report.Options{}, finding.Partial, "allow_empty")
 		wantOutcome(t, name, text, report.Options{AllowEmpty: true}, finding.Covered, "")

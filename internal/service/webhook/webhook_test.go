@@ -91,6 +91,7 @@ func TestUsersTextIsInertInTheChatMessage(t *testing.T) {
 	head, _, _ := strings.Cut(got.Text, "\n")
 	w.equal(head, "`shop`, scan 1 of `x'&lt;!channel&gt;&amp;@\u200bhere&lt;https://example.test|y&gt;`: fail")
 	w.equal(got.Scan.Branch, branch)
+	w.equal(strings.Contains(got.Text, "\nCovers: lint report.\n```"), true)
 }
 
 func TestOnlyPassingTroubleIsRetried(t *testing.T) {
