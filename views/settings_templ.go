@@ -368,7 +368,7 @@ func gatePanel(form settingsForm) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = settingCheck(form, "fail_on_secrets", "Whatever its severity.").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = settingCheck(form, "fail_on_secrets", "Whatever its severity. Doubtful matches are listed as info and do not count.").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

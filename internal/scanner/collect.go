@@ -31,8 +31,9 @@ type collector struct {
 	limits     protocol.Limits
 	spool      *spool
 	identities *identities
-	lineHasher *finding.Fingerprinter
-	counted    func(findings int)
+	// keyed makes the digests other than fingerprints, which another goroutine makes.
+	keyed   *finding.Fingerprinter
+	counted func(findings int)
 
 	store                    draftStore
 	record                   []byte
@@ -45,8 +46,8 @@ type collector struct {
 func newCollector(run string, request protocol.Request, spool *spool, scratch string, counted func(int)) *collector {
 	return &collector{
 		limits: request.Limits, spool: spool, identities: newIdentities(finding.NewFingerprinter(request.FingerprintKey, run)), counted: counted,
-		lineHasher: finding.NewFingerprinter(request.FingerprintKey, run),
-		store:      draftStore{scratch: scratch}, rules: map[ruleKey]stored{}, categories: map[finding.Category]int{},
+		keyed: finding.NewFingerprinter(request.FingerprintKey, run),
+		store: draftStore{scratch: scratch}, rules: map[ruleKey]stored{}, categories: map[finding.Category]int{},
 	}
 }
 
@@ -56,21 +57,25 @@ func (c *collector) Finding(draft *finding.Draft) error {
 		return fault.TooManyFindings.New("The scan has more than the %d findings that --max-findings allows.", c.limits.Findings)
 	}
 	kept := *draft
-	kept.Scanner, kept.Rule, kept.Path = "", "", ""
 	kept.Metadata.Masked = draft.Unrecognisable
-	c.record = kept.Append(c.record[:0])
+	c.encode(kept)
 	checksum := crc32.ChecksumIEEE(c.record)
-	// The line hash stays out of the checksum, so that twins keep the numbers that they have in stored scans.
+	// What follows stays out of the checksum, so that twins keep the numbers that they have in stored scans.
 	if draft.ToolLineHash != "" {
-		kept.Metadata.LineHash = c.lineHasher.LineHash(draft.ToolLineHash)
-		c.record = kept.Append(c.record[:0])
+		kept.Metadata.LineHash = c.keyed.LineHash(draft.ToolLineHash)
 	}
-	path, severity := c.paths.number(draft.Path), uint8(draft.Severity.Rank())
+	if draft.Category == finding.Secret {
+		describeSecret(&kept, c.keyed)
+	}
+	if draft.ToolLineHash != "" || draft.Category == finding.Secret {
+		c.encode(kept)
+	}
+	path, severity := c.paths.number(draft.Path), uint8(kept.Severity.Rank())
 	place, err := c.keep(uint32(severity)<<28 | path)
 	if err != nil {
 		return err
 	}
-	if err := c.identities.add(*draft, len(c.record)); err != nil {
+	if err := c.identities.add(kept, len(c.record)); err != nil {
 		return err
 	}
 	// Growing by quarters would leave the system to take back four times the list. Room that is never used costs nothing.
@@ -87,6 +92,12 @@ func (c *collector) Finding(draft *finding.Draft) error {
 		c.counted(len(c.entries))
 	}
 	return nil
+}
+
+// encode makes the draft's record, without the names, which its entry holds as numbers.
+func (c *collector) encode(draft finding.Draft) {
+	draft.Scanner, draft.Rule, draft.Path = "", "", ""
+	c.record = draft.Append(c.record[:0])
 }
 
 // Rule implements finding.Sink.

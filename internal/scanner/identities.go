@@ -30,6 +30,6 @@ func newIdentities(fingerprinter *finding.Fingerprinter) *identities {
 
 // add passes on a copy that is good only for its strings and secrets.
 func (x *identities) add(draft finding.Draft, size int) error {
-	draft.Secrets = slices.Clone(draft.Secrets)
+	draft.Secrets = slices.Clone(sharedSecrets(&draft))
 	return x.relay.Pass(&draft, size+len(draft.Content)+len(draft.Path))
 }

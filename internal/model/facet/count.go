@@ -36,9 +36,11 @@ func (v *View) Summary() Summary {
 }
 
 func (v *View) gateCounts(within *Set) gate.Counts {
+	// The mark decides, not the severity: a secret that its own tool rated as info still counts.
+	secrets := roaring.AndNot(v.Any(Category, string(finding.Secret)), v.Any(Doubtful, Yes))
 	return gate.Counts{
 		Severities: countEach(v, Severity, finding.Severities, within),
-		Secrets:    int(within.AndCardinality(v.Any(Category, string(finding.Secret)))),
+		Secrets:    int(within.AndCardinality(secrets)),
 	}
 }
 

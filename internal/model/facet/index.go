@@ -16,7 +16,7 @@ type Set = roaring.Bitmap
 // Name is a property that findings are filtered and counted by.
 type Name string
 
-// The facets. The last three are marks: their only value is Yes. The names are stored, so they never change.
+// The facets. The last four are marks: their only value is Yes. The names are stored, so they never change.
 const (
 	Severity           Name = "severity"
 	Category           Name = "category"
@@ -27,6 +27,7 @@ const (
 	New                Name = "new"
 	Regression         Name = "regression"
 	SuppressedInSource Name = "suppressed_in_source"
+	Doubtful           Name = "doubtful"
 
 	Yes = "true"
 )
@@ -68,6 +69,9 @@ func (x *Index) Add(f *finding.Finding, marks ...Name) {
 	x.Columns[Package].add(pkg)
 	if f.SuppressedInSource {
 		x.add(SuppressedInSource, Yes)
+	}
+	if f.Metadata.SecretReason.Doubtful() {
+		x.add(Doubtful, Yes)
 	}
 	for _, mark := range marks {
 		x.add(mark, Yes)

@@ -32,6 +32,7 @@ const (
 	unratedBit = 1 << iota
 	maskedBit
 	lineHashBit
+	secretBit
 )
 
 // Append adds the metadata's part of that encoding.
@@ -43,9 +44,13 @@ func (m *Metadata) Append(b []byte) []byte {
 	if m.Score > 0 { // NaN is not.
 		score = min(m.Score, 10)
 	}
-	b = append(appendCount(b, int(math.Round(score*100))), flag(m.Unrated)*unratedBit|flag(m.Masked)*maskedBit|flag(m.LineHash != "")*lineHashBit)
+	flags := flag(m.Unrated)*unratedBit | flag(m.Masked)*maskedBit | flag(m.LineHash != "")*lineHashBit | flag(m.describesSecret())*secretBit
+	b = append(appendCount(b, int(math.Round(score*100))), flags)
 	if m.LineHash != "" {
 		b = appendText(b, m.LineHash)
+	}
+	if m.describesSecret() {
+		b = m.appendSecret(b)
 	}
 	b = appendList(b, m.CWE, appendCount)
 	b = appendList(b, m.Advisories, appendText)
@@ -116,7 +121,11 @@ func (d *Decoder) Finding(f *Finding) error {
 	m.Unrated, m.Masked, m.LineHash = flags&unratedBit != 0, flags&maskedBit != 0, ""
 	if flags&lineHashBit != 0 {
 		m.LineHash = d.text()
-		d.broken = d.broken || len(m.LineHash) != 2*lineHashBytes || strings.Trim(m.LineHash, "0123456789abcdef") != ""
+		d.broken = d.broken || !isHex(m.LineHash, lineHashBytes)
+	}
+	m.SecretID, m.SecretReason, m.SecretLook = "", "", ""
+	if flags&secretBit != 0 {
+		d.secret(m)
 	}
 	m.CWE, m.Advisories = list(d, d.count), list(d, d.text)
 	m.Flow, m.Related = list(d, d.step), list(d, d.step)

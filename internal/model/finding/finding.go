@@ -45,6 +45,11 @@ type Metadata struct {
 	LineHash string `json:"line_hash,omitempty"`
 	// Masked marks a secret that arrived masked with no commit to pin it. Its fingerprint differs in every scan.
 	Masked bool `json:"masked,omitzero"`
+	// SecretID is a keyed digest of a secret's value alone, whichever scanner found it and wherever.
+	// It is empty, and so is SecretLook, if the value arrived masked.
+	SecretID     string       `json:"secret_id,omitempty"`
+	SecretReason SecretReason `json:"secret_reason,omitempty"`
+	SecretLook   SecretLook   `json:"secret_look,omitempty"`
 	// Flow is the path of the data from source to sink.
 	Flow []Step `json:"flow,omitempty"`
 	// Related holds the finding's further locations.
@@ -75,6 +80,8 @@ type Draft struct {
 	Content string
 	// Secrets are values to remove from every text of the result.
 	Secrets []string
+	// SecretValue is the one of them that the finding is about, unless the tool masked it.
+	SecretValue string
 	// Unrecognisable marks a secret that arrived masked with no commit to pin it.
 	Unrecognisable bool
 	// ToolLineHash is the tool's hash of the code. It could confirm a guess at a secret there, so only a keyed digest of it is published.

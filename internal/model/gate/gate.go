@@ -90,7 +90,7 @@ func judge(policy Policy, scan Scan) (Outcome, []Reason) {
 	}
 	if policy.FailOnSecrets && counts.Secrets > 0 {
 		reasons = append(reasons, Reason{"secrets_found", plural(counts.Secrets, which+"secret") + "; the policy allows none.",
-			filter("category", string(finding.Secret), onlyNew)})
+			filter("category", string(finding.Secret), onlyNew) + "&doubtful=false"})
 	}
 	if len(reasons) > 0 && onlyNew && scan.LacksBaseline != "" {
 		reasons = append(reasons, Reason{Code: "no_baseline", Message: fmt.Sprintf(

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -8,6 +9,8 @@ import (
 	"sync"
 
 	"vaglio/internal/model/finding"
+	"vaglio/internal/redact"
+	"vaglio/internal/redact/assess"
 )
 
 // isMasked reports whether a tool has hidden all or part of a secret.
@@ -23,7 +26,7 @@ func identifySecret(draft *finding.Draft, secret string) {
 	draft.Category = finding.Secret
 	switch {
 	case !isMasked(secret):
-		draft.Content = secret
+		draft.Content, draft.SecretValue = secret, secret
 	case draft.Metadata.Commit != "":
 		draft.Content = fmt.Sprintf("%s:%d:%d", draft.Metadata.Commit, draft.Line, draft.Column)
 	default:
@@ -51,7 +54,21 @@ func identifySecretInCode(draft *finding.Draft, code, marked string) {
 	}
 	identifySecret(draft, strings.Join(values, "\n"))
 	draft.Secrets = nil
+	if draft.SecretValue != "" {
+		draft.SecretValue = likeliestSecret(values)
+	}
 	addSecrets(draft, values...)
+}
+
+// likeliestSecret picks among a line's literals: the last that looks random, or else the last,
+// since a name comes before its value.
+func likeliestSecret(literals []string) string {
+	for _, literal := range slices.Backward(literals) {
+		if assess.IsRandom(literal) {
+			return literal
+		}
+	}
+	return literals[len(literals)-1]
 }
 
 // quotedPassword returns the value in Bandit's "Possible hardcoded password: 'value'".
@@ -64,6 +81,9 @@ func quotedPassword(message string) (string, bool) {
 // passwords, and quotes the value where the code may spell it with escapes.
 func identifyPassword(draft *finding.Draft, password, code string) {
 	draft.Category, draft.Content = finding.Secret, "password:"+password
+	if password != redact.Mark { // It is in Vaglio's own export.
+		draft.SecretValue = cmp.Or(password, `""`)
+	}
 	addSecrets(draft, password)
 	if !strings.Contains(code, password) {
 		addSecrets(draft, secretsInCode(code)...)

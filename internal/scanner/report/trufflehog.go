@@ -82,6 +82,9 @@ func (e *truffleHogResult) send(d *document) error {
 		draft.Severity, draft.Message = finding.Critical, "Found a secret of the kind "+draft.Rule+", verified as live."
 	}
 	identifySecret(draft, cmp.Or(e.RawV2, e.Raw, strings.Join(e.Strings, "\n")))
+	if draft.SecretValue != "" && e.Raw != "" {
+		draft.SecretValue = passwordOrWhole(e.Raw)
+	}
 	addSecrets(draft, e.Raw)
 	addSecrets(draft, e.Strings...)
 	if rest, ok := strings.CutPrefix(e.RawV2, e.Raw); ok && e.Raw != "" && !strings.Contains(e.Raw, "://") {
@@ -93,4 +96,15 @@ func (e *truffleHogResult) send(d *document) error {
 		}
 	}
 	return d.emitWithRule(draft, draft.Rule, e.DetectorDescription)
+}
+
+// passwordOrWhole returns the password of a URL, which is what other tools report of one, and any other value as it is.
+func passwordOrWhole(raw string) string {
+	_, rest, isURL := strings.Cut(raw, "://")
+	if at := strings.LastIndexByte(rest, '@'); isURL && at >= 0 {
+		if _, password, ok := strings.Cut(rest[:at], ":"); ok {
+			return password
+		}
+	}
+	return raw
 }

@@ -27,7 +27,7 @@ var yesOrNo = []string{facet.Yes, "false"}
 // facetValues lists the facets that can be filtered by, with their values where those are fixed.
 var facetValues = map[facet.Name][]string{
 	facet.State: texts(finding.States), facet.Severity: texts(finding.Severities), facet.Category: texts(finding.Categories),
-	facet.New: yesOrNo, facet.Regression: yesOrNo, facet.SuppressedInSource: yesOrNo,
+	facet.New: yesOrNo, facet.Regression: yesOrNo, facet.SuppressedInSource: yesOrNo, facet.Doubtful: yesOrNo,
 	facet.Scanner: nil, facet.Rule: nil, facet.Package: nil, AdviceFacet: Assessments,
 }
 

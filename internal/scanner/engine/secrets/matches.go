@@ -90,7 +90,7 @@ func (ms *matches) owned() []match {
 }
 
 func (ms *matches) draft(m match, root string) (*finding.Draft, error) {
-	draft := &finding.Draft{Content: m.Secret, Secrets: m.values, Finding: finding.Finding{
+	draft := &finding.Draft{Content: m.Secret, SecretValue: m.Secret, Secrets: m.values, Finding: finding.Finding{
 		Rule: m.RuleID, Category: finding.Secret, Severity: severityOf(m.Finding), Path: ms.path,
 		Message: titleOf(m.RuleID) + " in the source", Metadata: finding.Metadata{CWE: []int{hardCoded}},
 	}}

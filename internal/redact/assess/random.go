@@ -1,0 +1,149 @@
+package assess
+
+import "strings"
+
+const (
+	// A stretch is random if it has minRandomLength characters and surprises by minSurprise bits.
+	minRandomLength = 10
+	minSurprise     = 8
+	// examinedBytes bounds the work on a long value.
+	examinedBytes = 256
+)
+
+// IsRandom reports whether the value, or a good part of it, looks drawn by a machine.
+//
+// Each character costs some bits to guess if a person wrote the value: few where it continues a
+// word, a number or a sequence such as "abc", and many where it does not. It costs a fixed number
+// if a machine drew it. A stretch is random where the first sum clearly exceeds the second.
+func IsRandom(value string) bool {
+	value = value[:min(len(value), examinedBytes)]
+	for word := range strings.FieldsFuncSeq(value, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		if len(word) >= minRandomLength && (hasRandomHex(word) || hasRandomStretch(word)) {
+			return true
+		}
+	}
+	return false
+}
+
+func hasRandomStretch(word string) bool {
+	drawn := drawnBits(word)
+	surprise, start := 0.0, 0
+	for i := range len(word) {
+		surprise += writtenBits(word, i) - drawn
+		switch {
+		case surprise < 0:
+			surprise, start = 0, i+1
+		// A short stretch counts too if the whole value is little longer, as a generated password is.
+		case surprise >= minSurprise && (i+1-start >= minRandomLength+2 || len(word) <= 20 && 2*(i+1-start) >= len(word)):
+			return true
+		}
+	}
+	return false
+}
+
+// hasRandomHex finds 16 hexadecimal digits in a row, dashes aside. So small an alphabet needs its
+// own test, because its letters make likely pairs.
+func hasRandomHex(word string) bool {
+	length, letters, predictable := 0, 0, 0
+	for i := range len(word) {
+		switch c := word[i]; {
+		case c == '-':
+			continue
+		case !isDigit(c) && (c|0x20 < 'a' || c|0x20 > 'f'):
+			length, letters, predictable = 0, 0, 0
+			continue
+		case isLetter(c):
+			letters++
+		}
+		if length++; isPredictable(word, i) {
+			predictable++
+		}
+		if length >= 16 && letters >= 2 && length-letters >= 3 && 4*predictable < length {
+			return true
+		}
+	}
+	return false
+}
+
+// drawnBits is about what a character costs if it is drawn from the kinds that the word has.
+func drawnBits(word string) float64 {
+	switch kindsIn(word) {
+	case 1:
+		return 4.7
+	case 2:
+		return 5.2
+	default:
+		return 5.6
+	}
+}
+
+// writtenBits is about what the character at i costs to guess, after those before it, if a person wrote the word.
+func writtenBits(word string, i int) float64 {
+	if i == 0 {
+		return 5
+	}
+	before, c := word[i-1], word[i]
+	switch {
+	case isPredictable(word, i):
+		return 1
+	case isSeparator(c):
+		return 3
+	case isSeparator(before):
+		return 4.5
+	case isDigit(before) && isDigit(c):
+		return 3.3
+	case !isLetter(c) && !isDigit(c):
+		return 9
+	case !isLetter(before) || !isLetter(c):
+		return 8
+	case isUpper(c) && !isUpper(before):
+		return 8 // A new word starts, as in camelCase.
+	}
+	bits := float64(letterPairBits[before|0x20-'a'][c|0x20-'a'] - '0')
+	// Words are Capitalised or in CAPITALS. Two capitals followed by a small letter, or after one, are rare.
+	if i >= 2 && isUpper(before) && isLetter(word[i-2]) && isUpper(word[i-2]) != isUpper(c) {
+		bits += 5
+	}
+	return bits
+}
+
+// isPredictable reports whether the character at i continues a run such as "aaa", "123" or
+// "AbCd", or repeats four characters from earlier in the word.
+func isPredictable(word string, i int) bool {
+	if i < 2 {
+		return false
+	}
+	step := func(at int) int { return int(word[at]|0x20) - int(word[at-1]|0x20) }
+	if step(i) == step(i-1) && step(i) >= -1 && step(i) <= 1 {
+		return true
+	}
+	return i >= 4 && strings.Contains(word[:i], word[i-3:i+1])
+}
+
+// kindsIn counts which of small letters, capitals, digits and signs the value has. Separators are none of them.
+func kindsIn(value string) (kinds int) {
+	for _, is := range [...]func(byte) bool{isLower, isUpper, isDigit, isSign} {
+		if has(value, is) {
+			kinds++
+		}
+	}
+	return kinds
+}
+
+func has(value string, is func(byte) bool) bool {
+	for i := range len(value) {
+		if is(value[i]) {
+			return true
+		}
+	}
+	return false
+}
+
+func isLower(c byte) bool     { return c >= 'a' && c <= 'z' }
+func isUpper(c byte) bool     { return c >= 'A' && c <= 'Z' }
+func isLetter(c byte) bool    { return isLower(c) || isUpper(c) }
+func isDigit(c byte) bool     { return c >= '0' && c <= '9' }
+func isSeparator(c byte) bool { return strings.IndexByte("_-. /:", c) >= 0 }
+func isSign(c byte) bool {
+	return c > ' ' && c <= '~' && !isLetter(c) && !isDigit(c) && !isSeparator(c)
+}
