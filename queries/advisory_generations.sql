@@ -19,4 +19,14 @@ SELECT * FROM jobs WHERE kind = 'advisories' ORDER BY id DESC LIMIT $1;
 
 -- name: AdvisoryLatestUpdate :one
 SELECT sqlc.embed(jobs), (clock_timestamp() - created_at)::interval AS age
-FROM jobs WHERE kind = 'advisories' AND payload ->> 'origin' = 'update' ORDER BY id DESC LIMIT 1;
+FROM jobs WHERE kind = 'advisories' AND payload ->> 'origin' = 'update' AND payload ->> 'only' IS NULL ORDER BY id DESC LIMIT 1;
+
+-- name: AdvisoryJobsUnfinished :many
+SELECT * FROM jobs WHERE kind = 'advisories' AND finished_at IS NULL;
+
+-- Whether a download of that one ecosystem is unfinished, or failed a moment ago.
+-- name: AdvisoryRecentlyDemanded :one
+SELECT EXISTS (
+    SELECT FROM jobs WHERE kind = 'advisories' AND payload ->> 'only' = @ecosystem::text
+        AND (finished_at IS NULL OR status <> 'completed' AND finished_at > clock_timestamp() - @pause::interval)
+);

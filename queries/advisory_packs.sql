@@ -6,3 +6,6 @@ SELECT * FROM advisory_packs WHERE digest = $1 ORDER BY id DESC LIMIT 1;
 
 -- name: AdvisoryPacksDeleteUnused :exec
 DELETE FROM advisory_packs WHERE NOT EXISTS (SELECT FROM advisory_members WHERE pack_id = advisory_packs.id);
+
+-- name: AdvisoryPackByID :one
+SELECT * FROM advisory_packs WHERE id = $1;

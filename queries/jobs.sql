@@ -99,9 +99,6 @@ SELECT count(*) FROM jobs WHERE subject = $1 AND finished_at IS NULL;
 -- name: JobsActiveIn :one
 SELECT count(*) FROM jobs WHERE project_id = $1 AND finished_at IS NULL;
 
--- name: JobsActiveOfKind :many
-SELECT * FROM jobs WHERE kind = $1 AND finished_at IS NULL ORDER BY id;
-
 -- name: JobsWithInput :one
 SELECT count(*) FROM jobs WHERE blob_id IS NOT NULL;
 

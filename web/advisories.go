@@ -85,7 +85,7 @@ func (s *server) afterAdvisoryAction(w http.ResponseWriter, r *http.Request, ref
 }
 
 func (s *server) updateAdvisories(w http.ResponseWriter, r *http.Request) error {
-	accepted, err := s.Advisories.Update(r.Context(), actorOf(r), r.PostForm.Get("key"))
+	accepted, err := s.Advisories.Update(r.Context(), actorOf(r), advisory.Options{Key: r.PostForm.Get("key"), Confirm: r.PostForm.Get("confirm")})
 	return s.afterAdvisoryAction(w, r, err, fmt.Sprintf("The update is job %d.", accepted.ID))
 }
 
@@ -99,7 +99,8 @@ func (s *server) importAdvisories(w http.ResponseWriter, r *http.Request) error 
 	if err != nil || file.FileName() == "" {
 		return s.afterAdvisoryAction(w, r, errNoFile, "")
 	}
-	accepted, err := s.Advisories.Import(r.Context(), actorOf(r), r.URL.Query().Get("key"), advisory.Export{Content: file})
+	options := advisory.Options{Key: r.URL.Query().Get("key"), Confirm: r.URL.Query().Get("confirm")}
+	accepted, err := s.Advisories.Import(r.Context(), actorOf(r), options, advisory.Export{Content: file})
 	return s.afterAdvisoryAction(w, r, err, fmt.Sprintf("The import is job %d.", accepted.ID))
 }
 

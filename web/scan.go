@@ -25,6 +25,8 @@ func (s *server) scanRoutes(r routes) {
 	r.post("/scans/{id}/undo", s.undo)
 
 	r.get("/scans/{id}/coverage", s.coveragePage)
+	r.post("/scans/{id}/gaps/accept", s.acceptGaps)
+	r.post("/scans/{id}/gaps/withdraw", s.withdrawGap)
 	r.get("/scans/{id}/components", s.componentsPage)
 	r.get("/scans/{id}/sbom", s.downloadSBOM)
 	r.get("/scans/{id}/export", s.downloadExport)
@@ -67,14 +69,6 @@ func (s *server) scanEvents(w http.ResponseWriter, r *http.Request) error {
 			return out.send("scan", workbench.Header(head, r.URL.Query().Get("tab"), false))
 		})
 	})
-}
-
-func (s *server) coveragePage(w http.ResponseWriter, r *http.Request) error {
-	head, err := s.scanHead(r, pathID(r))
-	if err != nil {
-		return err
-	}
-	return s.show(w, r, workbench.Coverage(head))
 }
 
 func (s *server) componentsPage(w http.ResponseWriter, r *http.Request) error {

@@ -21,7 +21,7 @@ import (
 // advisoryFlags say where a worker gets updates.
 type advisoryFlags struct {
 	AdvisoryBase      string        `placeholder:"URL" help:"Download <Ecosystem>/all.zip from here. Default: OSV's bucket."`
-	AdvisoryEcosystem []string      `placeholder:"NAME" help:"Download only these ecosystems, such as Go,npm,PyPI. Default: all."`
+	AdvisoryEcosystem []string      `placeholder:"NAME" help:"Download only these ecosystems, such as Go,npm,PyPI. Default: all, but a Linux distribution only once a scan needs it."`
 	AdvisoryMaxSize   size          `default:"2GiB" help:"Most bytes in one downloaded export."`
 	AdvisoryStall     time.Duration `default:"1m" help:"How long a download may go without a byte."`
 }
@@ -52,7 +52,12 @@ func (f storeFlags) withAdvisories(ctx context.Context, work func(*advisory.Serv
 	})
 }
 
+type confirmFlag struct {
+	Confirm string `placeholder:"CODE" env:"-" help:"Activate data that was refused as older or smaller than the active data. The refusal gives the code."`
+}
+
 type advisoryImportCommand struct {
+	confirmFlag
 	Path      string     `arg:"" type:"path" help:"An OSV export, or a folder of them."`
 	MaxUpload size       `default:"${max_upload}" help:"Most bytes in one export."`
 	Store     storeFlags `embed:""`
@@ -61,7 +66,7 @@ type advisoryImportCommand struct {
 func (c *advisoryImportCommand) Run(ctx context.Context) error {
 	return c.Store.withAdvisories(ctx, func(service *advisory.Service) error {
 		service.MaxUpload = int64(c.MaxUpload)
-		accepted, err := service.ImportPath(ctx, auth.Operator(), c.Path)
+		accepted, err := service.ImportPath(ctx, auth.Operator(), c.Path, advisory.Options{Confirm: c.Confirm})
 		if err != nil {
 			return err
 		}
@@ -70,6 +75,7 @@ func (c *advisoryImportCommand) Run(ctx context.Context) error {
 }
 
 type advisoryUpdateCommand struct {
+	confirmFlag
 	Store storeFlags `embed:""`
 }
 
@@ -80,7 +86,7 @@ func (c *advisoryUpdateCommand) Run(ctx context.Context) error {
 		} else if len(workers) == 0 {
 			return errors.New("no worker is running, and workers do the downloads; start the server, or use `vaglio advisories import`")
 		}
-		accepted, err := service.Update(ctx, auth.Operator(), "")
+		accepted, err := service.Update(ctx, auth.Operator(), advisory.Options{Confirm: c.Confirm})
 		if err != nil {
 			return err
 		}

@@ -195,7 +195,9 @@ func (r *workerRole) run(ctx context.Context) error {
 	}
 	worker := &job.Worker{Name: r.self.Name, Host: r.self.Host, Pool: s.Pool, Heartbeats: r.heartbeats, Notifier: s.Notifier, Limits: s.JobLimits, Log: s.Log}
 	worker.LeaseLost, worker.Ended, publisher.Published = s.Metrics.LeaseLost, s.Metrics.JobEnded, s.Metrics.Published
-	builder := &advisory.Builder{Queries: queries, Source: r.flags.Advisories.source(r.server.Store.Offline), JobLimits: s.JobLimits, Scratch: r.advisoryScratch()}
+	advisories := r.flags.Advisories.source(r.server.Store.Offline)
+	publisher.FetchAdvisories = s.Advisories.Fetcher(advisories)
+	builder := &advisory.Builder{Queries: queries, Source: advisories, JobLimits: s.JobLimits, Scratch: r.advisoryScratch()}
 	worker.Run(ctx, append(publisher.Kinds(r.flags.Slots), builder.Kind(), s.Webhooks.Kind(), s.Advisor.Kind())...)
 	chores.Wait()
 

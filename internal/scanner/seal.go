@@ -238,6 +238,7 @@ func (s *sealer) publishCoverage(coverage []finding.Coverage, summary protocol.S
 	if len(coverage) > maxCoverageRows {
 		return nil, fault.ReportInvalid.New("The reports name more than %d different tools.", maxCoverageRows)
 	}
+	passGapsToMatcher(coverage)
 	for i := range coverage {
 		row := &coverage[i]
 		row.Problems, row.Unchecked = row.Problems[:min(len(row.Problems), maxCoverageNotes)], row.Unchecked[:min(len(row.Unchecked), maxCoverageNotes)]

@@ -6,7 +6,9 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"testing"
+	"time"
 
 	"vaglio/internal/model/apitype"
 	"vaglio/internal/service/advisory"
@@ -114,6 +116,13 @@ func TestTheOperatorsCommands(t *testing.T) {
 	scanned("completed 2")
 	mentions(t, operate("rollback"), "Generation 1 is active", "<nil>")
 	scanned("partial 1")
+
+	older := mirror.Django
+	older.Modified = time.Date(2021, 1, 1, 0, 0, 0, 0, time.UTC)
+	refusal := operate("import", osvtest.File(t, older))
+	mentions(t, refusal, "exit status 2", "PyPI would go back in time")
+	code := regexp.MustCompile(`--confirm (\w+)`).FindStringSubmatch(refusal)[1]
+	mentions(t, operate("import", osvtest.File(t, older), "--confirm", code), "new data for PyPI", "<nil>")
 
 	check(t, server.Stop())
 	mentions(t, operate("update"), "exit status 2", "no worker is running")

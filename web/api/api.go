@@ -33,6 +33,7 @@ var groups = []struct {
 	{"Advice", (*server).advice},
 	{"Downloads", (*server).downloads},
 	{"Jobs", (*server).jobs},
+	{"Gaps", (*server).gaps},
 	{"Advisories", (*server).advisories},
 	{"Webhooks", (*server).webhooks},
 	{"People", (*server).people},

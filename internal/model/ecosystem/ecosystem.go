@@ -20,6 +20,20 @@ const (
 	Pub       = "Pub"
 )
 
+// The Linux distributions whose packages are matched.
+const (
+	Debian     = "Debian"
+	Ubuntu     = "Ubuntu"
+	Alpine     = "Alpine"
+	AlmaLinux  = "AlmaLinux"
+	RockyLinux = "Rocky Linux"
+	Wolfi      = "Wolfi"
+)
+
+var byVendor = map[string]string{
+	"debian": Debian, "ubuntu": Ubuntu, "alpine": Alpine, "alma": AlmaLinux, "almalinux": AlmaLinux, "rocky": RockyLinux, "wolfi": Wolfi,
+}
+
 var byPURLType = map[string]string{
 	"golang": Go, "npm": NPM, "pypi": PyPI, "maven": Maven, "cargo": Crates,
 	"gem": RubyGems, "nuget": NuGet, "composer": Packagist, "hex": Hex, "pub": Pub,
@@ -40,6 +54,9 @@ var byToolName = map[string]string{
 
 // OfPURLType returns the registry that a package URL's type stands for, or "".
 func OfPURLType(purlType string) string { return byPURLType[purlType] }
+
+// OfVendor returns the distribution that a system package's URL has as its namespace, or "".
+func OfVendor(vendor string) string { return byVendor[strings.ToLower(vendor)] }
 
 // Canonical returns OSV's name for what a scanner or a package URL calls an ecosystem. An unknown name stays as it is.
 func Canonical(name string) string { return cmp.Or(byPURLType[name], byToolName[name], name) }

@@ -14,7 +14,13 @@ func TestALockFileCoversOnlyItsOwnWorkspace(t *testing.T) {
 		root[member+name], root[outsider+name] = inside, outside
 		return root
 	}
-	npm := func(root files) files { return manifests("package.json", "{}", "{}", root) }
+	// No lock file is stale for these manifests, so only membership decides.
+	npm := func(root files) files {
+		const needs = `{"optionalDependencies": {"a": "1"}}`
+		return manifests("package.json", needs, needs, root)
+	}
+	const python, crate, pub = "[project]\ndependencies = ['in']", "\n[dependencies]\nout = '1'", "dependencies: {packages: any}\n"
+	const mix, gradle = `[{:a, "~> 1.0"}]`, "dependencies { api 'g:a:1' }"
 	for name, tree := range map[string]files{
 		"npm":  npm(files{"package-lock.json": "\ufeff" + `{"lockfileVersion": 3, "packages": {"": {}, "libs/in": {"version": "1.0.0"}}}`}),
 		"pnpm": npm(files{"pnpm-lock.yaml": "lockfileVersion: '9.0'\r\n\r\nimporters:\r\n\r\n  .: {}\r\n\r\n  libs/in: {}\r\n\r\noverrides:\r\n  libs/out: 1.0.0\r\n"}),
@@ -26,22 +32,22 @@ func TestALockFileCoversOnlyItsOwnWorkspace(t *testing.T) {
 			"bun.lock": `{"lockfileVersion": 1, "packages": {},}`, "package.json": `{"workspaces": ["libs/*", "!libs/out"]}`,
 		}),
 		"deno": npm(files{"deno.lock": `{"version": "5", "workspace": {"members": {"libs/in": {}}}}`}),
-		"uv": manifests("pyproject.toml", "", "", files{
+		"uv": manifests("pyproject.toml", python, python, files{
 			"uv.lock":          "version = 1\n[[package]]\nname = \"in\"\nversion = \"1\"\nsource = { editable = \"libs/in\" }\n",
 			"requirements.txt": "a==1\n",
 		}),
-		"cargo": manifests("Cargo.toml", "[package]\nname = 'in'\n", "[package]\nname = 'out'\n", files{
+		"cargo": manifests("Cargo.toml", "[package]\nname = 'in'"+crate, "[package]\nname = 'out'"+crate, files{
 			"Cargo.lock": "[[package]]\nname = \"in\"\nversion = \"1.0.0\"\n[[package]]\nname = \"out\"\nversion = \"1.0.0\"\nsource = \"registry+x\"\n",
 		}),
-		"mix":    manifests("mix.exs", `[lockfile: "../../mix.lock"]`, "[]", files{"mix.lock": "%{}\n"}),
-		"pub":    manifests("pubspec.yaml", "name: in\nresolution: workspace\n", "name: out\n", files{"pubspec.lock": "packages: {}\n"}),
-		"gradle": manifests("build.gradle", "", "", files{"gradle.lockfile": "empty=\n", member + "gradle.lockfile": "empty=\n"}),
+		"mix":    manifests("mix.exs", `[lockfile: "../../mix.lock"]`+mix, mix, files{"mix.lock": "%{}\n"}),
+		"pub":    manifests("pubspec.yaml", "name: in\nresolution: workspace\n"+pub, "name: out\n"+pub, files{"pubspec.lock": "packages: {}\n"}),
+		"gradle": manifests("build.gradle", gradle, gradle, files{"gradle.lockfile": "empty=\n", member + "gradle.lockfile": "empty=\n"}),
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := scanTree(t, tree, "sbom").Coverage[0]
 			equal(t, c.Outcome, finding.Covered)
-			_, unlocked, _ := strings.Cut(strings.Join(c.Unchecked, "\n"), "whose dependencies are unknown: ")
-			equal(t, []any{strings.HasPrefix(unlocked, outsider), strings.Contains(unlocked, ",")}, "[true false]")
+			equal(t, len(c.Gaps), 1)
+			mentions(t, gapNames(c), "no_lock_file:"+outsider)
 		})
 	}
 }

@@ -24,9 +24,10 @@ func TestIncludedRequirementsAreRead(t *testing.T) {
 pkg:pypi/deep@3 /deps/deep/pins
 pkg:pypi/extra@5 /extra.in
 pkg:pypi/root@1 /requirements.txt
-pkg:pypi/spaced@4 /deps/with space.txt`)
+pkg:pypi/spaced@4 /deps/with space.txt
+pkg:pypi/unpinned /extra.in`)
 	c := r.Coverage[0]
-	equal(t, []any{c.Outcome, c.Files, c.Unchecked}, []any{finding.Covered, 5, "[Dependencies without an exact version, in: extra.in]"})
+	equal(t, []any{c.Outcome, c.Files, gapNames(c)}, []any{finding.Covered, 5, "[no_exact_version:extra.in]"})
 }
 
 func TestAnIncludeThatCannotBeReadMakesTheSBOMPartial(t *testing.T) {
@@ -69,5 +70,5 @@ func TestPipOptionsHideNoUnpinnedRequirement(t *testing.T) {
 		"b/requirements.txt": "--extra-index-url \\\n  https://example.invalid/simple\n-e .\npinned==1\n",
 		"c/requirements.txt": "-e git+https://example.invalid/tool.git#egg=tool\n",
 	}, "sbom").Coverage[0]
-	equal(t, []any{c.Outcome, c.Unchecked}, []any{finding.Covered, "[Dependencies without an exact version, in: a/requirements.txt, c/requirements.txt]"})
+	equal(t, []any{c.Outcome, gapNames(c)}, []any{finding.Covered, "[no_exact_version:a/requirements.txt no_exact_version:c/requirements.txt]"})
 }

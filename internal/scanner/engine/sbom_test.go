@@ -33,6 +33,13 @@ func (r result) components() []string {
 	return list
 }
 
+func gapNames(c finding.Coverage) (names []string) {
+	for _, gap := range c.Gaps {
+		names = append(names, gap.Name)
+	}
+	return names
+}
+
 func zipOf(name, content string) string {
 	var archive strings.Builder
 	w := zip.NewWriter(&archive)
@@ -93,7 +100,8 @@ pkg:pypi/django@4.2 /requirements.txt
 pkg:pypi/pytest@7.0.0 /requirements/test.txt`)
 	c := r.Coverage[0]
 	equal(t, []any{c.Scanner, c.Outcome, c.Packages, c.Problems}, []any{"sbom", finding.Covered, 19, []string{}})
-	mentions(t, c.Unchecked, "Dependencies of dependencies", "pom.xml", "plain.jar")
+	mentions(t, c.Unchecked, "plain.jar")
+	equal(t, gapNames(c), "[no_indirect_list:pom.xml]")
 	raw := must(os.ReadFile(r.SBOMPath))
 	mentions(t, string(raw), `"dependsOn":["pkg:npm/tool@2.0.0"]`)
 	published := must(sbom.Sanitise([][]byte{raw}, sbom.Options{})).Components
@@ -146,12 +154,13 @@ func TestALockFileThatCannotBeReadMakesTheSBOMPartial(t *testing.T) {
 	equal(t, slices.Contains(r.components(), "pkg:npm/left@1.0.0 /package-lock.json"), true)
 }
 
-func TestUnpinnedDependenciesAreUncheckedNotPartial(t *testing.T) {
+func TestUnpinnedDependenciesAreGaps(t *testing.T) {
 	t.Parallel()
-	c := scanTree(t, files{"web/package.json": "{}", "requirements.txt": "flask>=2\n", "Cargo.lock": "[[package]]\nname='a'\nversion='1.0.0'", "part/Cargo.toml": "package.name = 'a'"}, "sbom").Coverage[0]
-	equal(t, c.Outcome, finding.Covered)
-	equal(t, c.Unchecked, []string{
-		"Manifests without a lock file that can be read, whose dependencies are unknown: web/package.json",
-		"Dependencies without an exact version, in: requirements.txt",
-	})
+	r := scanTree(t, files{
+		"web/package.json": utf16(`{"dependencies": {"@s/a": "1.0.0", "b": "^1"}}`), "requirements.txt": "flask>=2\n",
+		"old/go.mod": "module m\nrequire x.org/a v1.0.0\n", "template/package.json": "{{ name }}",
+	}, "sbom")
+	equal(t, r.components(), "[pkg:golang/x.org/a@v1.0.0 /old/go.mod pkg:npm/%40s/a@1.0.0 /web/package.json pkg:npm/b /web/package.json pkg:pypi/flask /requirements.txt]")
+	equal(t, r.Coverage[0].Problems, "[]")
+	equal(t, gapNames(r.Coverage[0]), "[no_indirect_list:old/go.mod no_exact_version:requirements.txt no_lock_file:template/package.json no_lock_file:web/package.json]")
 }

@@ -58,7 +58,7 @@ func TestBuildSortsACombinedExportByContent(t *testing.T) {
 		advisory{ID: "B", Ecosystem: "Go", Package: "b", Modified: now.Add(-time.Hour), Also: []advisory{{Ecosystem: "npm", Package: "a"}}},
 		advisory{ID: "C", Ecosystem: "Go", Package: "c", Modified: now.Add(time.Hour)},
 		advisory{ID: "D", Ecosystem: "Go", Package: "d", Modified: now, Withdrawn: true},
-		advisory{ID: "E", Ecosystem: "Debian:12", Package: "e"},
+		advisory{ID: "E", Ecosystem: "Bitnami", Package: "e"},
 	)}, dir, nil)
 	must(t, err)
 	equal(t, packs, []osv.Pack{
@@ -162,7 +162,7 @@ func TestBuildRefusesBadExports(t *testing.T) {
 			equal(t, filesIn(t, dir), nil)
 		})
 	}
-	_, err := osv.Build(t.Context(), []string{osvtest.File(t, advisory{ID: "A", Ecosystem: "Alpine:v3.16", Package: "a"})}, t.TempDir(), nil)
+	_, err := osv.Build(t.Context(), []string{osvtest.File(t, advisory{ID: "A", Ecosystem: "Bitnami", Package: "a"})}, t.TempDir(), nil)
 	equal(t, fault.Is(err, fault.AdvisoryInvalid), true)
 }
 

@@ -47,7 +47,7 @@ func (m *matching) emit(in *installed, v *vulnerability) error {
 			Message:  fmt.Sprintf("%s: %s %s", labelOf(component, in.identity), sentence, advice),
 			Metadata: finding.Metadata{
 				CWE:          v.weaknesses(),
-				Advisories:   slices.Clone(v.ids),
+				Advisories:   v.advisoryIDs(),
 				Ecosystem:    in.registry.name,
 				Package:      component.Name,
 				Version:      component.Version,
@@ -79,6 +79,15 @@ func (v *vulnerability) rule() finding.Rule {
 		title = strings.TrimSpace(string(runes[:maxTitleRunes-1])) + "…"
 	}
 	return finding.Rule{Scanner: Scanner, ID: v.ids[0], Title: title, Help: cmp.Or(details, summary)}
+}
+
+// advisoryIDs returns its own ids, and then the CVEs that a bulletin fixes.
+func (v *vulnerability) advisoryIDs() []string {
+	ids := slices.Clone(v.ids)
+	for _, h := range v.hits {
+		ids = append(ids, slices.DeleteFunc(slices.Clone(h.Fixes), func(id string) bool { return slices.Contains(v.ids, id) })...)
+	}
+	return ids
 }
 
 func (v *vulnerability) weaknesses() (numbers []int) {

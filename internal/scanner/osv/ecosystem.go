@@ -19,22 +19,40 @@ type registry struct {
 	fold func(string) string
 	// orderable tells a version from a range, a branch or a placeholder.
 	orderable func(string) bool
-	// release drops what does not count in a version's order.
-	release func(string) string
+	// normalise drops what does not count in a version's order.
+	normalise func(string) string
+	// distribution is nil for the registry of a programming language.
+	distribution *distribution
 }
 
 var registries = [...]registry{
 	// Module paths are case-sensitive, but package URLs lower them.
-	{ecosystem.Go, strings.ToLower, semanticVersion, goRelease},
-	{ecosystem.NPM, asWritten, semanticVersion, asWritten},
-	{ecosystem.PyPI, foldPython, pythonVersion, pythonRelease},
-	{ecosystem.Maven, asWritten, mavenVersion, asWritten},
-	{ecosystem.Crates, foldCrate, semanticVersion, asWritten},
-	{ecosystem.RubyGems, asWritten, gemVersion, gemRelease},
-	{ecosystem.NuGet, strings.ToLower, nugetVersion, asWritten},
-	{ecosystem.Packagist, strings.ToLower, composerVersion, composerRelease},
-	{ecosystem.Hex, strings.ToLower, semanticVersion, asWritten},
-	{ecosystem.Pub, strings.ToLower, semanticVersion, asWritten},
+	{ecosystem.Go, strings.ToLower, semanticVersion, goRelease, nil},
+	{ecosystem.NPM, asWritten, semanticVersion, asWritten, nil},
+	{ecosystem.PyPI, foldPython, pythonVersion, pythonRelease, nil},
+	{ecosystem.Maven, asWritten, mavenVersion, asWritten, nil},
+	{ecosystem.Crates, foldCrate, semanticVersion, asWritten, nil},
+	{ecosystem.RubyGems, asWritten, gemVersion, gemRelease, nil},
+	{ecosystem.NuGet, strings.ToLower, nugetVersion, asWritten, nil},
+	{ecosystem.Packagist, strings.ToLower, composerVersion, composerRelease, nil},
+	{ecosystem.Hex, strings.ToLower, semanticVersion, asWritten, nil},
+	{ecosystem.Pub, strings.ToLower, semanticVersion, asWritten, nil},
+	{ecosystem.Debian, asWritten, systemVersion, asWritten, debian},
+	{ecosystem.Ubuntu, asWritten, systemVersion, asWritten, ubuntu},
+	{ecosystem.Alpine, asWritten, systemVersion, asWritten, alpine},
+	{ecosystem.AlmaLinux, asWritten, systemVersion, asWritten, alma},
+	{ecosystem.RockyLinux, asWritten, systemVersion, asWritten, rocky},
+	{ecosystem.Wolfi, asWritten, systemVersion, asWritten, wolfi},
+}
+
+func (e *registry) hasReleases() bool {
+	return e.distribution != nil && e.distribution.releasePattern != nil
+}
+
+// OnDemand tells the ecosystems whose data is large and which few projects need: the Linux distributions.
+func OnDemand(name string) bool {
+	e := registryNamed(name)
+	return e != nil && e.distribution != nil
 }
 
 // Ecosystems returns OSV's names for the supported ecosystems, which are also its export's folders.

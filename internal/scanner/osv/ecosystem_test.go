@@ -73,7 +73,7 @@ func TestEachEcosystemsNamesAndOrder(t *testing.T) {
 		})
 	}
 	equal(t, osv.Needed(components), []string{"Go", "npm", "PyPI", "Maven", "crates.io", "RubyGems", "NuGet", "Packagist", "Hex", "Pub"})
-	equal(t, osv.Needed([]sbom.Component{component("pkg:deb/debian/acme@1"), {Name: "bare"}, component("pkg:gem/acme@1")}), []string{"RubyGems"})
+	equal(t, osv.Needed([]sbom.Component{component("pkg:generic/acme@1"), {Name: "bare"}, component("pkg:gem/acme@1")}), []string{"RubyGems"})
 }
 
 func TestDeclaredNameCompletesThePackageURL(t *testing.T) {

@@ -24,6 +24,13 @@ func partial(t *testing.T, row finding.Coverage, problem, remedy string) {
 	}
 }
 
+func gapNames(row finding.Coverage) (names []string) {
+	for _, gap := range row.Gaps {
+		names = append(names, gap.Name)
+	}
+	return names
+}
+
 func TestNoComponentsIsNotApplicable(t *testing.T) {
 	_, row := match(t, osv.Data{})
 	equal(t, row, finding.Coverage{Scanner: osv.Scanner, Outcome: finding.NotApplicable})
@@ -47,17 +54,17 @@ func TestMissingOrOldDataIsPartialAndKeepsFindings(t *testing.T) {
 func TestWhatIsOutOfReachIsListed(t *testing.T) {
 	data := generation(t, onAcme(advisory{ID: "A", Fixed: "1.0.0"})...)
 	outside := []sbom.Component{
-		component("pkg:deb/debian/libc@2"), component("pkg:npm/acme"), component("pkg:golang/example.com/main@(devel)"), {Name: "bare"},
+		component("pkg:generic/libc@2"), component("pkg:npm/acme"), component("pkg:golang/example.com/main@(devel)"), {Name: "bare"},
 		{Name: "garbled", PURL: "npm/acme"}, component("pkg:maven/groupless@1"), component("pkg:npm/unnamed@latest"), {Name: "README", Type: "file"},
 	}
 	_, row := match(t, data, append(outside, component(acme))...)
 	equal(t, row.Outcome, finding.Covered)
 	equal(t, row.Unchecked, []string{
-		"Components without a usable package URL: 3 (bare, garbled, groupless)",
-		"Packages of the unsupported kind deb: 1 (libc)",
+		"Packages of the unsupported kind generic: 1 (libc)",
 		"Packages whose version cannot be compared, and which no advisory names: 1 (unnamed latest)",
-		"Packages without a version: 2 (acme, main)",
 	})
+	equal(t, gapNames(row), []string{"no_exact_version:golang", "no_exact_version:npm", "unmatched_packages:no-purl"})
+	equal(t, row.Gaps[2].Detail, "Packages without a usable package URL were not checked: 3 (bare, garbled, groupless).")
 
 	_, row = match(t, data, outside...)
 	partial(t, row, "None of the SBOM's components", "package URLs")
@@ -93,7 +100,7 @@ func TestVersionThatCannotBeComparedIsNeverClean(t *testing.T) {
 		data := generation(t, advisory{ID: "A", Ecosystem: c.ecosystem, Package: c.name, Fixed: "2.0.0"})
 		data.SourceScan = true
 		list, row := match(t, data, component(c.purl+"@"+url.PathEscape(c.version)))
-		partial(t, row, "cannot be compared", "Pin")
+		equal(t, gapNames(row), []string{"no_exact_version:lock"})
 		equal(t, []int{len(list.Drafts), row.Packages}, []int{0, 0})
 	}
 }

@@ -17,26 +17,37 @@ type identity struct {
 	registry      *registry
 	purlType      string
 	name, version string
+	// advisedName and advisedVersion are what advisories speak of. For a system package that is its source package.
+	advisedName, advisedVersion string
+	// release is that of a system package's distribution.
+	release string
+}
+
+func (id identity) nameInPack() string {
+	if id.registry.distribution != nil {
+		return nameInRelease(id.release, id.advisedName)
+	}
+	return id.advisedName
 }
 
 // identify reports false when the component has no package URL that names a package.
 func identify(component *sbom.Component) (identity, bool) {
 	if original := component.Original; original != nil {
-		return parseIdentity(original.PURL, original.Name, original.Version)
+		return parseIdentity(original.PURL, original.Name, original.Version, original.Source)
 	}
-	return parseIdentity(component.PURL, component.Name, component.Version)
+	return parseIdentity(component.PURL, component.Name, component.Version, component.Source)
 }
 
 // shown returns the component's kind and version as the published SBOM has them. Redacting the identity's
 // later would not do: they are decoded, lowered or cut by then, and may hold a host path.
 func shown(component *sbom.Component, id identity) (purlType, version string) {
 	if component.Original != nil {
-		id, _ = parseIdentity(component.PURL, component.Name, component.Version)
+		id, _ = parseIdentity(component.PURL, component.Name, component.Version, component.Source)
 	}
 	return cmp.Or(id.purlType, redact.Mark), cmp.Or(id.version, component.Version, redact.Mark)
 }
 
-func parseIdentity(packageURL, declared, version string) (identity, bool) {
+func parseIdentity(packageURL, declared, version, source string) (identity, bool) {
 	purl, err := packageurl.FromString(strings.TrimSpace(packageURL))
 	if err != nil {
 		return identity{}, false
@@ -46,11 +57,16 @@ func parseIdentity(packageURL, declared, version string) (identity, bool) {
 	if strings.EqualFold(id.version, "unknown") || id.version == "(devel)" {
 		id.version = ""
 	}
+	if isSystemPackage(purl.Type) {
+		id.identifySystemPackage(purl, source)
+		return id, true
+	}
 	if id.registry = registryNamed(ecosystem.OfPURLType(purl.Type)); id.registry == nil {
 		return id, true
 	}
 	name := packageName(purl, declared)
 	id.name = id.registry.fold(name)
+	id.advisedName, id.advisedVersion = id.name, id.version
 	return id, name != ""
 }
 

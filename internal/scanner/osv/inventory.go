@@ -1,6 +1,10 @@
 package osv
 
-import "vaglio/internal/scanner/sbom"
+import (
+	"cmp"
+
+	"vaglio/internal/scanner/sbom"
+)
 
 // installed is one version of a package, with the component that stands for it in each declaring file.
 type installed struct {
@@ -13,25 +17,28 @@ type installed struct {
 	listed bool
 }
 
-// packages holds what is installed by folded name, then by version.
+// packages holds what is installed by the name that advisories use, then by its own version and name.
 type packages map[string]map[string]*installed
 
 // takeInventory groups the components that can be looked up, and notes the others.
-func takeInventory(components []sbom.Component, left *gaps) map[*registry]packages {
-	inventory := map[*registry]packages{}
+func takeInventory(components []sbom.Component, left *omissions) map[*registry]packages {
+	inventory, releases := map[*registry]packages{}, releasesOf(components)
 	for i := range components {
 		component := &components[i]
-		switch id, ok := identify(component); {
+		id, ok := identify(component)
+		id.release = cmp.Or(id.release, releases[id.registry])
+		switch {
 		case component.Subject && (!ok || id.registry == nil || id.version == ""):
 			// Most subjects are a folder or an image, and nobody expects those to be checked.
-		case !ok && component.Type == "file":
 		case !ok:
-			left.note(noPURL, component.Name)
+			left.withoutPURL(component)
 		case id.registry == nil:
 			purlType, _ := shown(component, id)
 			left.otherKind(purlType, component.Name)
 		case id.version == "":
-			left.note(noVersion, component.Name)
+			left.withoutVersion(component, id)
+		case id.release == "" && id.registry.hasReleases():
+			left.withoutRelease(id.registry.name, component.Name)
 		default:
 			if inventory[id.registry] == nil {
 				inventory[id.registry] = packages{}
@@ -43,20 +50,25 @@ func takeInventory(components []sbom.Component, left *gaps) map[*registry]packag
 }
 
 func (p packages) add(id identity, component *sbom.Component) {
-	if p[id.name] == nil {
-		p[id.name] = map[string]*installed{}
+	name, key := id.nameInPack(), id.version+" "+id.name
+	if p[name] == nil {
+		p[name] = map[string]*installed{}
 	}
-	in := p[id.name][id.version]
+	in := p[name][key]
 	if in == nil {
 		in = &installed{identity: id, label: labelOf(component, id), components: map[string]*sbom.Component{}}
-		p[id.name][id.version] = in
+		p[name][key] = in
 	}
 	in.copies = append(in.copies, component)
 	in.listed = in.listed || !component.Subject
-	if len(in.components) == 0 && len(component.Paths) == 0 {
+	paths := component.Paths
+	if id.registry.distribution != nil {
+		paths = nil // These are the package manager's records and the package's documents. None declares it.
+	}
+	if len(in.components) == 0 && len(paths) == 0 {
 		in.components[""] = component
 	}
-	for _, path := range component.Paths {
+	for _, path := range paths {
 		delete(in.components, "")
 		if in.components[path] == nil {
 			in.components[path] = component

@@ -35,8 +35,8 @@ func Match(ctx context.Context, components []sbom.Component, data Data, sink fin
 	if data.Now.IsZero() {
 		data.Now = time.Now()
 	}
-	m := &matching{sink: sink, gaps: newGaps(), ruled: map[string]bool{}, files: map[string]bool{}}
-	inventory := takeInventory(components, m.gaps)
+	m := &matching{sink: sink, omissions: newOmissions(data.SourceScan), ruled: map[string]bool{}, files: map[string]bool{}}
+	inventory := takeInventory(components, m.omissions)
 	hasParts := slices.ContainsFunc(components, func(c sbom.Component) bool { return !c.Subject })
 	if !hasParts && len(inventory) == 0 {
 		return row, nil
@@ -50,18 +50,18 @@ func Match(ctx context.Context, components []sbom.Component, data Data, sink fin
 		}
 	}
 	// A subject that was checked says nothing of its parts.
-	if (m.checked == 0 || hasParts && !m.checkedPart) && !data.SourceScan && len(m.gaps.problems) == 0 {
-		m.gaps.nothingChecked()
+	if (m.checked == 0 || hasParts && !m.checkedPart) && !data.SourceScan && len(m.omissions.problems) == 0 {
+		m.omissions.nothingChecked()
 	}
 	row.Generation, row.Packages, row.Files, row.Findings = data.Generation, m.checked, len(m.files), m.findings
-	m.gaps.report(&row)
+	m.omissions.report(&row)
 	return row, nil
 }
 
 // matching is the state of one call of Match.
 type matching struct {
 	sink              finding.Sink
-	gaps              *gaps
+	omissions         *omissions
 	ruled, files      map[string]bool
 	checked, findings int
 	checkedPart       bool
@@ -72,31 +72,35 @@ type matching struct {
 func (m *matching) matchEcosystem(ctx context.Context, e *registry, installed packages, data Data) error {
 	at := slices.IndexFunc(data.Sources, func(s Source) bool { return s.Ecosystem == e.name })
 	if at < 0 {
-		m.gaps.noData(e.name, installed.count())
+		m.omissions.noData(e.name, installed.count())
 		return nil
 	}
-	m.current = m.gaps.checkAge(data.Sources[at], data.Now)
+	m.current = m.omissions.checkAge(data.Sources[at], data.Now)
 	pack, err := openPack(data.Sources[at].Path, e.name)
 	if err != nil {
-		m.gaps.unreadableData(e.name, err)
+		m.omissions.unreadableData(e.name, err)
 		return nil
 	}
 	defer pack.close()
+	releases := map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(installed)) {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
 		advisories, err := pack.find(packageKey(name))
 		if err != nil {
-			m.gaps.unreadableData(e.name, err)
+			m.omissions.unreadableData(e.name, err)
 			return nil
 		}
 		order := newOrder(e)
 		for _, version := range slices.Sorted(maps.Keys(installed[name])) {
 			in := installed[name][version]
+			if !m.coversRelease(pack, in, releases) {
+				continue
+			}
 			for _, v := range m.examine(in, advisories, order) {
 				if err := v.borrowRating(pack); err != nil {
-					m.gaps.unreadableData(e.name, err)
+					m.omissions.unreadableData(e.name, err)
 				}
 				if err := m.emit(in, v); err != nil {
 					return err
@@ -107,20 +111,33 @@ func (m *matching) matchEcosystem(ctx context.Context, e *registry, installed pa
 	return nil
 }
 
+// coversRelease makes sure that finding no advisory for a system package means something. It asks the pack once for each release.
+func (m *matching) coversRelease(pack *packReader, in *installed, covered map[string]bool) bool {
+	if _, asked := covered[in.release]; !asked && in.release != "" {
+		found, err := pack.has(releaseKey(in.release))
+		if covered[in.release] = found; err != nil {
+			m.omissions.unreadableData(in.registry.name, err)
+		} else if !found {
+			m.omissions.unknownRelease(in.registry.name, in.release)
+		}
+	}
+	return in.release == "" || covered[in.release]
+}
+
 // examine returns what affects one version, and notes what could not be decided.
 func (m *matching) examine(in *installed, advisories []*advisory, order *order) []*vulnerability {
-	ordered := in.registry.orderable(in.registry.release(in.version))
+	ordered := in.registry.orderable(in.registry.normalise(in.advisedVersion))
 	why := order.why
 	if !ordered {
 		why = whyUnordered
 	}
 	var hits []hit
-	undecided := false
+	undecided, name := false, in.nameInPack()
 	for _, a := range advisories {
 		h, named, comparable := hit{advisory: a}, false, false
 		for i := range a.Affected {
-			if entry := &a.Affected[i]; entry.Name == in.name {
-				h.consider(entry, why(in.version, entry))
+			if entry := &a.Affected[i]; entry.Name == name {
+				h.consider(entry, why(in.advisedVersion, entry))
 				named, comparable = true, comparable || len(entry.Ranges)+len(entry.Versions) > 0
 			}
 		}
@@ -130,14 +147,14 @@ func (m *matching) examine(in *installed, advisories []*advisory, order *order) 
 		case comparable:
 			undecided = undecided || !ordered
 		case named:
-			m.gaps.note(noRange, a.ID+" on "+in.label)
+			m.omissions.note(noRange, a.ID+" on "+in.label)
 		}
 	}
 	switch {
 	case undecided || order.err != nil:
-		m.gaps.undecided.add(in.label)
+		m.omissions.incomparable(in)
 	case !ordered && len(advisories) == 0:
-		m.gaps.note(oddVersion, in.label)
+		m.omissions.note(oddVersion, in.label)
 	default:
 		m.checked++
 		for _, component := range in.copies {
@@ -149,10 +166,10 @@ func (m *matching) examine(in *installed, advisories []*advisory, order *order) 
 		}
 		delete(m.files, "")
 	}
-	found := foldAliases(hits)
+	found := foldAliases(withoutRepeatedBulletins(hits))
 	if ordered {
 		for _, v := range found {
-			v.fixed = order.firstFix(in.version, v.entries())
+			v.fixed = order.firstFix(in.advisedVersion, v.entries())
 		}
 	}
 	return found

@@ -49,6 +49,7 @@ func digest(text string) key {
 
 func packageKey(name string) key     { return digest(name) &^ 1 }
 func ratingKey(id string) key        { return digest(id) | 1 }
+func releaseKey(release string) key  { return digest("release "+release) | 1 }
 func (k key) isPackage() bool        { return k&1 == 0 }
 func (k key) bucket(buckets int) int { return int(uint64(k>>1) % uint64(buckets)) }
 
@@ -194,6 +195,12 @@ func (p *packReader) advisory(at place) (*advisory, error) {
 		return nil, errDamaged
 	}
 	return &a, nil
+}
+
+// has reports whether any advisory is under a key, without reading one.
+func (p *packReader) has(k key) (bool, error) {
+	entries, err := p.bucket(k.bucket(len(p.root.Buckets)))
+	return slices.ContainsFunc(entries, func(entry indexEntry) bool { return entry.key == k }), err
 }
 
 // find returns the advisories under a key. Keys can collide, so callers check names.

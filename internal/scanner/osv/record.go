@@ -19,31 +19,36 @@ import (
 
 // record is an advisory as OSV exports it.
 type record struct {
-	ID        string     `json:"id"`
-	Modified  *time.Time `json:"modified"`
-	Published time.Time  `json:"published"`
-	Withdrawn string     `json:"withdrawn"`
-	Aliases   []string   `json:"aliases"`
-	Summary   string     `json:"summary"`
-	Details   string     `json:"details"`
-	Severity  []vector   `json:"severity"`
-	Affected  []struct {
-		Package struct {
-			Ecosystem string `json:"ecosystem"`
-			Name      string `json:"name"`
-		} `json:"package"`
-		Severity []vector `json:"severity"`
-		Versions []string `json:"versions"`
-		Ranges   []struct {
-			Type   string  `json:"type"`
-			Events []event `json:"events"`
-		} `json:"ranges"`
-	} `json:"affected"`
+	ID        string        `json:"id"`
+	Modified  *time.Time    `json:"modified"`
+	Published time.Time     `json:"published"`
+	Withdrawn string        `json:"withdrawn"`
+	Aliases   []string      `json:"aliases"`
+	Summary   string        `json:"summary"`
+	Details   string        `json:"details"`
+	Severity  []vector      `json:"severity"`
+	Upstream  []string      `json:"upstream"`
+	Affected  []recordEntry `json:"affected"`
 	// Each database chooses its own shapes here.
 	Database struct {
 		Severity any `json:"severity"`
 		CWE      any `json:"cwe_ids"`
 	} `json:"database_specific"`
+}
+
+// recordEntry is what a record says of one package.
+type recordEntry struct {
+	Package struct {
+		Ecosystem string `json:"ecosystem"`
+		Name      string `json:"name"`
+	} `json:"package"`
+	Severity []vector `json:"severity"`
+	Versions []string `json:"versions"`
+	Ranges   []struct {
+		Type   string  `json:"type"`
+		Events []event `json:"events"`
+	} `json:"ranges"`
+	Specific any `json:"ecosystem_specific"`
 }
 
 type vector struct {
@@ -59,14 +64,17 @@ type advisory struct {
 	Details   string     `json:"details,omitempty"`
 	CWE       []int      `json:"cwe,omitempty"`
 	Affected  []affected `json:"affected"`
+	// Fixes are the CVEs that a distribution's bulletin covers. They are no aliases, since they differ from each other.
+	Fixes []string `json:"fixes,omitempty"`
 }
 
-// affected is what an advisory says of one package, under its folded name.
+// affected is what an advisory says of one package, under its folded name, or for a distribution its nameInRelease.
 type affected struct {
 	Name     string        `json:"name"`
 	Rating   rating.Rating `json:"rating,omitzero"`
 	Ranges   [][]event     `json:"ranges,omitempty"`
 	Versions []string      `json:"versions,omitempty"`
+	Release  string        `json:"release,omitempty"`
 }
 
 func parseRecord(data []byte) (*record, error) {
@@ -90,7 +98,7 @@ func (r *record) split() (advisories map[*registry]*advisory, sole bool) {
 	advisories, sole = map[*registry]*advisory{}, true
 	for _, entry := range r.Affected {
 		// A suffix names the repository, as in "Maven:https://maven.google.com".
-		name, _ := ecosystem.Split(entry.Package.Ecosystem)
+		name, suffix := ecosystem.Split(entry.Package.Ecosystem)
 		e := registryNamed(name)
 		if e == nil {
 			sole = false
@@ -98,6 +106,9 @@ func (r *record) split() (advisories map[*registry]*advisory, sole bool) {
 		}
 		if advisories[e] == nil {
 			advisories[e] = &advisory{ID: r.ID, Published: r.Published, Aliases: r.Aliases, Summary: r.Summary, Details: r.Details, CWE: r.weaknesses()}
+			if e.distribution != nil {
+				advisories[e].addCVEs(r.Upstream)
+			}
 		}
 		kept := affected{Name: e.fold(entry.Package.Name), Versions: entry.Versions, Rating: cmp.Or(scored(entry.Severity), scored(r.Severity), r.labelled())}
 		for _, versions := range entry.Ranges {
@@ -105,9 +116,50 @@ func (r *record) split() (advisories map[*registry]*advisory, sole bool) {
 				kept.Ranges = append(kept.Ranges, versions.Events)
 			}
 		}
-		advisories[e].Affected = append(advisories[e].Affected, kept)
+		if e.distribution == nil || r.fitToRelease(&kept, &entry, e.distribution, suffix) {
+			advisories[e].Affected = append(advisories[e].Affected, kept)
+		}
 	}
 	return advisories, sole && len(advisories) == 1
+}
+
+// fitToRelease makes an entry one of a distribution's release, and reports false if that is not matched.
+func (r *record) fitToRelease(kept *affected, entry *recordEntry, d *distribution, suffix string) (matched bool) {
+	kept.Release, matched = d.releaseOfSuffix(suffix)
+	kept.Name = nameInRelease(kept.Release, kept.Name)
+	if len(kept.Ranges) > 0 {
+		kept.Versions = nil // They only spell the ranges out, and are most of a distribution's export.
+	}
+	// A distribution rates a flaw as its own build has it, so its word outranks a CVSS score.
+	// Ubuntu writes that among the scores, Debian as the urgency, and the others before the summary.
+	specific, _ := entry.Specific.(map[string]any)
+	urgency, _ := specific["urgency"].(string)
+	priority, _ := specific["ubuntu_priority"].(string)
+	heading, _, _ := strings.Cut(r.Summary, ":")
+	labels := []string{urgency, priority, heading}
+	for _, v := range slices.Concat(entry.Severity, r.Severity) {
+		labels = append(labels, v.Score)
+	}
+	for _, label := range labels {
+		if own := rating.OfLabel(label); own.Rated() {
+			kept.Rating = own
+			break
+		}
+	}
+	return matched
+}
+
+// addCVEs takes the CVEs that a distribution's record derives from. One such as DEBIAN-CVE-2024-1 is about that CVE alone.
+func (a *advisory) addCVEs(upstream []string) {
+	for _, id := range upstream {
+		switch {
+		case !strings.HasPrefix(id, "CVE-"):
+		case strings.HasSuffix(a.ID, id):
+			a.Aliases = append(slices.Clip(a.Aliases), id)
+		default:
+			a.Fixes = append(a.Fixes, id)
+		}
+	}
 }
 
 func scored(vectors []vector) (worst rating.Rating) {
@@ -143,12 +195,15 @@ func (a *advisory) rating() (worst rating.Rating) {
 	return worst
 }
 
-// keys lists what finds the advisory in a pack: its packages and, so that it can lend its
+// keys lists what finds the advisory in a pack: its packages, their releases and, so that it can lend its
 // rating to an alias, its ids.
 func (a *advisory) keys() []key {
 	var keys []key
 	for _, entry := range a.Affected {
 		keys = append(keys, packageKey(entry.Name))
+		if entry.Release != "" {
+			keys = append(keys, releaseKey(entry.Release))
+		}
 	}
 	if a.rating().Rated() {
 		for _, id := range a.ids() {

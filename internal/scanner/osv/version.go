@@ -16,6 +16,7 @@ const maxVersionBytes = 256
 var (
 	semanticVersion = matcher(`^v?\d+(\.\d+){0,2}([-+][\w.+-]+)?$`)
 	nugetVersion    = matcher(`^v?\d+(\.\d+){0,3}([-+][\w.+-]+)?$`)
+	systemVersion   = matcher(`^\d[\w.+~^:-]*$`)
 	gemVersion      = matcher(`^\d+(\.[0-9A-Za-z]+)*(-[0-9A-Za-z.-]+)?$`)
 	mavenVersion    = matcher(`^[\w.-]*\d([\w.+-]*\w)?$`)
 	composerVersion = matcher(`^\d+(\.\d+)*([._-]?(beta|b|rc|alpha|a|patch|pl|p)([.-]?\d+)*)?([.-]?dev)?$`)
@@ -27,7 +28,9 @@ var (
 	leadingParts = lazyPattern(`^\d+(\.\d+)*`)
 )
 
-func lazyPattern(pattern string) func() *regexp.Regexp {
+type lazyRegexp = func() *regexp.Regexp
+
+func lazyPattern(pattern string) lazyRegexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
 
@@ -83,7 +86,7 @@ func (o *order) parse(text string) semantic.Version {
 	version, ok := o.parsed[text]
 	if !ok {
 		var err error
-		version, err = semantic.Parse(o.registry.release(text), o.registry.name)
+		version, err = semantic.Parse(o.registry.normalise(text), o.registry.name)
 		o.parsed[text], o.err = version, cmp.Or(o.err, err)
 	}
 	return version

@@ -19,15 +19,15 @@ func (s *scrubber) component(c *component) {
 	}
 	c.PURL = s.purl(c.PURL)
 	c.Name = cmp.Or(c.Name, c.PURL, unnamed)
-	if before.PURL != "" && before != c.identity() {
-		c.original = new(before)
-	}
 	c.Type = cmp.Or(componentTypes.find(c.Type), "library")
 	c.Scope = scopes.find(c.Scope)
 	c.Hashes = keep(c.Hashes, s.hash)
 	c.Licences, c.Evidence.Licences = s.licences(c.Licences), s.licences(c.Evidence.Licences)
 	c.References = keep(c.References, s.reference)
 	c.Properties = keep(c.Properties, s.property)
+	if before.PURL != "" && before != c.identity() {
+		c.original = new(before)
+	}
 
 	occurrences := c.Evidence.Occurrences
 	c.Evidence.Occurrences = nil

@@ -41,7 +41,7 @@ var licenceIDs = vocabulary(strings.Fields(`MIT ISC Apache-2.0 BSD-2-Clause BSD-
 	Unicode-DFS-2016 Unlicense UPL-1.0 W3C WTFPL X11 Zlib ZPL-2.1`))
 
 var (
-	purlQualifiers = vocabulary(strings.Fields(`arch distro distro_name epoch upstream os platform type classifier ext
+	purlQualifiers = vocabulary(strings.Fields(`arch distro distro_name epoch upstream os os_version platform type classifier ext
 		build channel subdir tag rpmmod goos goarch checksum file_name repository_url download_url vcs_url package-id`))
 	propertyNamespaces = []string{"syft:", "aquasecurity:trivy:", "cdx:"}
 	sensitiveWords     = strings.Fields(`passw pwd secret token credential key authoriz :auth: _auth cookie :env label flags`)

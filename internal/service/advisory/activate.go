@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"vaglio/internal/model/fault"
 	"vaglio/internal/queue/job"
 	"vaglio/internal/service/audit"
 	"vaglio/internal/service/auth"
@@ -20,12 +21,13 @@ func (b *Builder) finish(ctx context.Context, lease *job.Lease, cause error) err
 		if err := tx.AdvisoryGenerationsLock(ctx); err != nil {
 			return err
 		}
-		if cause == nil {
-			if err := activate(ctx, tx, lease); err != nil {
-				return err
+		outcome := cause
+		if outcome == nil {
+			if outcome = activate(ctx, tx, lease); outcome != nil && !fault.Is(outcome, fault.AdvisoryRegression) {
+				return outcome
 			}
 		}
-		if _, err := lease.Finish(ctx, tx, cause); err != nil {
+		if _, err := lease.Finish(ctx, tx, outcome); err != nil {
 			return err
 		}
 		return deleteUnused(ctx, tx, b.JobLimits)
@@ -33,6 +35,7 @@ func (b *Builder) finish(ctx context.Context, lease *job.Lease, cause error) err
 }
 
 // activate follows a protected step, so no cancel request can come between it and the job's end.
+// It refuses data that is worse than what is active now, before it writes anything.
 func activate(ctx context.Context, tx *db.Queries, lease *job.Lease) error {
 	var asked payload
 	var progress Progress
@@ -53,6 +56,14 @@ func activate(ctx context.Context, tx *db.Queries, lease *job.Lease) error {
 	active, previous, err := inUse(ctx, tx)
 	if err != nil {
 		return err
+	}
+	if progress.Regression, err = findRegression(ctx, tx, members, active); err != nil {
+		return err
+	}
+	if worse := progress.Regression; worse != nil && worse.Confirmation != asked.Confirm {
+		lease.Report(StageActivating, progress)
+		return fault.AdvisoryRegression.New("Nothing was activated, because scans could then miss vulnerabilities. To use exactly this data anyway, repeat the %s with --confirm %s (in the API, ?confirm=%[2]s). %s",
+			asked.Origin, worse.Confirmation, worse)
 	}
 	progress.Generation, progress.Changed = members[0].GenerationID, nil
 	for _, member := range members {
@@ -77,8 +88,8 @@ func activate(ctx context.Context, tx *db.Queries, lease *job.Lease) error {
 	}
 	lease.Report(StageActivating, progress)
 	actor := auth.Actor{Client: row.Client, Name: row.SubmittedBy}
-	return audit.Record(ctx, tx, actor.Did("advisories."+asked.Origin, nil, "Job %d activated generation %d. New data: %s.",
-		row.ID, progress.Generation, cmp.Or(strings.Join(progress.Changed, ", "), "none")))
+	return audit.Record(ctx, tx, actor.Did("advisories."+asked.Origin, nil, "Job %d activated generation %d. New data: %s.%s",
+		row.ID, progress.Generation, cmp.Or(strings.Join(progress.Changed, ", "), "none"), progress.confirmed()))
 }
 
 type change struct {

@@ -55,7 +55,7 @@ func (g generation) find(ecosystem string) (db.AdvisoryMembersInUseRow, bool) {
 // Selection is the part of the active generation that one run needs.
 type Selection struct {
 	Generation protocol.Generation
-	// Coming says that there is no generation yet and that a job is about to build the first.
+	// Coming says that some of the data is missing, and that a job is about to bring it.
 	Coming bool
 	blobs  map[string]int64
 }
@@ -63,12 +63,12 @@ type Selection struct {
 // Select returns the active generation's packs for those ecosystems.
 func Select(ctx context.Context, queries *db.Queries, ecosystems []string) (Selection, error) {
 	// Jobs first: an update that ends between the two reads is then seen in one or the other.
-	updates, err := queries.JobsActiveOfKind(ctx, Kind)
+	updates, err := queries.AdvisoryJobsUnfinished(ctx)
 	if err != nil {
 		return Selection{}, err
 	}
 	active, _, err := inUse(ctx, queries)
-	selection := Selection{Generation: protocol.Generation{ID: active.id()}, Coming: len(active) == 0 && len(updates) > 0, blobs: map[string]int64{}}
+	selection := Selection{Generation: protocol.Generation{ID: active.id()}, Coming: isComing(updates, active, ecosystems), blobs: map[string]int64{}}
 	for _, row := range active {
 		if pack := row.AdvisoryPack; slices.Contains(ecosystems, pack.Ecosystem) {
 			selection.Generation.Packs = append(selection.Generation.Packs,

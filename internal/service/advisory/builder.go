@@ -34,6 +34,10 @@ type payload struct {
 	Scheduled bool `json:"scheduled,omitzero"`
 	// Exports is the number of files in an import.
 	Exports int `json:"exports,omitzero"`
+	// Only is the one ecosystem to download, for a scan that is waiting for it.
+	Only string `json:"only,omitempty"`
+	// Confirm is the Confirmation of the Regression that the admin accepts.
+	Confirm string `json:"confirm,omitempty"`
 }
 
 // Progress is how far a job has come, and in the end what it did.
@@ -50,6 +54,8 @@ type Progress struct {
 	// Generation is the one that the job activated, and Changed its ecosystems whose data is new.
 	Generation int64    `json:"generation,omitzero"`
 	Changed    []string `json:"changed,omitempty"`
+	// Regression is why the data was refused, or for a completed job what the admin confirmed.
+	Regression *Regression `json:"regression,omitempty"`
 }
 
 // Builder is one worker's means of doing updates and imports.

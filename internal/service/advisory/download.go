@@ -28,7 +28,7 @@ const maxValidator = 200
 type Source struct {
 	// Base serves <Ecosystem>/all.zip. Empty means DefaultBase.
 	Base string
-	// Ecosystems are those to download. None means all.
+	// Ecosystems are those to download. None means all, but a distribution only once a scan needs it.
 	Ecosystems []string
 	// MaxBytes bounds one export, and Stall the time without a byte of it.
 	MaxBytes int64
@@ -85,9 +85,7 @@ func (w *build) downloadAll(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	wanted := slices.DeleteFunc(osv.Ecosystems(), func(name string) bool {
-		return len(w.Source.Ecosystems) > 0 && !slices.Contains(w.Source.Ecosystems, name)
-	})
+	wanted := w.wanted(active)
 	w.progress.Exports = len(wanted)
 	for _, ecosystem := range wanted {
 		w.begin(ecosystem)

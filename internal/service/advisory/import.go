@@ -34,7 +34,7 @@ type Export struct {
 }
 
 // ImportPath imports a zip, or a folder of <Ecosystem>/all.zip.
-func (s *Service) ImportPath(ctx context.Context, actor auth.Actor, path string) (Job, error) {
+func (s *Service) ImportPath(ctx context.Context, actor auth.Actor, path string, options Options) (Job, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return Job{}, err
@@ -62,12 +62,12 @@ func (s *Service) ImportPath(ctx context.Context, actor auth.Actor, path string)
 		return Job{}, fault.AdvisoryInvalid.New("%s holds no <Ecosystem>/all.zip for any of %s. Name the folder above those, or one zip.",
 			path, strings.Join(ecosystems, ", "))
 	}
-	return s.Import(ctx, actor, "", exports...)
+	return s.Import(ctx, actor, options, exports...)
 }
 
 // Import stores the exports and accepts the job that makes a generation of them. They are
 // public data, so they are not encrypted, and the operator needs no instance key.
-func (s *Service) Import(ctx context.Context, actor auth.Actor, key string, exports ...Export) (Job, error) {
+func (s *Service) Import(ctx context.Context, actor auth.Actor, options Options, exports ...Export) (Job, error) {
 	if err := actor.RequireAdmin(); err != nil {
 		return Job{}, err
 	}
@@ -85,8 +85,8 @@ func (s *Service) Import(ctx context.Context, actor auth.Actor, key string, expo
 		}
 		var fresh bool
 		accepted, fresh, err = s.JobLimits.Accept(ctx, tx, job.Request{
-			Kind: Kind, Client: actor.Client, By: actor.Name, Key: key, Command: digests, BlobID: blobID,
-			Payload: payload{Origin: OriginImport, Exports: len(exports)},
+			Kind: Kind, Client: actor.Client, By: actor.Name, Key: options.Key, Command: options.command(digests), BlobID: blobID,
+			Payload: payload{Origin: OriginImport, Exports: len(exports), Confirm: options.Confirm},
 		})
 		if err == nil && !fresh {
 			return errRepeat

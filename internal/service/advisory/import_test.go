@@ -18,10 +18,10 @@ import (
 
 func TestAnImportReplacesOnlyTheEcosystemsThatItHas(t *testing.T) {
 	w := newWorld(t)
-	w.completes(must(w.Advisories.ImportPath(t.Context(), operator, osvtest.Folder(t, mirror.Django, mirror.Lodash))))
+	w.completes(must(w.Advisories.ImportPath(t.Context(), operator, osvtest.Folder(t, mirror.Django, mirror.Lodash), advisory.Options{})))
 	w.age(time.Hour)
 	before := time.Now()
-	w.equal("changed", w.completes(must(w.Advisories.ImportPath(t.Context(), operator, osvtest.File(t, mirror.Django, secondDjango(), mirror.Gin)))).Changed, "[Go PyPI]")
+	w.equal("changed", w.completes(must(w.Advisories.ImportPath(t.Context(), operator, osvtest.File(t, mirror.Django, secondDjango(), mirror.Gin), advisory.Options{}))).Changed, "[Go PyPI]")
 	w.scanned("completed", 4, "pypi/django", "npm/lodash", "golang/example.org/gin")
 	ecosystems := w.status().Ecosystems
 	w.equal("Go and npm count as just fetched", []bool{ecosystems[0].FetchedAt.After(before), ecosystems[1].FetchedAt.After(before)}, "[true false]")
@@ -31,8 +31,10 @@ func TestAnImportReplacesOnlyTheEcosystemsThatItHas(t *testing.T) {
 	// A stray record in one ecosystem's folder is not another's whole data.
 	stray, folder := mirror.Lodash, osvtest.Folder(t, mirror.Django)
 	stray.Package = "other"
-	must(0, os.WriteFile(filepath.Join(folder, "PyPI", "all.zip"), osvtest.Zip(t, mirror.Django, stray), 0o600))
-	w.equal("changed", w.completes(must(w.Advisories.ImportPath(t.Context(), operator, folder))).Changed, "[PyPI]")
+	thirdDjango := mirror.Django
+	thirdDjango.ID = "TEST-PY-3"
+	must(0, os.WriteFile(filepath.Join(folder, "PyPI", "all.zip"), osvtest.Zip(t, mirror.Django, thirdDjango, stray), 0o600))
+	w.equal("changed", w.completes(must(w.Advisories.ImportPath(t.Context(), operator, folder, advisory.Options{}))).Changed, "[PyPI]")
 	w.scanned("completed", 1, "npm/lodash")
 }
 
@@ -42,7 +44,7 @@ func TestABadImportChangesNothing(t *testing.T) {
 	same := w.unchanged()
 	folder := osvtest.Folder(t, mirror.Gin, secondDjango())
 	must(0, os.Truncate(filepath.Join(folder, "PyPI", "all.zip"), 100))
-	w.fails(must(w.Advisories.ImportPath(t.Context(), operator, folder)), fault.AdvisoryInvalid, "PyPI/all.zip")
+	w.fails(must(w.Advisories.ImportPath(t.Context(), operator, folder, advisory.Options{})), fault.AdvisoryInvalid, "PyPI/all.zip")
 	w.fails(w.askImport(nil), fault.AdvisoryInvalid, "not a whole zip")
 
 	w.Advisories.MaxUpload = 3 << 20
@@ -52,11 +54,11 @@ func TestABadImportChangesNothing(t *testing.T) {
 		fault.UploadIncomplete: {{Content: io.MultiReader(zeros(99), iotest.ErrReader(io.ErrUnexpectedEOF))}},
 	} {
 		for _, export := range exports {
-			_, err := w.Advisories.Import(t.Context(), operator, "", export)
+			_, err := w.Advisories.Import(t.Context(), operator, advisory.Options{}, export)
 			w.equal("refusal", fault.From(err).Code, code)
 		}
 	}
-	_, err := w.Advisories.ImportPath(t.Context(), operator, t.TempDir())
+	_, err := w.Advisories.ImportPath(t.Context(), operator, t.TempDir(), advisory.Options{})
 	w.equal("an empty folder", fault.From(err).Code, fault.AdvisoryInvalid)
 	same()
 }
@@ -64,7 +66,7 @@ func TestABadImportChangesNothing(t *testing.T) {
 func TestARepeatedImportIsOneJob(t *testing.T) {
 	w := newWorld(t)
 	send := func(a osvtest.Advisory) (advisory.Job, error) {
-		return w.Advisories.Import(t.Context(), operator, "key", advisory.Export{Content: bytes.NewReader(osvtest.Zip(t, a))})
+		return w.Advisories.Import(t.Context(), operator, advisory.Options{Key: "key"}, advisory.Export{Content: bytes.NewReader(osvtest.Zip(t, a))})
 	}
 	first := must(send(mirror.Django))
 	w.completes(first)
@@ -92,7 +94,7 @@ func TestAdvisoryDataIsForAdmins(t *testing.T) {
 	refused := func(_ any, err error) { w.equal("code", fault.From(err).Code, fault.Forbidden) }
 	refused(s.Status(t.Context(), maintainer))
 	refused(s.Job(t.Context(), maintainer, 1))
-	refused(s.Update(t.Context(), maintainer, ""))
-	refused(s.Import(t.Context(), maintainer, ""))
+	refused(s.Update(t.Context(), maintainer, advisory.Options{}))
+	refused(s.Import(t.Context(), maintainer, advisory.Options{}))
 	refused(s.Rollback(t.Context(), maintainer, 0))
 }

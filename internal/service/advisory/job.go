@@ -101,5 +101,13 @@ func (p Progress) outcome() string {
 	if len(p.Lacking) > 0 {
 		text += " The base has no export for " + strings.Join(p.Lacking, ", ") + "."
 	}
-	return text
+	return text + p.confirmed()
+}
+
+// confirmed is a further sentence for a job that activated worse data.
+func (p Progress) confirmed() string {
+	if p.Regression == nil {
+		return ""
+	}
+	return " Confirmed by the admin: " + p.Regression.String()
 }

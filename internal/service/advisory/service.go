@@ -29,6 +29,22 @@ type Service struct {
 	MaxUpload int64
 }
 
+// Options go with a request for an update or an import.
+type Options struct {
+	// Key is the idempotency key.
+	Key string
+	// Confirm is the code from a refusal of older or smaller data, to activate that data all the same.
+	Confirm string
+}
+
+// command is what a repeat under the same key must equal.
+func (o Options) command(base any) any {
+	if o.Confirm == "" {
+		return base
+	}
+	return []any{base, o.Confirm}
+}
+
 func (s *Service) locked(ctx context.Context, work func(tx *db.Queries) error) error {
 	return postgres.InTx(ctx, s.Pool, func(transaction pgx.Tx) error {
 		tx := db.New(transaction)
@@ -40,11 +56,14 @@ func (s *Service) locked(ctx context.Context, work func(tx *db.Queries) error) e
 }
 
 // Update accepts a job that downloads what has changed, or returns the one that is doing so.
-func (s *Service) Update(ctx context.Context, actor auth.Actor, key string) (Job, error) {
+func (s *Service) Update(ctx context.Context, actor auth.Actor, options Options) (Job, error) {
 	if err := actor.RequireAdmin(); err != nil {
 		return Job{}, err
 	}
-	request := job.Request{Client: actor.Client, By: actor.Name, Key: key, Payload: payload{Origin: OriginUpdate}}
+	request := job.Request{
+		Client: actor.Client, By: actor.Name, Key: options.Key, Command: options.command(OriginUpdate),
+		Payload: payload{Origin: OriginUpdate, Confirm: options.Confirm},
+	}
 	return s.queueUpdate(ctx, request, func(db.AdvisoryLatestUpdateRow) bool { return true })
 }
 
@@ -52,16 +71,18 @@ func (s *Service) Update(ctx context.Context, actor auth.Actor, key string) (Job
 // One that is starting tries again at once after a failure, whose cause the operator may just have mended.
 func (s *Service) Schedule(ctx context.Context, starting bool) error {
 	system := auth.System()
-	request := job.Request{Client: system.Client, By: system.Name, Payload: payload{Origin: OriginUpdate, Scheduled: true}}
+	request := job.Request{Client: system.Client, By: system.Name, Command: OriginUpdate, Payload: payload{Origin: OriginUpdate, Scheduled: true}}
 	_, err := s.queueUpdate(ctx, request, func(latest db.AdvisoryLatestUpdateRow) bool {
-		return latest.Age >= updateInterval || latest.Job.Status == job.Failed && (starting || latest.Age >= retryInterval)
+		// Refused data would only be downloaded and refused again an hour later.
+		retry := latest.Age >= retryInterval && latest.Job.ErrorCode != string(fault.AdvisoryRegression)
+		return latest.Age >= updateInterval || latest.Job.Status == job.Failed && (starting || retry)
 	})
 	return err
 }
 
 func (s *Service) queueUpdate(ctx context.Context, request job.Request, due func(db.AdvisoryLatestUpdateRow) bool) (Job, error) {
 	var row db.Job
-	request.Kind, request.Command = Kind, OriginUpdate
+	request.Kind = Kind
 	err := s.locked(ctx, func(tx *db.Queries) error {
 		latest, err := tx.AdvisoryLatestUpdate(ctx)
 		if errors.Is(err, pgx.ErrNoRows) || err == nil && (latest.Job.FinishedAt != nil || latest.Job.Status == job.Cancelling) && due(latest) {

@@ -24,7 +24,7 @@ const (
 type Status struct {
 	Active   *Generation `json:"active,omitempty"`
 	Previous *Generation `json:"previous,omitempty"`
-	// Ecosystems has each supported one, as it is in the active generation.
+	// Ecosystems has each supported one, as it is in the active generation. A distribution is listed once it has data.
 	Ecosystems []Ecosystem `json:"ecosystems"`
 	// Jobs are the latest updates and imports, the last first.
 	Jobs []Job `json:"jobs"`
@@ -92,7 +92,9 @@ func (s *Service) Status(ctx context.Context, actor auth.Actor) (Status, error) 
 		status.Jobs[i] = describeJob(row)
 	}
 	for _, name := range osv.Ecosystems() {
-		status.Ecosystems = append(status.Ecosystems, active.ecosystem(name))
+		if e := active.ecosystem(name); e.State != Missing || !osv.OnDemand(name) {
+			status.Ecosystems = append(status.Ecosystems, e)
+		}
 	}
 	return status, err
 }

@@ -70,10 +70,10 @@ func (w world) ended(accepted advisory.Job) advisory.Job {
 	return must(w.Advisories.Job(w.Context(), operator, accepted.ID))
 }
 
-func (w world) askUpdate() advisory.Job { return must(w.Advisories.Update(w.Context(), operator, "")) }
+func (w world) askUpdate() advisory.Job { return must(w.Advisories.Update(w.Context(), operator, advisory.Options{})) }
 
 func (w world) askImport(content []byte) advisory.Job {
-	return must(w.Advisories.Import(w.Context(), operator, "", advisory.Export{Content: bytes.NewReader(content)}))
+	return must(w.Advisories.Import(w.Context(), operator, advisory.Options{}, advisory.Export{Content: bytes.NewReader(content)}))
 }
 
 // completes returns the progress of a job that must succeed.

@@ -12,6 +12,7 @@ import (
 	"vaglio/internal/service/admin"
 	"vaglio/internal/service/advisory"
 	"vaglio/internal/service/auth"
+	"vaglio/internal/service/gap"
 	"vaglio/internal/service/metrics"
 	"vaglio/internal/service/project"
 	"vaglio/internal/service/review"
@@ -47,6 +48,7 @@ type App struct {
 	Admin    *admin.Service
 
 	Advisories *advisory.Service
+	Gaps       *gap.Service
 	Webhooks   *webhook.Service
 	Metrics    *metrics.Metrics
 	Advisor    *secondopinion.Service
@@ -61,6 +63,7 @@ func New(config Config) *App {
 		Advisories: &advisory.Service{Pool: config.Pool, JobLimits: config.JobLimits, MaxUpload: config.Limits.UploadBytes},
 		Advisor:    secondopinion.New(config.Advice, config.Pool, config.Key, reviews, jobs, config.JobLimits),
 		Webhooks:   &webhook.Service{Pool: config.Pool, Key: config.Key, JobLimits: config.JobLimits, PublicURL: config.PublicURL},
+		Gaps:       &gap.Service{Pool: config.Pool, MaxReason: config.MaxReason},
 		Metrics:    metrics.New(),
 		Scans: &scan.Service{
 			Pool: config.Pool, Notifier: config.Notifier, Key: config.Key, Review: reviews, Limits: config.Limits, JobLimits: config.JobLimits, MaxReason: config.MaxReason,

@@ -113,9 +113,69 @@ func (q *Queries) AdvisoryJobs(ctx context.Context, limit int32) ([]Job, error) 
 	return items, nil
 }
 
+const advisoryJobsUnfinished = `-- name: AdvisoryJobsUnfinished :many
+SELECT id, kind, project_id, subject, run_id, client, submitted_by, idempotency_key, command_digest, payload, blob_id, host, turn, status, stage, protected, progress, checkpoint, revision, attempt, max_attempts, claim, history, worker, lease_expires_at, heartbeat_at, error_code, error_detail, created_at, available_at, wait_deadline, started_at, deadline, cancel_requested_at, finished_at FROM jobs WHERE kind = 'advisories' AND finished_at IS NULL
+`
+
+func (q *Queries) AdvisoryJobsUnfinished(ctx context.Context) ([]Job, error) {
+	rows, err := q.db.Query(ctx, advisoryJobsUnfinished)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Job
+	for rows.Next() {
+		var i Job
+		if err := rows.Scan(
+			&i.ID,
+			&i.Kind,
+			&i.ProjectID,
+			&i.Subject,
+			&i.RunID,
+			&i.Client,
+			&i.SubmittedBy,
+			&i.IdempotencyKey,
+			&i.CommandDigest,
+			&i.Payload,
+			&i.BlobID,
+			&i.Host,
+			&i.Turn,
+			&i.Status,
+			&i.Stage,
+			&i.Protected,
+			&i.Progress,
+			&i.Checkpoint,
+			&i.Revision,
+			&i.Attempt,
+			&i.MaxAttempts,
+			&i.Claim,
+			&i.History,
+			&i.Worker,
+			&i.LeaseExpiresAt,
+			&i.HeartbeatAt,
+			&i.ErrorCode,
+			&i.ErrorDetail,
+			&i.CreatedAt,
+			&i.AvailableAt,
+			&i.WaitDeadline,
+			&i.StartedAt,
+			&i.Deadline,
+			&i.CancelRequestedAt,
+			&i.FinishedAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const advisoryLatestUpdate = `-- name: AdvisoryLatestUpdate :one
 SELECT jobs.id, jobs.kind, jobs.project_id, jobs.subject, jobs.run_id, jobs.client, jobs.submitted_by, jobs.idempotency_key, jobs.command_digest, jobs.payload, jobs.blob_id, jobs.host, jobs.turn, jobs.status, jobs.stage, jobs.protected, jobs.progress, jobs.checkpoint, jobs.revision, jobs.attempt, jobs.max_attempts, jobs.claim, jobs.history, jobs.worker, jobs.lease_expires_at, jobs.heartbeat_at, jobs.error_code, jobs.error_detail, jobs.created_at, jobs.available_at, jobs.wait_deadline, jobs.started_at, jobs.deadline, jobs.cancel_requested_at, jobs.finished_at, (clock_timestamp() - created_at)::interval AS age
-FROM jobs WHERE kind = 'advisories' AND payload ->> 'origin' = 'update' ORDER BY id DESC LIMIT 1
+FROM jobs WHERE kind = 'advisories' AND payload ->> 'origin' = 'update' AND payload ->> 'only' IS NULL ORDER BY id DESC LIMIT 1
 `
 
 type AdvisoryLatestUpdateRow struct {
@@ -165,4 +225,19 @@ func (q *Queries) AdvisoryLatestUpdate(ctx context.Context) (AdvisoryLatestUpdat
 		&i.Age,
 	)
 	return i, err
+}
+
+const advisoryRecentlyDemanded = `-- name: AdvisoryRecentlyDemanded :one
+SELECT EXISTS (
+    SELECT FROM jobs WHERE kind = 'advisories' AND payload ->> 'only' = $1::text
+        AND (finished_at IS NULL OR status <> 'completed' AND finished_at > clock_timestamp() - $2::interval)
+)
+`
+
+// Whether a download of that one ecosystem is unfinished, or failed a moment ago.
+func (q *Queries) AdvisoryRecentlyDemanded(ctx context.Context, ecosystem string, pause time.Duration) (bool, error) {
+	row := q.db.QueryRow(ctx, advisoryRecentlyDemanded, ecosystem, pause)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
 }

@@ -30,6 +30,26 @@ func (q *Queries) AdvisoryPackByDigest(ctx context.Context, digest string) (Advi
 	return i, err
 }
 
+const advisoryPackByID = `-- name: AdvisoryPackByID :one
+SELECT id, ecosystem, blob_id, digest, size, records, packages, newest FROM advisory_packs WHERE id = $1
+`
+
+func (q *Queries) AdvisoryPackByID(ctx context.Context, id int64) (AdvisoryPack, error) {
+	row := q.db.QueryRow(ctx, advisoryPackByID, id)
+	var i AdvisoryPack
+	err := row.Scan(
+		&i.ID,
+		&i.Ecosystem,
+		&i.BlobID,
+		&i.Digest,
+		&i.Size,
+		&i.Records,
+		&i.Packages,
+		&i.Newest,
+	)
+	return i, err
+}
+
 const advisoryPackCreate = `-- name: AdvisoryPackCreate :one
 INSERT INTO advisory_packs (ecosystem, blob_id, digest, size, records, packages, newest) VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING id, ecosystem, blob_id, digest, size, records, packages, newest
 `

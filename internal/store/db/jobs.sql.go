@@ -644,66 +644,6 @@ func (q *Queries) JobsActiveIn(ctx context.Context, projectID *int64) (int64, er
 	return count, err
 }
 
-const jobsActiveOfKind = `-- name: JobsActiveOfKind :many
-SELECT id, kind, project_id, subject, run_id, client, submitted_by, idempotency_key, command_digest, payload, blob_id, host, turn, status, stage, protected, progress, checkpoint, revision, attempt, max_attempts, claim, history, worker, lease_expires_at, heartbeat_at, error_code, error_detail, created_at, available_at, wait_deadline, started_at, deadline, cancel_requested_at, finished_at FROM jobs WHERE kind = $1 AND finished_at IS NULL ORDER BY id
-`
-
-func (q *Queries) JobsActiveOfKind(ctx context.Context, kind string) ([]Job, error) {
-	rows, err := q.db.Query(ctx, jobsActiveOfKind, kind)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []Job
-	for rows.Next() {
-		var i Job
-		if err := rows.Scan(
-			&i.ID,
-			&i.Kind,
-			&i.ProjectID,
-			&i.Subject,
-			&i.RunID,
-			&i.Client,
-			&i.SubmittedBy,
-			&i.IdempotencyKey,
-			&i.CommandDigest,
-			&i.Payload,
-			&i.BlobID,
-			&i.Host,
-			&i.Turn,
-			&i.Status,
-			&i.Stage,
-			&i.Protected,
-			&i.Progress,
-			&i.Checkpoint,
-			&i.Revision,
-			&i.Attempt,
-			&i.MaxAttempts,
-			&i.Claim,
-			&i.History,
-			&i.Worker,
-			&i.LeaseExpiresAt,
-			&i.HeartbeatAt,
-			&i.ErrorCode,
-			&i.ErrorDetail,
-			&i.CreatedAt,
-			&i.AvailableAt,
-			&i.WaitDeadline,
-			&i.StartedAt,
-			&i.Deadline,
-			&i.CancelRequestedAt,
-			&i.FinishedAt,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const jobsActiveOn = `-- name: JobsActiveOn :one
 SELECT count(*) FROM jobs WHERE subject = $1 AND finished_at IS NULL
 `

@@ -71,7 +71,7 @@ func newRig(t *testing.T, options apptest.Options) *rig {
 	g.Project("shop")
 
 	export := osvtest.Zip(t, osvtest.Advisory{ID: "TEST-1", Ecosystem: "npm", Package: "fern"})
-	imported, err := g.Advisories.Import(t.Context(), auth.Operator(), "", advisory.Export{Content: bytes.NewReader(export)})
+	imported, err := g.Advisories.Import(t.Context(), auth.Operator(), advisory.Options{}, advisory.Export{Content: bytes.NewReader(export)})
 	check(t, err)
 	importer := &job.Worker{Name: "importer", Pool: g.Pool, Heartbeats: g.Pool, Notifier: g.Notifier, Limits: job.DefaultLimits(), Log: g.Log}
 	builder := &advisory.Builder{Queries: g.Queries, JobLimits: g.JobLimits, Scratch: t.TempDir()}

@@ -16,6 +16,8 @@ func conventionalName(name string) string {
 		return folder + "package-lock.json"
 	case base == "gems.locked":
 		return folder + "Gemfile.lock"
+	case strings.HasPrefix(base, "packages.") && strings.HasSuffix(base, ".lock.json"):
+		return folder + "packages.lock.json"
 	case base == "buildscript-gradle.lockfile":
 		return folder + "gradle.lockfile"
 	case path.Ext(base) == ".txt" && path.Base(folder) == "requirements":

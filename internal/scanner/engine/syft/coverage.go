@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"vaglio/internal/model/finding"
+	"vaglio/internal/scanner/engine/task"
 	"vaglio/internal/scanner/source"
 )
 
@@ -20,53 +21,58 @@ const (
 	problemsListed = 10
 )
 
-// gaps sorts what the catalogers could not do.
-type gaps struct {
+// failures sorts the files that the catalogers could not read wholly.
+type failures struct {
 	// broken maps files to why they could not be read.
 	broken map[string]string
-	// loose and opaque are sets of files: with packages of no exact version, and of a kind that need not list any.
-	loose, opaque map[string]bool
+	// opaque is the set of files of a kind that need not list any package.
+	opaque map[string]bool
 }
 
-// assess says what the SBOM lacks. A lock file that cannot be read makes it partial.
+// assess says what the SBOM lacks. A lock file that cannot be read makes it partial. Its gaps are
+// left for the scanner, which knows the accepted ones.
 func assess(files *resolver, found *inventory) finding.Coverage {
-	g := gaps{broken: map[string]string{}, loose: map[string]bool{}, opaque: map[string]bool{}}
+	f := failures{broken: map[string]string{}, opaque: map[string]bool{}}
 	for _, err := range found.errors {
-		g.sort(files, err)
+		f.sort(files, err)
 	}
-	productive, poms := map[string]bool{}, map[string]bool{}
+	productive := map[string]bool{}
 	for i := range found.packages {
 		for _, name := range declaredIn(&found.packages[i]) {
 			productive[name] = true
-			switch versionless := found.packages[i].Version == ""; path.Base(name) {
-			case "pom.xml":
-				if poms[name] = true; versionless {
-					g.loose[name] = true
-				}
-			case "yarn.lock", "pubspec.lock":
-				if versionless {
-					g.broken[name] = "one of its entries has no version"
-				}
+			if base := path.Base(name); found.packages[i].Version == "" && (base == "yarn.lock" || base == "pubspec.lock") {
+				f.broken[name] = "one of its entries has no version"
 			}
 		}
 	}
-	coverage := finding.Coverage{Outcome: finding.Covered}
+	coverage := finding.Coverage{Outcome: finding.Covered, Gaps: goGaps(files)}
 	files.opened.Range(func(key, _ any) bool {
 		coverage.Files++
-		g.inspect(files, key.(string), productive[key.(string)])
+		f.inspect(files, key.(string), productive[key.(string)])
 		return true
 	})
+	var handWritten source.Paths
+	for _, m := range found.manifests {
+		if m.Unreadable() {
+			f.broken[m.Path] = shortCause(m.Err.Error())
+		}
+		if files.requirements[m.Path] && len(m.Dependencies) > 0 && !pipCompiled().MatchString(files.text(m.Path)) {
+			handWritten.Add(m.Path)
+		}
+		coverage.Gaps = append(coverage.Gaps, m.Gaps()...)
+	}
 
 	coverage.Unchecked = source.Sentences(
-		withoutLock(files).Describe("Manifests without a lock file that can be read, whose dependencies are unknown"),
-		listed(g.loose).Describe("Dependencies without an exact version, in"),
-		listed(poms).Describe("Dependencies of dependencies, which only Maven can resolve, for"),
-		listed(g.opaque).Describe("Not every package could be told from"),
+		handWritten.Describe("Any indirect dependencies that these requirements files leave out"),
+		listed(f.opaque).Describe("Not every package could be told from"),
 	)
-	report(&coverage, g.broken, "%s could not be read: %s", "Regenerate the file with its package manager, or exclude it in the project's settings.")
+	report(&coverage, f.broken, "%s could not be read: %s", "Regenerate the file with its package manager, or exclude it in the project's settings.")
 	report(&coverage, found.dangling, "%s includes %.200q, which is not in the source.", "Add the included file to the source, where links are not followed, or exclude the file that names it in the project's settings.")
 	return coverage
 }
+
+// pipCompiled matches what only a tool that resolves all dependencies writes.
+var pipCompiled = task.LazyPattern(`# via|--hash=`)
 
 // report makes coverage partial for each file in problems, whose name and detail fill format.
 func report(coverage *finding.Coverage, problems map[string]string, format, remedy string) {
@@ -83,10 +89,10 @@ func report(coverage *finding.Coverage, problems map[string]string, format, reme
 	}
 }
 
-func (g *gaps) sort(files *resolver, err error) {
+func (f *failures) sort(files *resolver, err error) {
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		for _, part := range joined.Unwrap() {
-			g.sort(files, part)
+			f.sort(files, part)
 		}
 		return
 	}
@@ -97,17 +103,21 @@ func (g *gaps) sort(files *resolver, err error) {
 	switch {
 	case cause == noPackages:
 	case strings.HasPrefix(cause, unpinned), strings.HasPrefix(cause, unparsedLine):
-		g.loose[name] = true
+		// The reader of manifests lists these.
 	case name != "" && !declaresPackages(files, name):
-		g.opaque[name] = true
+		f.opaque[name] = true
 	default:
-		// Parsers quote the text that they failed on, which may be anything, after the first line or a colon.
-		cause, _, _ = strings.Cut(cause, "\n")
-		if len(cause) > 200 {
-			cause, _, _ = strings.Cut(cause[:200], ":")
-		}
-		g.broken[cmp.Or(name, "A file")] = cause
+		f.broken[cmp.Or(name, "A file")] = shortCause(cause)
 	}
+}
+
+// shortCause drops the text that a parser quotes after its first line or a colon, since that may be anything.
+func shortCause(cause string) string {
+	cause, _, _ = strings.Cut(cause, "\n")
+	if len(cause) > 200 {
+		cause, _, _ = strings.Cut(cause[:200], ":")
+	}
+	return cause
 }
 
 // blame splits Syft's "/path: cause". Its error type is internal to it.

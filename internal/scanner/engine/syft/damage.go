@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"vaglio/internal/scanner/engine/manifest"
 	"vaglio/internal/scanner/engine/task"
 )
 
@@ -32,8 +33,8 @@ var signatures = map[string][]string{
 const yarnClassic = "yarn lockfile v1"
 
 // inspect catches the damage that lenient parsers read past.
-func (g *gaps) inspect(files *resolver, name string, productive bool) {
-	if !(isText(name) || files.requirements[name]) || !declaresPackages(files, name) || isInstalled(name) {
+func (f *failures) inspect(files *resolver, name string, productive bool) {
+	if !(isText(name) || files.requirements[name]) || !declaresPackages(files, name) || manifest.IsInstalled(name) || isPlainManifest(name) {
 		return
 	}
 	content := files.text(name)
@@ -41,17 +42,22 @@ func (g *gaps) inspect(files *resolver, name string, productive bool) {
 	marks, lenient := signatures[format]
 	switch {
 	case strings.Contains("\n"+content, "\n<<<<<<< "):
-		g.broken[name] = "it holds an unresolved merge conflict"
-	case g.broken[name] != "":
+		f.broken[name] = "it holds an unresolved merge conflict"
+	case f.broken[name] != "":
 	case task.IsBinary(content) || strings.HasPrefix(content, "version https://git-lfs"):
-		g.broken[name] = "it is binary, or a pointer to a file that was not fetched"
+		f.broken[name] = "it is binary, or a pointer to a file that was not fetched"
 	case path.Base(name) == "Gemfile.lock" && !strings.Contains(content, marks[0]):
-		g.broken[name] = "it ends before its last section"
+		f.broken[name] = "it ends before its last section"
 	case lenient && !productive && !slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(content, mark) }):
-		g.broken[name] = "it lists no packages, and is not an empty lock file either"
+		f.broken[name] = "it lists no packages, and is not an empty lock file either"
 	case endsMidLine(format, content):
-		g.broken[name] = "its last line is cut off"
+		f.broken[name] = "its last line is cut off"
 	}
+}
+
+// isPlainManifest tells the JSON files whose damage is a gap, which a lock file would close.
+func isPlainManifest(name string) bool {
+	return path.Base(name) == "package.json" || path.Base(name) == "composer.json"
 }
 
 // endsMidLine judges the formats that Syft reads line by line, passing over what it does not understand.

@@ -6,6 +6,7 @@ import (
 	"go/version"
 	"io"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/anchore/syft/syft/artifact"
@@ -16,6 +17,9 @@ import (
 	"golang.org/x/mod/modfile"
 	"golang.org/x/mod/module"
 	"golang.org/x/mod/semver"
+
+	"vaglio/internal/model/finding"
+	"vaglio/internal/scanner/engine/manifest"
 )
 
 // newGoCataloger stands in for Syft's, which has no standard library and drops a required module
@@ -44,14 +48,36 @@ func parseGoMod(_ context.Context, files file.Resolver, _ *generic.Environment, 
 		}
 	}
 	add(reader.Location, append(required(parsed), standardLibrary(parsed)))
-	// Before Go 1.17, go.mod left out indirect dependencies. Go takes a file without a go line for 1.16.
 	sums := files.RelativeFileByPath(reader.Location, path.Join(path.Dir(reader.RealPath), "go.sum"))
-	if sums != nil && (parsed.Go == nil || version.Compare("go"+parsed.Go.Version, "go1.17") < 0) {
+	if sums != nil && omitsIndirect(parsed) {
 		var modules []module.Version
 		modules, err = readGoSum(files, *sums)
 		add(*sums, modules)
 	}
 	return packages, nil, err
+}
+
+// omitsIndirect tells a go.mod from before Go 1.17. Go takes a file without a go line for 1.16.
+func omitsIndirect(parsed *modfile.File) bool {
+	return parsed.Go == nil || version.Compare("go"+parsed.Go.Version, "go1.17") < 0
+}
+
+// goGaps names the old modules that have no go.sum to list their indirect dependencies.
+func goGaps(files *resolver) (gaps []finding.Gap) {
+	for _, name := range files.names {
+		if path.Base(name) != "go.mod" || manifest.IsInstalled(name) || files.HasPath(path.Join(path.Dir(name), "go.sum")) {
+			continue
+		}
+		parsed, err := modfile.Parse("go.mod", []byte(files.text(name)), nil)
+		if err == nil && omitsIndirect(parsed) && slices.ContainsFunc(required(parsed), func(m module.Version) bool { return m.Version != "" }) {
+			gaps = append(gaps, finding.Gap{
+				Name:   finding.NoIndirectList.Name(name),
+				Detail: name + " is from before Go 1.17 and has no go.sum, so its indirect dependencies were not checked.",
+				Remedy: "Run `go mod tidy` and commit go.sum.",
+			})
+		}
+	}
+	return gaps
 }
 
 func goPackage(m module.Version, location file.Location) pkg.Package {

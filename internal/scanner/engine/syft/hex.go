@@ -1,23 +1,19 @@
 package syft
 
 import (
-	"regexp"
 	"strings"
-	"sync"
+
+	"vaglio/internal/scanner/engine/task"
 )
 
 // Mix and rebar key an entry by its application, which Syft takes for the package. Advisories
 // use the name on Hex, and that can differ: the application chatterbox comes in ts_chatterbox.
 var (
-	mixEntry      = lazyPattern(`^"[^"]+"(: \{:hex, :"?(\w+)"?,)`)
-	mixDependency = lazyPattern(`\{:\w+(, [^\[\]{}]*\[hex: :(\w+))`)
-	rebarEntry    = lazyPattern(`<<"[^"]+">>(\s*,\s*\{\s*pkg\s*,\s*(<<"[^"]+">>))`)
-	rebarBareList = lazyPattern(`^(?:\s|%.*\n)*(\[(?s:.*)\])\.\s*$`)
+	mixEntry      = task.LazyPattern(`^"[^"]+"(: \{:hex, :"?(\w+)"?,)`)
+	mixDependency = task.LazyPattern(`\{:\w+(, [^\[\]{}]*\[hex: :(\w+))`)
+	rebarEntry    = task.LazyPattern(`<<"[^"]+">>(\s*,\s*\{\s*pkg\s*,\s*(<<"[^"]+">>))`)
+	rebarBareList = task.LazyPattern(`^(?:\s|%.*\n)*(\[(?s:.*)\])\.\s*$`)
 )
-
-func lazyPattern(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}
 
 func adaptMix(content string) string {
 	// Syft takes the map's own braces for entries that it cannot read, and drops a last line with no end.

@@ -1,59 +1,60 @@
 package syft
 
 import (
-	"path"
-	"slices"
 	"strings"
 
-	"vaglio/internal/scanner/source"
+	"github.com/anchore/syft/syft/artifact"
+	"github.com/anchore/syft/syft/file"
+	"github.com/anchore/syft/syft/pkg"
+	"github.com/package-url/packageurl-go"
+
+	"vaglio/internal/scanner/engine/manifest"
 )
 
-var (
-	pythonLocks = []string{"poetry.lock", "uv.lock", "pdm.lock", "Pipfile.lock", "requirements.txt"}
-	nugetLocks  = []string{"packages.lock.json"}
-	// locks maps a manifest's name, or its extension, to the files that would pin its dependencies.
-	locks = map[string][]string{
-		"package.json":     {"package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml", "bun.lock", "deno.lock"},
-		"pyproject.toml":   pythonLocks,
-		"setup.py":         pythonLocks,
-		"Pipfile":          {"Pipfile.lock"},
-		"environment.yml":  nil,
-		"Cargo.toml":       {"Cargo.lock"},
-		"Gemfile":          {"Gemfile.lock"},
-		"composer.json":    {"composer.lock"},
-		"mix.exs":          {"mix.lock"},
-		"pubspec.yaml":     {"pubspec.lock"},
-		"build.gradle":     {"gradle.lockfile"},
-		"build.gradle.kts": {"gradle.lockfile"},
-		"build.sbt":        nil,
-		"Package.swift":    {"Package.resolved"},
-		"Podfile":          {"Podfile.lock"},
-		"packages.config":  nil,
-		".csproj":          nugetLocks,
-		".fsproj":          nugetLocks,
-		".vbproj":          nugetLocks,
-	}
-)
-
-// withoutLock lists the manifests that have no lock file beside them, and belong to no workspace above them.
-func withoutLock(files *resolver) (manifests source.Paths) {
-	above := workspaces{files: files, members: map[string]membership{}}
-	for _, name := range files.names {
-		candidates, isManifest := locks[path.Base(name)]
-		if !isManifest {
-			candidates, isManifest = locks[path.Ext(name)]
-		}
-		if isManifest && !isInstalled(name) && !slices.ContainsFunc(candidates, func(lock string) bool {
-			return files.HasPath(path.Join(path.Dir(name), lock)) || above.hold(name, lock)
-		}) {
-			manifests.Add(name)
+// addManifests lists the dependencies that no lock file pins. Those without an exact version are
+// listed too, so that a search for one finds it and can say that it was not checked.
+func (found *inventory) addManifests(files *resolver) {
+	// Syft has read the pinned lines of requirements files and of setup.py.
+	type declaration struct{ path, name string }
+	pinned := map[declaration]bool{}
+	for i := range found.packages {
+		if p := &found.packages[i]; p.Type == pkg.PythonPkg && p.Version != "" {
+			for _, path := range declaredIn(p) {
+				pinned[declaration{path, manifest.PythonName(p.Name) + "@" + p.Version}] = true
+			}
 		}
 	}
-	return manifests
+	found.manifests = manifest.Read(manifest.Tree{
+		Names: files.names, Text: files.text, Requirements: files.requirements,
+		RequirementsText: func(name string) string {
+			requirements, _ := splitRequirements(files.text(name))
+			return requirements
+		},
+	})
+	for _, m := range found.manifests {
+		files.opened.Store(m.Path, true)
+		project := declaredPackage(&m, m.Project)
+		project.Metadata = nil // The project itself is listed without its group.
+		found.packages = append(found.packages, project)
+		for _, dependency := range m.Dependencies {
+			if !pinned[declaration{m.Path, dependency.Name + "@" + dependency.Version}] {
+				p := declaredPackage(&m, dependency)
+				found.packages = append(found.packages, p)
+				found.relationships = append(found.relationships, artifact.Relationship{From: p, To: project, Type: artifact.DependencyOfRelationship})
+			}
+		}
+	}
 }
 
-// isInstalled tells the files that came with a package, which nobody in the project can mend.
-func isInstalled(name string) bool {
-	return slices.ContainsFunc([]string{"/node_modules/", "/site-packages/", "/dist-packages/"},
-		func(folder string) bool { return strings.Contains("/"+name, folder) })
+// declaredPackage has no name for the zero dependency, and the document leaves it out.
+func declaredPackage(m *manifest.Manifest, dependency manifest.Dependency) pkg.Package {
+	p := pkg.Package{Name: dependency.Name, Version: dependency.Version, Type: pkg.TypeByName(m.PURLType()), Locations: file.NewLocationSet(locationOf(m.Path))}
+	cut := strings.LastIndexAny(dependency.Name, "/:")
+	namespace, name := dependency.Name[:max(cut, 0)], dependency.Name[cut+1:]
+	if m.PURLType() == packageurl.TypeMaven {
+		p.Name, p.Metadata = name, pkg.JavaArchive{PomProperties: &pkg.JavaPomProperties{GroupID: namespace}}
+	}
+	p.PURL = packageurl.NewPackageURL(m.PURLType(), namespace, name, p.Version, nil, "").ToString()
+	p.SetID()
+	return p
 }

@@ -5,13 +5,16 @@ import (
 	"path/filepath"
 	"strings"
 
+	"vaglio/internal/scanner/engine/manifest"
+	"vaglio/internal/scanner/engine/task"
 	"vaglio/internal/scanner/source"
 )
 
 var (
-	pipComment = lazyPattern(`(^|\s)#.*`)
-	pipOption  = lazyPattern(`^--?[a-z]`)
-	pipInclude = lazyPattern(`(?:^|\s)(?:-r\s*|--requirement[=\s]\s*)("[^"]*"|'[^']*'|\S+)`)
+	pipComment  = task.LazyPattern(`(^|\s)#.*`)
+	pipOption   = task.LazyPattern(`^--?[a-z]`)
+	pipEditable = task.LazyPattern(`^(-e|--editable)[=\s]*`)
+	pipInclude  = task.LazyPattern(`(?:^|\s)(?:-r\s*|--requirement[=\s]\s*)("[^"]*"|'[^']*'|\S+)`)
 )
 
 // followIncludes shows Syft, as requirements files, all that those reach through "-r".
@@ -35,7 +38,7 @@ func followIncludes(files *resolver, exclusions []string) (dangling map[string]s
 					files.requirements[target], queue = true, append(queue, target)
 					files.show(target, target+"-requirements.txt")
 				}
-			case inside && source.Match(exclusions, target), isInstalled(name):
+			case inside && source.Match(exclusions, target), manifest.IsInstalled(name):
 			case dangling[name] == "":
 				dangling[name] = include
 			}
@@ -62,9 +65,9 @@ func splitRequirements(content string) (requirements string, includes []string) 
 		switch editable := strings.HasPrefix(line, "-e") || strings.HasPrefix(line, "--editable"); {
 		case !strings.HasPrefix(line, "-"):
 			kept.WriteString(line + "\n")
-		case editable && strings.Contains(line, "://"):
-			// Syft would pass over it in silence, but it is a dependency with no version.
-			kept.WriteString("editable\n")
+		case editable && (strings.Contains(line, "://") || strings.Contains(line, "git@")):
+			// It is a dependency with no version.
+			kept.WriteString(pipEditable().ReplaceAllString(line, "") + "\n")
 		case pipOption().MatchString(line): // A list in a document such as system-requirements.txt is none.
 			for _, match := range pipInclude().FindAllStringSubmatch(line, -1) {
 				includes = append(includes, strings.Trim(match[1], `"'`))

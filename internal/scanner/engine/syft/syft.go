@@ -30,6 +30,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"vaglio/internal/model/finding"
+	"vaglio/internal/scanner/engine/manifest"
 	"vaglio/internal/scanner/engine/task"
 )
 
@@ -40,7 +41,6 @@ func catalogers() []pkg.Cataloger {
 		python.NewPackageCataloger(python.CatalogerConfig{}),
 		python.NewInstalledPackageCataloger(),
 		newGoCataloger(),
-		pomCataloger{java.NewPomCataloger(java.ArchiveCatalogerConfig{})},
 		java.NewGradleLockfileCataloger(),
 		newJarCataloger(),
 		rust.NewCargoLockCataloger(),
@@ -66,6 +66,8 @@ type inventory struct {
 	packages      []pkg.Package
 	relationships []artifact.Relationship
 	errors        []error
+	// manifests are those that no lock file covers.
+	manifests []manifest.Manifest
 	// dangling maps requirements files to an include of theirs that is not in the snapshot.
 	dangling map[string]string
 }
@@ -89,6 +91,7 @@ func Scan(ctx context.Context, job *task.Task, _ finding.Sink) (finding.Coverage
 		})
 	}
 	_ = workers.Wait()
+	found.addManifests(files)
 
 	document := newDocument(&found)
 	coverage := assess(files, &found)

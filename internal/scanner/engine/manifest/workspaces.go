@@ -1,4 +1,4 @@
-package syft
+package manifest
 
 import (
 	"encoding/json"
@@ -8,74 +8,75 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/pelletier/go-toml/v2"
+
+	"vaglio/internal/scanner/engine/task"
 )
 
 // membership says whether a lock file covers the manifest in a folder, which is relative to the lock file's own.
 // A file that cannot be parsed has no members; Syft reports why.
 type membership func(folder, manifest string) bool
 
-// workspaces reads each lock file at most once.
-type workspaces struct {
-	files   *resolver
-	members map[string]membership
-}
-
-// hold reports whether a lock file of that name, in a folder above the manifest's, covers it.
-func (w workspaces) hold(manifest, lockName string) bool {
+// workspaceLock returns the lock file of that name, in a folder above the manifest's, that covers it, or "".
+func (r *reader) workspaceLock(manifest, lockName string) string {
 	for top := path.Dir(manifest); top != "."; {
 		top = path.Dir(top)
 		lock := path.Join(top, lockName)
-		if !w.files.HasPath(lock) {
+		if !r.has(lock) {
 			continue
 		}
-		if w.members[lock] == nil {
-			w.members[lock] = w.read(lock)
+		if r.workspaces[lock] == nil {
+			r.workspaces[lock] = r.membersOf(lock)
 		}
-		if w.members[lock](strings.TrimPrefix(path.Dir(manifest), top+"/"), manifest) {
-			return true
+		if r.workspaces[lock](strings.TrimPrefix(path.Dir(manifest), top+"/"), manifest) {
+			return lock
 		}
 	}
-	return false
+	return ""
 }
 
 var (
-	yarnWorkspace = lazyPattern(`@workspace:([^"]+)"\r?\n`)
-	uvMember      = lazyPattern(`source = \{ (?:editable|virtual|directory) = "([^"]+)"`)
-	pnpmImporters = lazyPattern(`importers:\r?\n((?:(?: .*|\r)?\n)*)`)
-	pnpmImporter  = lazyPattern(`(?m)^  ['"]?([^\s'"][^'"\n]*?)['"]?:`)
-	pubMember     = lazyPattern(`(?m)^resolution:\s*['"]?workspace`)
+	yarnWorkspace = task.LazyPattern(`@workspace:([^"]+)"\r?\n`)
+	uvMember      = task.LazyPattern(`source = \{ (?:editable|virtual|directory) = "([^"]+)"`)
+	pnpmImporters = task.LazyPattern(`importers:\r?\n((?:(?: .*|\r)?\n)*)`)
+	pnpmImporter  = task.LazyPattern(`(?m)^  ['"]?([^\s'"][^'"\n]*?)['"]?:`)
+	bundledFolder = task.LazyPattern(`PATH\s+remote: ([^\r\n]+)`)
+	pubMember     = task.LazyPattern(`(?m)^resolution:\s*['"]?workspace`)
 )
 
-func (w workspaces) read(lock string) membership {
-	switch path.Base(conventionalName(lock)) {
-	case "package-lock.json", "deno.lock":
+func (r *reader) membersOf(lock string) membership {
+	switch path.Base(lock) {
+	case "package-lock.json", "npm-shrinkwrap.json", "deno.lock":
 		var parsed struct {
 			Packages  map[string]struct{}
 			Workspace struct{ Members map[string]struct{} }
 		}
-		_ = json.Unmarshal([]byte(w.files.text(lock)), &parsed)
+		_ = json.Unmarshal([]byte(r.Text(lock)), &parsed)
 		return func(folder, _ string) bool {
 			_, npm := parsed.Packages[folder]
 			_, deno := parsed.Workspace.Members[folder]
 			return npm || deno
 		}
 	case "pnpm-lock.yaml":
-		return matched(pnpmImporter().FindAllStringSubmatch(strings.Join(pnpmImporters().FindAllString(w.files.text(lock), -1), ""), -1))
+		return matched(pnpmImporter().FindAllStringSubmatch(strings.Join(pnpmImporters().FindAllString(r.Text(lock), -1), ""), -1))
 	case "yarn.lock":
-		if content := w.files.text(lock); !strings.Contains(content, yarnClassic) {
+		if content := r.Text(lock); strings.Contains(content, "__metadata") {
 			return matched(yarnWorkspace().FindAllStringSubmatch(content, -1))
 		}
-		return w.declaredBeside(lock)
+		return r.declaredBeside(lock)
 	case "bun.lock":
-		return w.declaredBeside(lock)
+		return r.declaredBeside(lock)
 	case "uv.lock":
-		return matched(uvMember().FindAllStringSubmatch(w.files.text(lock), -1))
+		return matched(uvMember().FindAllStringSubmatch(r.Text(lock), -1))
 	case "Cargo.lock":
-		return w.crates(lock)
+		return r.crates(lock)
+	case "Gemfile.lock":
+		return matched(bundledFolder().FindAllStringSubmatch(r.Text(lock), -1))
+	case "rebar.lock":
+		return func(folder, _ string) bool { return path.Dir(folder) == "apps" || path.Dir(folder) == "lib" }
 	case "mix.lock":
-		return func(_, manifest string) bool { return strings.Contains(w.files.text(manifest), "lockfile:") }
+		return func(_, manifest string) bool { return strings.Contains(r.Text(manifest), "lockfile:") }
 	case "pubspec.lock":
-		return func(_, manifest string) bool { return pubMember().MatchString(w.files.text(manifest)) }
+		return func(_, manifest string) bool { return pubMember().MatchString(r.Text(manifest)) }
 	}
 	return matched(nil)
 }
@@ -90,8 +91,8 @@ func matched(matches [][]string) membership {
 }
 
 // declaredBeside goes by the patterns in the package.json beside the lock file.
-func (w workspaces) declaredBeside(lock string) membership {
-	content := []byte(w.files.text(path.Join(path.Dir(lock), "package.json")))
+func (r *reader) declaredBeside(lock string) membership {
+	content := []byte(r.Text(path.Join(path.Dir(lock), "package.json")))
 	var plain struct{ Workspaces []string }
 	var nested struct{ Workspaces struct{ Packages []string } }
 	_, _ = json.Unmarshal(content, &plain), json.Unmarshal(content, &nested)
@@ -107,11 +108,11 @@ func (w workspaces) declaredBeside(lock string) membership {
 }
 
 // crates goes by name: Cargo records no folders, but gives a local crate no source.
-func (w workspaces) crates(lock string) membership {
+func (r *reader) crates(lock string) membership {
 	var parsed struct {
 		Package []struct{ Name, Source string }
 	}
-	_ = toml.Unmarshal([]byte(w.files.text(lock)), &parsed)
+	_ = toml.Unmarshal([]byte(r.Text(lock)), &parsed)
 	local := map[string]bool{}
 	for _, crate := range parsed.Package {
 		if crate.Source == "" {
@@ -120,7 +121,7 @@ func (w workspaces) crates(lock string) membership {
 	}
 	return func(_, manifest string) bool {
 		var crate struct{ Package struct{ Name string } }
-		_ = toml.Unmarshal([]byte(w.files.text(manifest)), &crate)
+		_ = toml.Unmarshal([]byte(r.Text(manifest)), &crate)
 		return local[crate.Package.Name]
 	}
 }
