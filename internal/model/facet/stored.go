@@ -62,7 +62,7 @@ func (x *Index) Encode() ([]byte, error) {
 	for files := range slices.Chunk(x.Files, filesPerPart) {
 		part := make([]storedFile, len(files))
 		for i, file := range files {
-			part[i] = storedFile{Path: file.Path, Start: file.Start}
+			part[i] = storedFile(file)
 		}
 		err = errors.Join(err, encoder.Encode(part))
 	}
@@ -93,7 +93,7 @@ func Decode(data []byte) (*Index, error) {
 			return nil, fmt.Errorf("reading a scan's files: %w", err)
 		}
 		for _, file := range part {
-			x.Files = append(x.Files, File{Path: file.Path, Start: file.Start})
+			x.Files = append(x.Files, File(file))
 		}
 	}
 }
