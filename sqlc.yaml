@@ -25,4 +25,10 @@ sql:
           - { column: scans.gate, go_type: vaglio/internal/model/gate.Verdict }
           - { column: scans.coverage, go_type: { import: vaglio/internal/model/finding, type: Coverage, slice: true } }
           - { column: scans.baselines, go_type: { type: "map[string]int64" } }
+          - { column: first_verdicts.verdict, go_type: vaglio/internal/model/gate.Verdict }
+          - { column: first_verdicts.policy, go_type: vaglio/internal/model/gate.Policy }
+          - { column: gate_counts.counts, go_type: vaglio/internal/model/gate.Counts }
+          - { column: original_decisions.state, go_type: vaglio/internal/model/finding.State }
+          - { column: alerts.state, go_type: vaglio/internal/model/finding.State }
+          - { column: alerts.closed_because, go_type: vaglio/internal/model/apitype.ClosedBecause }
           - { column: decisions.state, go_type: vaglio/internal/model/finding.State }

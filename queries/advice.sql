@@ -2,11 +2,12 @@
 -- name: AdviceShareScan :one
 SELECT id FROM scans WHERE id = $1 FOR SHARE;
 
--- Nothing is made for a finding that was deleted before the scan's lock was held.
--- name: AdviceCreate :execrows
-INSERT INTO advice (job_id, batch_id, scan_id, finding_id, finding_revision, url, model, instructions, text)
-SELECT @job_id, @batch_id, findings.scan_id, findings.id, @finding_revision, @url, @model, @instructions, @text
-FROM findings WHERE findings.id = @finding_id;
+-- name: AdviceCreate :exec
+INSERT INTO advice (job_id, batch_id, scan_id, finding_id, finding_revision, url, model, instructions, text, rule, path, line)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12);
+
+-- name: AdviceDeleteOn :exec
+DELETE FROM advice WHERE scan_id = $1 AND finding_id = $2;
 
 -- name: AdviceOfJob :one
 SELECT sqlc.embed(advice), sqlc.embed(projects)
@@ -33,7 +34,7 @@ SELECT job_id FROM advice WHERE scan_id = $1 AND finding_id = $2 ORDER BY job_id
 SELECT job_id FROM advice WHERE batch_id = $1;
 
 -- name: AdviceJobs :many
-SELECT sqlc.embed(jobs), projects.name AS project, advice.batch_id, advice.finding_id, findings.rule, findings.path, findings.line,
+SELECT sqlc.embed(jobs), projects.name AS project, advice.batch_id, advice.finding_id, advice.rule, advice.path, advice.line,
     advice.url, advice.model, advice.deliveries, advice.verdict
-FROM advice JOIN jobs ON jobs.id = advice.job_id JOIN projects ON projects.id = jobs.project_id JOIN findings ON findings.id = advice.finding_id
+FROM advice JOIN jobs ON jobs.id = advice.job_id JOIN projects ON projects.id = jobs.project_id
 WHERE advice.job_id = ANY (@job_ids::bigint[]) ORDER BY advice.job_id;

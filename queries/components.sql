@@ -8,16 +8,25 @@ WHERE scan_id = $1 AND ordinal >= @start
     AND (NOT @only_listed::boolean OR concat_ws('@', name, nullif(version, '')) = ANY (@listed::text[]))
 ORDER BY ordinal LIMIT @most;
 
--- Each project's latest scan that has an SBOM, preferring the default branch.
+-- The SBOMs that stand for each default branch and each watched release. A project with none shows its latest of any branch.
 -- name: ComponentUses :many
-SELECT projects.name AS project, latest.branch, latest.status, sqlc.embed(components)
-FROM projects
-JOIN LATERAL (
-    SELECT scans.id, scans.branch, scans.status FROM scans JOIN artifacts ON artifacts.scan_id = scans.id
-    WHERE scans.project_id = projects.id ORDER BY scans.branch = projects.default_branch DESC, scans.id DESC LIMIT 1
-) AS latest ON true
-JOIN components ON components.scan_id = latest.id
-WHERE (@every::boolean OR projects.id = ANY (@project_ids::bigint[]))
-    AND strpos(lower(components.name || '@' || components.version), lower(@text::text)) > 0
-ORDER BY lower(components.name) <> lower(@text::text), components.name, components.version, projects.name
+WITH visible AS MATERIALIZED (
+    SELECT id, name, default_branch FROM projects WHERE @every::boolean OR projects.id = ANY (@project_ids::bigint[])
+), standing AS MATERIALIZED (
+    SELECT DISTINCT visible.id AS project_id, own.target, own.scan_id
+    FROM visible JOIN LATERAL (
+        SELECT parts.target, unnest(parts.scan_ids || parts.latest_scan_id) AS scan_id FROM parts
+        WHERE parts.project_id = visible.id AND parts.scanner = @matcher AND NOT parts.failed AND parts.ref = ANY (ARRAY(
+            SELECT 'refs/tags/' || releases.name FROM releases WHERE releases.project_id = visible.id AND retired_at IS NULL) || ('refs/heads/' || visible.default_branch))
+    ) AS own ON true
+), chosen AS (
+    SELECT project_id, target, scan_id FROM standing
+    UNION ALL
+    SELECT visible.id, '', (SELECT max(parts.latest_scan_id) FROM parts WHERE parts.project_id = visible.id AND parts.scanner = @matcher AND starts_with(parts.ref, 'refs/heads/'))
+    FROM visible WHERE visible.id NOT IN (SELECT project_id FROM standing)
+)
+SELECT visible.name AS project, chosen.target, scans.branch, scans.release, scans.status, sqlc.embed(components)
+FROM chosen JOIN visible ON visible.id = chosen.project_id JOIN scans ON scans.id = chosen.scan_id JOIN components ON components.scan_id = chosen.scan_id
+WHERE strpos(lower(components.name || '@' || components.version), lower(@text::text)) > 0
+ORDER BY lower(components.name) <> lower(@text::text), components.name, components.version, visible.name, scans.id DESC
 LIMIT @most;

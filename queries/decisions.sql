@@ -1,9 +1,25 @@
 -- name: DecisionsCreate :batchone
-INSERT INTO decisions (scan_id, scan_revision, kind, state, reason, expires_at, actor, client, origin_actor, origin_scan_id, undone_revision, ordinals)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) RETURNING id;
+INSERT INTO decisions (scan_id, scan_revision, kind, state, reason, expires_at, actor, client, undone_revision, ordinals, copies)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) RETURNING id;
 
 -- name: DecisionsBetween :many
-SELECT id, kind, state, expires_at, ordinals FROM decisions WHERE scan_id = $1 AND scan_revision > @after AND scan_revision <= @upto ORDER BY scan_revision, id;
+SELECT id, kind, state, expires_at, ordinals, copies, actor, undone_revision, origin_scan_id, decided_at, scan_revision
+FROM decisions WHERE scan_id = $1 AND scan_revision > @after AND scan_revision <= @upto ORDER BY scan_revision, id;
 
+-- A copy that an earlier version wrote names only the scan and the author of its original, which is looked up by those.
+-- undone_id is the first decision that an undo took back.
 -- name: Decisions :many
-SELECT id, scan_id, kind, state, reason, expires_at, actor, origin_actor, origin_scan_id, decided_at FROM decisions WHERE id = ANY (@ids::bigint[]);
+SELECT id, scan_id, kind, state, reason, expires_at, actor, decided_at,
+    coalesce((SELECT max(original.id) FROM original_decisions AS original
+        WHERE decisions.origin_scan_id IS NOT NULL AND original.scan_id = decisions.origin_scan_id AND original.id <= decisions.id
+            AND (original.actor, original.state, original.reason) = (decisions.origin_actor, decisions.state, decisions.reason)), 0)::bigint AS original_id,
+    coalesce((SELECT min(undone.id) FROM decisions AS undone
+        WHERE decisions.kind = 'undo' AND undone.scan_id = decisions.scan_id AND undone.scan_revision = decisions.undone_revision), 0)::bigint AS undone_id,
+    origin_actor, origin_scan_id
+FROM decisions WHERE decisions.id = ANY (@ids::bigint[]);
+
+-- name: DecisionsWithCopies :many
+SELECT id, scan_id, copies FROM decisions WHERE scan_id = ANY (@scan_ids::bigint[]) AND copies IS NOT NULL ORDER BY id;
+
+-- name: DecisionsDeleting :many
+SELECT scan_id, ordinals FROM decisions WHERE scan_id = ANY (@scan_ids::bigint[]) AND kind = 'deletion';

@@ -1,2 +1,12 @@
 -- name: Facets :one
-SELECT data FROM facets WHERE scan_id = $1;
+SELECT data, layout FROM facets WHERE scan_id = $1;
+
+-- Which rows of findings a project's scans use, the latest scans first.
+-- name: Layouts :many
+SELECT scans.id, facets.layout,
+    ARRAY(SELECT ordinals FROM decisions WHERE decisions.scan_id = scans.id AND kind = 'deletion')::bytea[] AS deleted
+FROM scans JOIN facets ON facets.scan_id = scans.id
+WHERE scans.project_id = $1 AND scans.id < @before ORDER BY scans.id DESC LIMIT @most;
+
+-- name: LayoutsOf :many
+SELECT scan_id, layout FROM facets WHERE scan_id = ANY (@scan_ids::bigint[]);

@@ -1,8 +1,6 @@
 -- name: FindingDecisionsAppend :exec
 INSERT INTO finding_decisions (finding_id, decision_id, revision)
-SELECT given.id, given.decision_id,
-    CASE WHEN given.decided THEN (SELECT max(revision) + 1 FROM finding_decisions WHERE finding_id = given.id) ELSE 2 END
-FROM (SELECT unnest(@finding_ids::bigint[]) AS id, unnest(@decision_ids::bigint[]) AS decision_id, unnest(@decided::boolean[]) AS decided) AS given;
+SELECT unnest(@finding_ids::bigint[]), unnest(@decision_ids::bigint[]), unnest(@revisions::integer[]);
 
 -- name: FindingDecisionsLatest :many
 SELECT latest.finding_id, latest.decision_id, latest.revision

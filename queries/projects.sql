@@ -14,7 +14,10 @@ SELECT * FROM projects WHERE folder = $1 AND folder_host = $2 ORDER BY id LIMIT 
 -- name: Projects :many
 SELECT * FROM projects WHERE @every::boolean OR id = ANY (@ids::bigint[]) ORDER BY lower(name), id;
 
--- Whoever judges a scan holds this, so that no verdict outlives the policy it was reached under.
+-- Whoever changes a scan's verdict or the project's history holds this, so those changes happen one at a time.
+-- name: ProjectLockForScan :one
+SELECT * FROM projects WHERE projects.id = (SELECT project_id FROM scans WHERE scans.id = $1) FOR NO KEY UPDATE;
+
 -- name: ProjectShareForScan :one
 SELECT * FROM projects WHERE projects.id = (SELECT project_id FROM scans WHERE scans.id = $1) FOR SHARE;
 
@@ -27,7 +30,7 @@ SELECT * FROM projects WHERE id = $1 FOR UPDATE;
 
 -- name: ProjectSave :one
 UPDATE projects SET revision = revision + 1, default_branch = $2, policy = $3, allow_reapply = $4,
-    engines = $5, exclusions = $6, forge_url = $7, default_branch_assumed = $8
+    engines = $5, exclusions = $6, forge_url = $7, default_branch_assumed = $8, auto_reapply_by = $9
 WHERE id = $1 RETURNING *;
 
 -- name: ProjectSettleDefaultBranch :one
@@ -36,3 +39,6 @@ WHERE id = $1 RETURNING *;
 
 -- name: ProjectDelete :exec
 DELETE FROM projects WHERE id = $1;
+
+-- name: ProjectsByID :many
+SELECT * FROM projects WHERE id = ANY (@ids::bigint[]) ORDER BY id;

@@ -1,24 +1,15 @@
--- A scan replaces an earlier one only if it ended before every unfinished scan was accepted,
--- since those may still choose the earlier one as their baseline.
+-- A scan that a person decided on stays. A scan that stood when an unfinished one was accepted stays too, since that may compare itself with it.
 -- name: RetentionExpiredScans :many
-WITH own AS MATERIALIZED (
-    SELECT id, branch, status, summary, coverage, baselines, finished_at FROM scans WHERE scans.project_id = @project_id
-), settled AS (
-    SELECT * FROM own WHERE finished_at < (SELECT coalesce(min(accepted_at), 'infinity') FROM scans WHERE scans.project_id = @project_id AND finished_at IS NULL)
-), needed AS MATERIALIZED (
-    SELECT id FROM own
-    WHERE finished_at IS NULL OR finished_at > clock_timestamp() - @keep::interval
-        OR EXISTS (SELECT FROM decisions WHERE decisions.scan_id = own.id)
-        OR EXISTS (SELECT FROM jobs WHERE jobs.subject = own.id AND jobs.finished_at IS NULL)
-    UNION (SELECT id FROM own EXCEPT SELECT id FROM settled)
-    UNION SELECT max(id) FROM settled GROUP BY branch
-    UNION SELECT max(id) FROM settled, jsonb_array_elements(coverage) AS engine WHERE status = 'completed' GROUP BY branch, engine ->> 'scanner'
-), expired AS (
-    SELECT id FROM own
-    EXCEPT SELECT id FROM needed
-    EXCEPT SELECT baseline.value::bigint FROM own, jsonb_each_text(own.baselines) AS baseline WHERE own.id IN (SELECT id FROM needed)
-)
-SELECT id::bigint FROM expired ORDER BY id LIMIT @most;
+SELECT id FROM scans
+WHERE scans.project_id = @project_id AND superseded AND release = '' AND finished_at < clock_timestamp() - @keep::interval
+    AND NOT EXISTS (SELECT FROM decisions WHERE decisions.scan_id = scans.id AND kind = 'decision')
+    AND NOT EXISTS (SELECT FROM jobs WHERE jobs.subject = scans.id AND jobs.finished_at IS NULL)
+    AND NOT EXISTS (SELECT FROM scans AS unfinished WHERE unfinished.project_id = @project_id AND unfinished.finished_at IS NULL AND unfinished.accepted_at < (
+        SELECT min(later.finished_at) FROM scans AS later WHERE later.project_id = @project_id AND later.branch = scans.branch AND later.id > scans.id))
+    AND id NOT IN (
+        SELECT baseline.value::bigint FROM scans AS standing, jsonb_each_text(standing.baselines) AS baseline
+        WHERE standing.project_id = @project_id AND NOT standing.superseded)
+ORDER BY id LIMIT @most;
 
 -- name: RetentionDeleteJobs :execrows
 DELETE FROM jobs WHERE id IN (

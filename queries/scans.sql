@@ -3,15 +3,19 @@
 SELECT nextval(pg_get_serial_sequence('scans', 'id'))::bigint;
 
 -- name: ScanCreate :exec
-INSERT INTO scans (id, project_id, job_id, input, label, branch, commit) VALUES ($1, $2, $3, $4, $5, $6, $7);
+INSERT INTO scans (id, project_id, job_id, input, label, branch, commit, target, release) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9);
 
 -- name: ScanHead :one
 SELECT project_id, branch, findings_revision, coalesce(next_expiry <= clock_timestamp(), false)::boolean AS expiry_due,
     EXISTS (SELECT FROM advice WHERE scan_id = scans.id) AS advised
 FROM scans WHERE id = $1;
 
+-- name: ScansByID :many
+SELECT * FROM scans WHERE id = ANY (@ids::bigint[]) ORDER BY id;
+
 -- name: ScansInFull :many
-SELECT sqlc.embed(scans), sqlc.embed(jobs), projects.name AS project,
+SELECT sqlc.embed(scans), sqlc.embed(jobs), sqlc.embed(projects),
+    coalesce((SELECT verdict FROM first_verdicts WHERE scan_id = scans.id), scans.gate)::jsonb AS first_gate,
     coalesce(scans.next_expiry <= clock_timestamp(), false)::boolean AS expiry_due,
     EXISTS (SELECT FROM artifacts WHERE scan_id = scans.id) AS has_sbom
 FROM scans JOIN jobs ON jobs.id = scans.job_id JOIN projects ON projects.id = scans.project_id
@@ -38,31 +42,39 @@ FROM projects WHERE projects.id = ANY (@project_ids::bigint[]);
 -- name: ScanLock :one
 SELECT sqlc.embed(scans), clock_timestamp()::timestamptz AS now FROM scans WHERE id = $1 FOR NO KEY UPDATE;
 
--- name: ScansLockFinished :many
-SELECT * FROM scans WHERE project_id = $1 AND finished_at IS NOT NULL ORDER BY id FOR NO KEY UPDATE;
+-- This also waits for the publications that share the scan's rows, and keeps new ones from doing so.
+-- name: ScanLockForDeletion :exec
+SELECT FROM scans WHERE id = $1 FOR UPDATE;
+
+-- Keeps the scans and their findings from being deleted, and blocks nothing else.
+-- name: ScansKeep :many
+SELECT id, findings_revision FROM scans WHERE id = ANY (@ids::bigint[]) ORDER BY id FOR KEY SHARE;
+
+-- name: ScansLockStanding :many
+SELECT * FROM scans WHERE project_id = $1 AND NOT superseded AND finished_at IS NOT NULL ORDER BY id FOR NO KEY UPDATE;
 
 -- name: ScanHasEvidence :one
 SELECT (EXISTS (SELECT FROM findings WHERE id BETWEEN @first AND @last)
     OR EXISTS (SELECT FROM artifacts WHERE artifacts.scan_id = @scan_id)
     OR EXISTS (SELECT FROM facets WHERE facets.scan_id = @scan_id))::boolean;
 
--- name: ScanBaseline :one
-SELECT id FROM scans
-WHERE project_id = $1 AND branch = $2 AND id < @before AND status = 'completed'
-    AND coverage @> jsonb_build_array(jsonb_build_object('scanner', @scanner::text))
-ORDER BY id DESC LIMIT 1;
-
 -- name: ScanSetSource :exec
 UPDATE scans SET branch = $2, commit = $3 WHERE id = $1;
 
 -- name: ScanPublish :exec
-WITH stored AS (INSERT INTO facets (scan_id, data) VALUES (@id, @facets))
+WITH stored AS (INSERT INTO facets (scan_id, data, layout) VALUES (@id, @facets, @layout))
 UPDATE scans SET findings_revision = 1, published_at = clock_timestamp(), cleanup = 'pending',
-    summary = @summary, coverage = @coverage, baselines = @baselines, baseline_branch = @baseline_branch
+    summary = @summary, coverage = @coverage, baselines = @baselines, baseline_scans = @baseline_scans, baseline_branch = @baseline_branch,
+    fixed = @fixed, fixed_findings = @fixed_findings
 WHERE id = @id;
 
 -- name: ScanFinish :exec
-UPDATE scans SET status = $2, gate = $3, cleanup = $4, error_code = $5, error_detail = $6, finished_at = clock_timestamp() WHERE id = $1;
+WITH finished AS (
+    UPDATE scans SET status = @status, gate = @gate, cleanup = @cleanup, error_code = @error_code, error_detail = @error_detail, finished_at = clock_timestamp()
+    WHERE scans.id = @id RETURNING scans.id, scans.project_id, scans.branch, scans.commit, scans.gate
+)
+INSERT INTO first_verdicts (scan_id, project_id, branch, commit, verdict, policy)
+SELECT finished.id, finished.project_id, finished.branch, finished.commit, finished.gate, (SELECT projects.policy FROM projects WHERE projects.id = finished.project_id) FROM finished;
 
 -- name: ScanRenew :exec
 UPDATE scans SET findings_revision = $2, summary = $3, gate = $4, next_expiry = $5 WHERE id = $1;
@@ -71,10 +83,24 @@ UPDATE scans SET findings_revision = $2, summary = $3, gate = $4, next_expiry = 
 UPDATE scans SET cleanup = $2 WHERE id = $1;
 
 -- name: ScansWithExpiryDue :many
-SELECT id FROM scans WHERE next_expiry <= now();
+SELECT id, project_id FROM scans WHERE next_expiry <= now() AND NOT superseded;
+
+-- name: ScansOfCommit :many
+SELECT * FROM scans WHERE project_id = $1 AND commit = $2 AND commit <> '' ORDER BY id;
+
+-- name: ScansUnfinished :many
+SELECT id, project_id, branch, release FROM scans WHERE project_id = ANY (@project_ids::bigint[]) AND finished_at IS NULL;
+
+-- name: ScansRecent :many
+SELECT id, branch, commit, accepted_at FROM scans WHERE project_id = $1 AND published_at IS NOT NULL ORDER BY id DESC LIMIT @most;
+
+-- The standing scans of those branches, and of releases, to which decisions were carried after that one was made.
+-- name: ScansWithCopiesSince :many
+SELECT scans.id FROM scans
+WHERE scans.project_id = @project_id AND NOT superseded AND (branch = ANY (@branches::text[]) OR release <> '')
+    AND (SELECT max(decisions.id) FROM decisions WHERE decisions.scan_id = scans.id AND copies IS NOT NULL) > @decision_id::bigint
+ORDER BY scans.id;
 
 -- name: ScanDelete :exec
 DELETE FROM scans WHERE id = $1;
 
--- name: ScansDeleteIn :exec
-DELETE FROM scans WHERE project_id = $1;

@@ -19,6 +19,7 @@ var settingLabels = []Option{
 	{"off", "Turn the gate off"},
 	{"default_branch", "Default branch"},
 	{"forge_url", "Web address"},
+	{"auto_reapply", "Reapply decisions after every scan"},
 	{"allow_reapply", "Let a submission reapply earlier decisions"},
 	{"engines", "Engines"},
 	{"exclusions", "Exclusions"},
@@ -31,7 +32,7 @@ func settingValues(p project.Project) url.Values {
 		"engines": slices.Sorted(slices.Values(p.Engines)), "exclusions": {strings.Join(p.Exclusions, "\r\n")},
 		"required_scanners": {strings.Join(p.Policy.RequiredScanners, ", ")},
 	}
-	for name, on := range map[string]bool{"off": p.Policy.Off, "fail_on_secrets": p.Policy.FailOnSecrets, "only_new": p.Policy.OnlyNew, "allow_reapply": p.AllowReapply} {
+	for name, on := range map[string]bool{"off": p.Policy.Off, "fail_on_secrets": p.Policy.FailOnSecrets, "only_new": p.Policy.OnlyNew, "allow_reapply": p.AllowReapply, "auto_reapply": p.AutoReapply} {
 		if on {
 			values.Set(name, "on")
 		}

@@ -3,15 +3,18 @@ package web
 import (
 	"context"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/a-h/templ"
 	"github.com/go-chi/chi/v5"
 
 	"vaglio/internal/model/apitype"
+	"vaglio/internal/model/safetext"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/project"
 	"vaglio/internal/service/scan"
+	"vaglio/internal/service/standing"
 	"vaglio/views"
 )
 
@@ -40,7 +43,11 @@ func (s *server) overview(ctx context.Context, actor auth.Actor) (overview views
 	if overview.Projects, err = s.Projects.List(ctx, actor); err != nil {
 		return overview, err
 	}
-	overview.Latest, err = s.Scans.Latest(ctx, actor, overview.Projects)
+	if overview.Gates, err = s.Standing.DefaultGates(ctx, actor, project.IDs(overview.Projects)); err != nil {
+		return overview, err
+	}
+	unscanned := slices.DeleteFunc(slices.Clone(overview.Projects), func(p project.Project) bool { return len(overview.Gates[p.ID].Parts) > 0 })
+	overview.Latest, err = s.Scans.Latest(ctx, actor, unscanned)
 	return overview, err
 }
 
@@ -58,6 +65,9 @@ func (s *server) showProjects(w http.ResponseWriter, r *http.Request, refusal er
 
 func (s *server) createProject(w http.ResponseWriter, r *http.Request) error {
 	created, err := s.Projects.Create(r.Context(), actorOf(r), strings.TrimSpace(r.PostForm.Get("name")), r.PostForm.Get("default_branch"))
+	if err == nil && r.PostForm.Has("auto_reapply") {
+		created, err = s.Projects.TurnOnAutoReapply(r.Context(), actorOf(r), created.Name)
+	}
 	if err != nil {
 		return s.showProjects(w, r, err)
 	}
@@ -68,6 +78,16 @@ func (s *server) projectPage(w http.ResponseWriter, r *http.Request) (err error)
 	ctx, actor, query := r.Context(), actorOf(r), r.URL.Query()
 	page := views.ProjectScans{Branch: query.Get("branch"), Before: wholeNumber(query.Get("before")), PublicURL: s.PublicURL}
 	if page.Project, err = s.projectFor(r, auth.Viewer); err != nil {
+		return err
+	}
+	subject := standing.Subject{Branch: safetext.Clean(page.Branch)}
+	if release := query.Get("release"); release != "" {
+		subject = standing.Subject{Release: safetext.Clean(release)}
+	}
+	if page.Gate, err = s.Standing.Gate(ctx, actor, page.Project.Name, subject); err != nil {
+		return err
+	}
+	if page.Releases, err = s.Standing.Releases(ctx, actor, page.Project.Name, rowsPerPage); err != nil {
 		return err
 	}
 	listing := scan.Listing{Before: page.Before, Limit: rowsPerPage + 1}

@@ -40,11 +40,27 @@ func (s *server) reapplyPage(w http.ResponseWriter, r *http.Request) error {
 func (s *server) reapply(w http.ResponseWriter, r *http.Request) error {
 	applied, refusal := s.Review.Reapply(r.Context(), actorOf(r), pathID(r), wholeNumber(r.PostForm.Get("revision")), r.PostForm.Get("digest"))
 	if refusal == nil {
-		return s.done(w, r, views.ScanURL(pathID(r)), "Reapplied earlier decisions to "+views.Count(applied.Applied, "finding")+".")
+		notice := "Reapplied earlier decisions to " + views.Count(applied.Applied, "finding") + "."
+		if r.PostForm.Has("always") {
+			notice += " " + s.reapplyAlways(r)
+		}
+		return s.done(w, r, views.ScanURL(pathID(r)), notice)
 	}
 	page, err := s.reapplyPreview(r)
 	if err != nil {
 		return err
 	}
 	return s.refuse(w, r, refusal, page)
+}
+
+// reapplyAlways turns auto_reapply on and says how that went. The decisions are reapplied either way, so a failure is no error page.
+func (s *server) reapplyAlways(r *http.Request) string {
+	scanned, err := s.Scans.Get(r.Context(), actorOf(r), pathID(r))
+	if err == nil {
+		_, err = s.Projects.TurnOnAutoReapply(r.Context(), actorOf(r), scanned.Project)
+	}
+	if err != nil {
+		return "That was not turned on for later scans: " + s.explain(r, err).Detail
+	}
+	return "Later scans get them by themselves."
 }

@@ -59,7 +59,7 @@ func (s *server) saveSettings(w http.ResponseWriter, r *http.Request) error {
 func settingsFrom(form url.Values) (project.Settings, error) {
 	settings := project.Settings{
 		DefaultBranchAssumed: true, // The form sends every field, so only a changed branch is a choice.
-		DefaultBranch:        form.Get("default_branch"), ForgeURL: form.Get("forge_url"), AllowReapply: form.Has("allow_reapply"),
+		DefaultBranch:        form.Get("default_branch"), ForgeURL: form.Get("forge_url"), AllowReapply: form.Has("allow_reapply"), AutoReapply: form.Has("auto_reapply"),
 		Engines: form["engines"], Exclusions: strings.Split(form.Get("exclusions"), "\n"),
 		Policy: gate.Policy{
 			Off: form.Has("off"), FailOnSecrets: form.Has("fail_on_secrets"), OnlyNew: form.Has("only_new"),

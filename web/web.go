@@ -50,6 +50,7 @@ func (s *server) pageRoutes(r routes) {
 	s.accountRoutes(r)
 	s.tokenRoutes(r)
 	s.projectRoutes(r)
+	s.standingRoutes(r)
 	s.submitRoutes(r)
 	s.settingsRoutes(r)
 	s.memberRoutes(r)

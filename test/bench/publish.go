@@ -32,14 +32,15 @@ func (b *bench) publish(project, query string, file []byte, count int) (done api
 	return done, took
 }
 
-// bareCopy is the faster of two binary COPYs of a scan's rows, encoded beforehand, into an empty table with the same two indexes.
+// bareCopy is the faster of two binary COPYs of a first scan's rows, encoded beforehand, into an empty table with
+// an index on the id and one on scan and fingerprint: the least that it takes to store findings and find them again.
 func (b *bench) bareCopy(scanID int64) time.Duration {
 	ctx, conn := context.Background(), b.sql().PgConn()
 	first, last := finding.IDRange(scanID)
 	var rows bytes.Buffer
 	must(conn.CopyTo(ctx, &rows, fmt.Sprintf("COPY (SELECT * FROM findings WHERE id BETWEEN %d AND %d ORDER BY id) TO STDOUT (FORMAT binary)", first, last)))
 	once := func() time.Duration {
-		b.exec("CREATE TABLE floor (LIKE findings INCLUDING ALL) WITH (toast_tuple_target = 8160)")
+		b.exec("CREATE TABLE floor (LIKE findings INCLUDING ALL, UNIQUE (scan_id, fingerprint)) WITH (toast_tuple_target = 8160)")
 		defer b.exec("DROP TABLE floor")
 		return timed(func() {
 			must(conn.CopyFrom(ctx, bytes.NewReader(rows.Bytes()), "COPY floor FROM STDIN (FORMAT binary)"))
@@ -62,7 +63,7 @@ func (b *bench) besideCopy(runs, count int, shape synthetic.Shape) (took, floor 
 
 func (b *bench) storedBytes() (size float64) {
 	check(b.sql().QueryRow(context.Background(),
-		"SELECT sum(pg_total_relation_size(name))::float8 FROM unnest('{findings,rules,facets,scans}'::regclass[]) AS name").Scan(&size))
+		"SELECT sum(pg_total_relation_size(name))::float8 FROM unnest('{findings,rules,facets,scans,scan_identities}'::regclass[]) AS name").Scan(&size))
 	return size
 }
 

@@ -44,7 +44,7 @@ func (w *world) checkDecisions() {
 			stale = stale || at >= 0 && r.Revisions[at] != target.Revision+1
 		}
 		if d.targets == nil {
-			matching, err := query[struct{ IDs []int64 }](w, `SELECT array_agg(id) FROM findings WHERE scan_id = $1 AND severity = $2`, d.scan, d.severity)
+			matching, err := query[struct{ IDs []int64 }](w, `SELECT array_agg(id) FROM history.findings_of($1) WHERE severity = $2`, d.scan, d.severity)
 			w.must(err)
 			meant = matching[0].IDs
 		}

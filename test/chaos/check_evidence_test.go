@@ -13,7 +13,7 @@ func (w *world) checkEvidence() {
 			(SELECT count(*) FROM components WHERE scan_id = scans.id), (SELECT count(*) FROM artifacts WHERE scan_id = scans.id), found.digest
 		FROM scans, LATERAL (
 			SELECT count(*), md5(coalesce(string_agg(format('%s:%s:%s:%s;', path, line, severity, category), '' ORDER BY line), '')) AS digest
-			FROM findings WHERE scan_id = scans.id) AS found`)
+			FROM history.findings_of(scans.id)) AS found`)
 	w.must(err)
 	stored := map[int64]row{}
 	for _, r := range rows {

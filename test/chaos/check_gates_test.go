@@ -9,15 +9,15 @@ import (
 
 // recount reads, in one snapshot, the latest scans with their policy and their findings counted afresh.
 const recount = `
-SELECT scans.id, status, branch <> '' AND branch <> default_branch, gate->>'outcome', policy, summary,
+SELECT scans.id, status, branch <> '' AND branch <> default_branch, gate->>'outcome', superseded, policy, summary,
 	ARRAY(SELECT lower(covered->>'scanner') FROM jsonb_array_elements(coverage) AS covered),
 	(SELECT count(*) FROM components WHERE scan_id = scans.id),
 	(SELECT coalesce(jsonb_agg(groups), '[]') FROM (
 		SELECT severity, category = 'secret' AS secret, count(*),
 			coalesce((SELECT state FROM finding_decisions JOIN decisions ON decisions.id = decision_id
 				WHERE finding_id = found.id ORDER BY revision DESC LIMIT 1), 'open') AS state,
-			NOT EXISTS (SELECT FROM findings WHERE scan_id = (baselines->>found.scanner)::bigint AND fingerprint = found.fingerprint) AS new
-		FROM findings AS found WHERE scan_id = scans.id GROUP BY 1, 2, 4, 5) AS groups)
+			fingerprint NOT IN (SELECT earlier.fingerprint FROM unnest(baseline_scans) AS baseline, history.findings_of(baseline) AS earlier) AS new
+		FROM history.findings_of(scans.id) AS found GROUP BY 1, 2, 4, 5) AS groups)
 FROM (SELECT * FROM scans ORDER BY id DESC LIMIT $1) AS scans JOIN projects ON projects.id = project_id`
 
 // The model shares no type and no code with the product.
@@ -27,7 +27,9 @@ type (
 		Status      string
 		OtherBranch bool
 		Outcome     string
-		Policy      struct {
+		// Superseded says that the stored outcome is no longer kept up to date, and that readers get theirs afresh.
+		Superseded bool
+		Policy     struct {
 			Off      bool
 			Most     map[string]int
 			Secrets  bool     `json:"fail_on_secrets"`
@@ -126,7 +128,7 @@ func (w *world) audit(latest int) error {
 		if !fresh.equals(r.Summary) {
 			w.violate(summariesTrue, "scan %d says %+v, and has %+v", r.ID, r.Summary, fresh)
 		}
-		if outcome := r.outcome(fresh); outcome != r.Outcome {
+		if outcome := r.outcome(fresh); outcome != r.Outcome && !r.Superseded {
 			w.violate(gatesTrue, "the gate should be %s: %+v", outcome, r)
 		}
 		w.count("gates audited: "+r.Outcome, 1)

@@ -46,3 +46,32 @@ BEGIN
     RETURN NULL;
 END $$;
 CREATE TRIGGER history AFTER UPDATE ON projects FOR EACH ROW EXECUTE FUNCTION history.policy();
+
+-- A scan's findings under their own ids, read from its layout without the product's code. Rows that it stored but does not list come too.
+CREATE FUNCTION history.findings_of(scan bigint) RETURNS SETOF findings LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    layout bytea := (SELECT facets.layout FROM facets WHERE scan_id = scan);
+    place integer := 1;
+    pair bigint[];
+    number bigint;
+    first_row bigint := 0;
+    next_id bigint := scan * 10000000;
+BEGIN
+    WHILE place < length(layout) LOOP
+        pair := '{}';
+        FOR n IN 1..2 LOOP
+            number := 0;
+            FOR shift IN 0..63 BY 7 LOOP
+                number := number | ((get_byte(layout, place) & 127)::bigint << shift);
+                place := place + 1;
+                EXIT WHEN get_byte(layout, place - 1) < 128;
+            END LOOP;
+            pair := pair || number;
+        END LOOP;
+        first_row := first_row + ((pair[2] >> 1) # -(pair[2] & 1));
+        RETURN QUERY SELECT next_id + id - first_row, scan, fingerprint, line, start_column, end_line, snippet_line, twins, suppressed_in_source,
+            severity, category, scanner, rule, path, message, snippet, metadata FROM findings WHERE id >= first_row AND id < first_row + pair[1];
+        next_id := next_id + pair[1];
+    END LOOP;
+    RETURN QUERY SELECT * FROM findings WHERE id >= next_id AND id < (scan + 1) * 10000000;
+END $$;

@@ -109,7 +109,7 @@ func TestRescansFindNothingNew(t *testing.T) {
 		{name: "shop/main-4", carried: map[string]string{
 			"undecided": "open", "needs-review": "needs_review", "exempt": "gate_exempt", "accepted": "accepted_risk",
 			"ignored": "ignore", "false-positive": "false_positive", "twin": "false_positive", "restored-by-undo": "ignore",
-			"original-deleted": "false_positive", "claimed-fixed": "open", "expired": "open", "withdrawn": "open",
+			"original-undone": "open", "original-deleted": "false_positive", "claimed-fixed": "open", "expired": "open", "withdrawn": "open",
 		}},
 		{name: "images/api-2", carried: map[string]string{"CVE-2099-2001": "accepted_risk"}},
 		{name: "library/second", carried: map[string]string{"TEST-2026-0001": "gate_exempt", "TEST-2026-0003": "open"}},
@@ -192,5 +192,42 @@ func (in *instance) wantSameFingerprints(t *testing.T, releasedID, laterID int64
 	}
 	if len(lost) != masked {
 		t.Errorf("%d findings got another fingerprint, want %d:\n%s", len(lost), masked, strings.Join(lost, "\n"))
+	}
+}
+
+func TestAlertsReachBackToOldScans(t *testing.T) {
+	in := upgraded(t)
+	alerts := func(status string) map[string]apitype.Alert {
+		byRule := map[string]apitype.Alert{}
+		for _, alert := range get[apitype.AlertPage](t, in.admin, "/alerts?project=shop&limit=1000&status=%s", status).Items {
+			byRule[alert.Rule] = alert
+		}
+		return byRule
+	}
+	open, resolved := alerts("open"), alerts("resolved")
+	first, second := in.scan(t, "shop/main-1"), in.scan(t, "shop/main-2")
+	if a := open["undecided"]; a.FirstScanID != first.ID || !a.FirstSeenAt.Equal(first.AcceptedAt) || a.Regression || a.Message == "" {
+		t.Errorf("a finding of every scan became %+v", a)
+	}
+	if a := open["appears-later"]; a.FirstScanID != second.ID {
+		t.Errorf("a later finding became %+v", a)
+	}
+	if a := open["comes-back"]; a.FirstScanID != first.ID || !a.Regression {
+		t.Errorf("a finding that came back became %+v", a)
+	}
+	if a := resolved["gets-fixed"]; a.ResolvedAt == nil || !a.ResolvedAt.Equal(second.AcceptedAt) || a.Message == "" {
+		t.Errorf("a fixed finding became %+v", a)
+	}
+	if a := open["accepted"]; a.State != "accepted_risk" {
+		t.Errorf("an accepted finding became %+v", a)
+	}
+}
+
+func TestAnOldImageReportGivesWayToTheNextOne(t *testing.T) {
+	in := upgraded(t)
+	in.resumeWork(t)
+	again := in.rescan(t, "images/api-2")
+	if parts := get[apitype.ProjectGate](t, in.admin, "/projects/images/gate").Parts; len(parts) != 1 || parts[0].ScanID != again.ID || parts[0].Target == "" {
+		t.Errorf("the standing is %+v", parts)
 	}
 }

@@ -84,7 +84,7 @@ func (h Head) tabs() []views.Link {
 var stages = map[string]string{
 	"starting": "Starting", "unpacking": "Taking a snapshot", "reading": "Reading the report", "scanning": "Scanning",
 	"matching": "Matching advisories", "sealing": "Redacting and sealing", "publishing": "Publishing",
-	"acknowledging": "Published, clean-up pending", "reapplying": "Reapplying earlier decisions", "retrying": "Waiting to try again",
+	"acknowledging": "Published, clean-up pending", "retrying": "Waiting to try again",
 }
 
 func (h Head) stage() string {

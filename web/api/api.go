@@ -30,6 +30,8 @@ var groups = []struct {
 	{"Scans", (*server).scans},
 	{"Findings", (*server).findings},
 	{"Decisions", (*server).decisions},
+	{"Standing", (*server).standing},
+	{"Alerts", (*server).alerts},
 	{"Advice", (*server).advice},
 	{"Downloads", (*server).downloads},
 	{"Jobs", (*server).jobs},

@@ -11,12 +11,14 @@ import (
 
 type newProject struct {
 	Name          string `json:"name"`
+	AutoReapply   bool   `json:"auto_reapply,omitempty" doc:"Reapply earlier decisions after every scan."`
 	DefaultBranch string `json:"default_branch,omitempty" doc:"Unless given, main until the first submission names the repository's own."`
 }
 
 type listedProject struct {
 	project.Project
-	LatestScan *apitype.Scan `json:"latest_scan,omitempty" doc:"Of the default branch, or else of any."`
+	Gate       apitype.ProjectGate `json:"gate" doc:"The verdict on the default branch's whole standing."`
+	LatestScan *apitype.Scan       `json:"latest_scan,omitempty" doc:"Of the default branch, or else of any."`
 }
 
 // settingsChange holds the settings to replace. The others stay.
@@ -25,6 +27,7 @@ type settingsChange struct {
 	DefaultBranch    *string      `json:"default_branch,omitempty"`
 	Policy           policyChange `json:"policy,omitzero"`
 	AllowReapply     *bool        `json:"allow_reapply,omitempty"`
+	AutoReapply      *bool        `json:"auto_reapply,omitempty"`
 	Engines          *[]string    `json:"engines,omitempty"`
 	Exclusions       *[]string    `json:"exclusions,omitempty"`
 	ForgeURL         *string      `json:"forge_url,omitempty"`
@@ -44,6 +47,7 @@ func (c *settingsChange) applyTo(settings project.Settings) project.Settings {
 		settings.DefaultBranchAssumed = false
 	}
 	replace(&settings.AllowReapply, c.AllowReapply)
+	replace(&settings.AutoReapply, c.AutoReapply)
 	replace(&settings.Engines, c.Engines)
 	replace(&settings.Exclusions, c.Exclusions)
 	replace(&settings.ForgeURL, c.ForgeURL)
@@ -70,7 +74,11 @@ type deletion struct {
 func (s *server) projects() {
 	answer(s, endpoint("POST /projects", "Create a project", created),
 		func(ctx context.Context, actor auth.Actor, in *struct{ Body newProject }) (project.Project, error) {
-			return s.Projects.Create(ctx, actor, in.Body.Name, in.Body.DefaultBranch)
+			created, err := s.Projects.Create(ctx, actor, in.Body.Name, in.Body.DefaultBranch)
+			if err != nil || !in.Body.AutoReapply {
+				return created, err
+			}
+			return s.Projects.TurnOnAutoReapply(ctx, actor, created.Name)
 		})
 	answer(s, endpoint("GET /projects", "List projects"), s.listProjects)
 	answer(s, endpoint("GET /projects/{name}", "Get a project"),
@@ -101,9 +109,13 @@ func (s *server) listProjects(ctx context.Context, actor auth.Actor, _ *struct{}
 		return list[listedProject]{}, err
 	}
 	latest, err := s.Scans.Latest(ctx, actor, projects)
+	if err != nil {
+		return list[listedProject]{}, err
+	}
+	gates, err := s.Standing.DefaultGates(ctx, actor, project.IDs(projects))
 	listed := make([]listedProject, len(projects))
 	for i, p := range projects {
-		listed[i].Project = p
+		listed[i].Project, listed[i].Gate = p, gates[p.ID]
 		if found, ok := latest[p.ID]; ok {
 			listed[i].LatestScan = &found
 		}

@@ -1,6 +1,7 @@
 package apitype
 
 import (
+	"cmp"
 	"time"
 
 	"vaglio/internal/model/facet"
@@ -45,12 +46,15 @@ type Decision struct {
 	By        string        `json:"by"`
 	At        time.Time     `json:"at"`
 	ExpiresAt *time.Time    `json:"expires_at,omitempty"`
-	// OriginBy and OriginScanID say where a reapplied decision was first made.
-	OriginBy     string `json:"origin_by,omitempty"`
-	OriginScanID int64  `json:"origin_scan_id,omitzero"`
+	// OriginBy, OriginAt and OriginScanID say who made a decision that was reapplied or restored by an undo, when and where.
+	OriginAt     *time.Time `json:"origin_at,omitempty"`
+	OriginBy     string     `json:"origin_by,omitempty"`
+	OriginScanID int64      `json:"origin_scan_id,omitzero"`
 
-	// ScanID is the scan whose history has this entry.
-	ScanID int64 `json:"-"`
+	// ID is this entry's, and ScanID the scan whose history has it.
+	ID, ScanID int64 `json:"-"`
+	// OriginalID is the person's decision behind the entry, if that is known.
+	OriginalID int64 `json:"-"`
 }
 
 // ExpiredBy reports whether the decision had ended by that time.
@@ -75,4 +79,9 @@ type Page struct {
 	Changed bool `json:"-"`
 	// Advised says that advice was asked for on the scan.
 	Advised bool `json:"-"`
+}
+
+// Decider returns the person who made the decision and when, however it came to this finding.
+func (d *Decision) Decider() (name string, at time.Time) {
+	return cmp.Or(d.OriginBy, d.By), *cmp.Or(d.OriginAt, &d.At)
 }

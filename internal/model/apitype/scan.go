@@ -35,10 +35,13 @@ type Scan struct {
 	JobID   int64  `json:"job_id"`
 	Project string `json:"project"`
 	// Input is report, archive or folder, and Label the names of the files or the folder.
-	Input    string            `json:"input"`
-	Label    string            `json:"label"`
-	Branch   string            `json:"branch"`
-	Commit   string            `json:"commit"`
+	Input  string `json:"input"`
+	Label  string `json:"label"`
+	Branch string `json:"branch"`
+	Commit string `json:"commit"`
+	// Target is what was looked at. Reports of several targets in one scan are listed with commas.
+	Target   string            `json:"target"`
+	Release  string            `json:"release"`
 	Status   scanstatus.Status `json:"status"`
 	Stage    string            `json:"stage"`
 	Progress Progress          `json:"progress"`
@@ -47,10 +50,13 @@ type Scan struct {
 	Waiting         string `json:"waiting,omitempty"`
 	CancelRequested bool   `json:"cancel_requested"`
 
-	FindingsRevision int64              `json:"findings_revision"`
-	Summary          facet.Summary      `json:"summary"`
-	Gate             gate.Verdict       `json:"gate"`
-	Coverage         []finding.Coverage `json:"coverage"`
+	FindingsRevision int64         `json:"findings_revision"`
+	Summary          facet.Summary `json:"summary"`
+	Gate             gate.Verdict  `json:"gate"`
+	// FirstGate is the verdict that the scan got when it finished. Decisions and policy never change it.
+	FirstGate gate.Verdict       `json:"first_gate"`
+	Changes   Changes            `json:"changes"`
+	Coverage  []finding.Coverage `json:"coverage"`
 	// Baselines has, per scanner, the scan that "new" was judged against.
 	Baselines map[string]int64 `json:"baselines"`
 	HasSBOM   bool             `json:"has_sbom"`

@@ -36,12 +36,16 @@ func (v *View) Summary() Summary {
 }
 
 func (v *View) gateCounts(within *Set) gate.Counts {
-	// The mark decides, not the severity: a secret that its own tool rated as info still counts.
-	secrets := roaring.AndNot(v.Any(Category, string(finding.Secret)), v.Any(Doubtful, Yes))
 	return gate.Counts{
 		Severities: countEach(v, Severity, finding.Severities, within),
-		Secrets:    int(within.AndCardinality(secrets)),
+		Secrets:    int(within.AndCardinality(v.GateSecrets())),
 	}
+}
+
+// GateSecrets returns the findings that "any secret fails" counts, whatever their state.
+// The doubtful mark decides, not the severity: a secret that its own tool rated as info still counts.
+func (v *View) GateSecrets() *Set {
+	return roaring.AndNot(v.Any(Category, string(finding.Secret)), v.Any(Doubtful, Yes))
 }
 
 func countEach[T ~string](v *View, name Name, values []T, within *Set) map[T]int {

@@ -56,6 +56,21 @@ func NewIndex() *Index {
 // PackageKey is the value of the Package facet.
 func PackageKey(name, version string) string { return strings.TrimSuffix(name+"@"+version, "@") }
 
+// PackageName is the name in a PackageKey. A name may itself begin with @.
+func PackageName(key string) string {
+	if at := strings.LastIndexByte(key, '@'); at > 0 {
+		return key[:at]
+	}
+	return key
+}
+
+// Mark records which findings have a mark that could only be told once all were added.
+func (x *Index) Mark(name Name, ordinals *Set) {
+	if !ordinals.IsEmpty() {
+		x.Sets[name] = map[string]*Set{Yes: ordinals}
+	}
+}
+
 // Add records the next finding in publication order, and that it has each of the marks.
 func (x *Index) Add(f *finding.Finding, marks ...Name) {
 	x.add(Severity, string(f.Severity))

@@ -41,3 +41,6 @@ func (f *Finding) AppendFitted(b []byte, size int) []byte {
 		}
 	}
 }
+
+// Redacted stands where a secret was removed from a text.
+const Redacted = "[REDACTED]"

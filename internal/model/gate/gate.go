@@ -38,6 +38,8 @@ type Reason struct {
 	Message string `json:"message"`
 	// Filter is the query string that lists the findings behind the reason.
 	Filter string `json:"filter,omitempty"`
+	// Scanner is the required one that is missing.
+	Scanner string `json:"scanner,omitempty"`
 }
 
 // Counts are numbers of findings in the states that count.
@@ -84,13 +86,13 @@ func judge(policy Policy, scan Scan) (Outcome, []Reason) {
 	for _, severity := range finding.Severities {
 		if most, limited := policy.Most[severity]; limited && counts.Severities[severity] > most {
 			found := plural(counts.Severities[severity], which+string(severity)+" finding")
-			reasons = append(reasons, Reason{"too_many_findings", fmt.Sprintf("%s; the policy allows %s.", found, allowance(most)),
-				filter("severity", string(severity), onlyNew)})
+			reasons = append(reasons, Reason{Code: "too_many_findings", Message: fmt.Sprintf("%s; the policy allows %s.", found, allowance(most)),
+				Filter: filter("severity", string(severity), onlyNew)})
 		}
 	}
 	if policy.FailOnSecrets && counts.Secrets > 0 {
-		reasons = append(reasons, Reason{"secrets_found", plural(counts.Secrets, which+"secret") + "; the policy allows none.",
-			filter("category", string(finding.Secret), onlyNew) + "&doubtful=false"})
+		reasons = append(reasons, Reason{Code: "secrets_found", Message: plural(counts.Secrets, which+"secret") + "; the policy allows none.",
+			Filter: filter("category", string(finding.Secret), onlyNew) + "&doubtful=false"})
 	}
 	if len(reasons) > 0 && onlyNew && scan.LacksBaseline != "" {
 		reasons = append(reasons, Reason{Code: "no_baseline", Message: fmt.Sprintf(
@@ -141,10 +143,10 @@ func missingScanners(policy Policy, scan Scan) []Reason {
 		switch {
 		case ended(finding.Covered):
 		case ended(finding.NotApplicable):
-			reasons = append(reasons, Reason{Code: "scanner_missing",
+			reasons = append(reasons, Reason{Code: "scanner_missing", Scanner: required,
 				Message: fmt.Sprintf("The policy requires %s, which found nothing to examine. Check the input and the exclusions, or stop requiring it.", required)})
 		default:
-			reasons = append(reasons, Reason{Code: "scanner_missing",
+			reasons = append(reasons, Reason{Code: "scanner_missing", Scanner: required,
 				Message: fmt.Sprintf("The policy requires %s, which this scan lacks. Submit its report with the others, or enable its engine.", required)})
 		}
 	}

@@ -11,6 +11,15 @@ import (
 
 const maxBranchBytes = 255
 
+// Label returns the name of a target or a release as it is stored, or says what is wrong with it.
+func Label(what, name string) (string, error) {
+	name = strings.TrimSpace(name)
+	if safetext.Fit(name, maxBranchBytes) != name || strings.ContainsFunc(name, safetext.IsControl) {
+		return "", fault.InvalidRequest.New("A %s's name is one line of at most %d bytes.", what, maxBranchBytes)
+	}
+	return name, nil
+}
+
 // Branch returns a branch's name as it is stored, or says what is wrong with it.
 func Branch(name string) (string, error) {
 	name = strings.TrimPrefix(strings.TrimSpace(name), "refs/heads/")

@@ -11,6 +11,7 @@ import (
 	"vaglio/internal/scanner/protocol"
 	"vaglio/internal/service/admin"
 	"vaglio/internal/service/advisory"
+	"vaglio/internal/service/alert"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/gap"
 	"vaglio/internal/service/metrics"
@@ -18,7 +19,9 @@ import (
 	"vaglio/internal/service/review"
 	"vaglio/internal/service/scan"
 	"vaglio/internal/service/secondopinion"
+	"vaglio/internal/service/standing"
 	"vaglio/internal/service/webhook"
+	"vaglio/internal/store/evidence"
 	"vaglio/internal/store/postgres"
 	"vaglio/internal/store/vault"
 )
@@ -46,6 +49,9 @@ type App struct {
 	Scans    *scan.Service
 	Review   *review.Service
 	Admin    *admin.Service
+	Standing *standing.Service
+	Alerts   *alert.Service
+	Evidence *evidence.Cache
 
 	Advisories *advisory.Service
 	Gaps       *gap.Service
@@ -56,17 +62,21 @@ type App struct {
 
 // New makes the services.
 func New(config Config) *App {
-	reviews := review.New(config.Pool, config.MaxReason)
+	scans := evidence.NewCache()
+	reviews := review.New(config.Pool, scans, config.MaxReason)
 	jobs := admin.New(config.Pool)
 	return &App{
-		Config: config, Auth: auth.New(config.Pool), Projects: project.New(config.Pool, config.MaxReason), Review: reviews, Admin: jobs,
+		Config: config, Auth: auth.New(config.Pool), Projects: project.New(config.Pool, scans, config.MaxReason), Review: reviews, Admin: jobs,
 		Advisories: &advisory.Service{Pool: config.Pool, JobLimits: config.JobLimits, MaxUpload: config.Limits.UploadBytes},
 		Advisor:    secondopinion.New(config.Advice, config.Pool, config.Key, reviews, jobs, config.JobLimits),
 		Webhooks:   &webhook.Service{Pool: config.Pool, Key: config.Key, JobLimits: config.JobLimits, PublicURL: config.PublicURL},
 		Gaps:       &gap.Service{Pool: config.Pool, MaxReason: config.MaxReason},
+		Standing:   standing.New(config.Pool, scans, reviews),
+		Alerts:     alert.New(config.Pool, reviews),
+		Evidence:   scans,
 		Metrics:    metrics.New(),
 		Scans: &scan.Service{
-			Pool: config.Pool, Notifier: config.Notifier, Key: config.Key, Review: reviews, Limits: config.Limits, JobLimits: config.JobLimits, MaxReason: config.MaxReason,
+			Pool: config.Pool, Notifier: config.Notifier, Key: config.Key, Review: reviews, Evidence: scans, Limits: config.Limits, JobLimits: config.JobLimits, MaxReason: config.MaxReason,
 		},
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"vaglio/internal/model/apitype"
+	"vaglio/internal/store/evidence"
 )
 
 // The byte order mark is how Excel knows UTF-8.
@@ -29,8 +30,9 @@ func writeCSV(ctx context.Context, w *bufio.Writer, from source) error {
 
 func appendRow(row []byte, f *apitype.Finding) []byte {
 	var reason, by, at, expires string
-	if d := f.Decision; d != nil {
-		reason, by, at = d.Reason, d.By, timestamp(d.At)
+	if d := f.Decision; d != nil && d.Kind != evidence.KindWithdrawal {
+		name, decidedAt := d.Decider()
+		reason, by, at = d.Reason, name, timestamp(decidedAt)
 		if d.ExpiresAt != nil {
 			expires = timestamp(*d.ExpiresAt)
 		}

@@ -108,7 +108,10 @@ func (r *sarifResult) describe(f *apitype.Finding) {
 	}
 	// Only a reviewer suppresses. A mark in the source does not, and many readers hide even what is underReview.
 	if !f.State.Counts() {
-		r.Suppressions = append(r.Suppressions, sarifSuppression{"external", "accepted", f.Decision.Reason, f.Decision})
+		// Readers take by and at for the decider, not for whoever carried the decision here.
+		decision := *f.Decision
+		decision.By, decision.At = f.Decision.Decider()
+		r.Suppressions = append(r.Suppressions, sarifSuppression{"external", "accepted", decision.Reason, &decision})
 	}
 }
 

@@ -111,8 +111,9 @@ func (v *vexVulnerability) describe(f *apitype.Finding, affected string) {
 		v.Ratings[0].Severity = "unknown"
 	}
 	if decision := f.Decision; decision != nil && f.State != finding.Open {
-		v.Analysis = vexAnalysis{vexStates[f.State], decision.Reason, timestamp(decision.At)}
-		v.Properties = append(v.Properties, vexProperty{"vaglio:decided_by", decision.By})
+		name, decidedAt := decision.Decider()
+		v.Analysis = vexAnalysis{vexStates[f.State], decision.Reason, timestamp(decidedAt)}
+		v.Properties = append(v.Properties, vexProperty{"vaglio:decided_by", name})
 		if decision.ExpiresAt != nil {
 			v.Properties = append(v.Properties, vexProperty{"vaglio:expires_at", timestamp(*decision.ExpiresAt)})
 		}

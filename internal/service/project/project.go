@@ -24,6 +24,7 @@ import (
 	"vaglio/internal/service/audit"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/store/db"
+	"vaglio/internal/store/evidence"
 	"vaglio/internal/store/postgres"
 )
 
@@ -47,12 +48,13 @@ type Project struct {
 type Service struct {
 	pool      *pgxpool.Pool
 	queries   *db.Queries
+	scans     *evidence.Cache
 	maxReason safetext.ReasonLimit
 }
 
 // New returns the service.
-func New(pool *pgxpool.Pool, maxReason safetext.ReasonLimit) *Service {
-	return &Service{pool, db.New(pool), maxReason}
+func New(pool *pgxpool.Pool, scans *evidence.Cache, maxReason safetext.ReasonLimit) *Service {
+	return &Service{pool, db.New(pool), scans, maxReason}
 }
 
 func describe(actor auth.Actor, row db.Project) Project {
@@ -60,7 +62,8 @@ func describe(actor auth.Actor, row db.Project) Project {
 		ID: row.ID, Name: row.Name, Revision: row.Revision, Folder: row.Folder, CreatedAt: row.CreatedAt, Role: actor.RoleIn(row.ID),
 		Settings: Settings{
 			DefaultBranch: row.DefaultBranch, DefaultBranchAssumed: row.DefaultBranchAssumed, Policy: row.Policy, AllowReapply: row.AllowReapply,
-			Engines: row.Engines, Exclusions: row.Exclusions, ForgeURL: row.ForgeURL,
+			AutoReapply: row.AutoReapplyBy != "",
+			Engines:     row.Engines, Exclusions: row.Exclusions, ForgeURL: row.ForgeURL,
 		},
 	}
 }
@@ -151,11 +154,7 @@ func (s *Service) Delete(ctx context.Context, actor auth.Actor, name string, rev
 		if err := audit.Record(ctx, tx, actor.Did("project.delete", &row, "%s", reason)); err != nil {
 			return err
 		}
-		// These go first, or each deleted scan would look for the decisions before its own.
-		if err := tx.StandingDecisionsDeleteIn(ctx, row.ID); err != nil {
-			return err
-		}
-		if err := tx.ScansDeleteIn(ctx, row.ID); err != nil {
+		if err := evidence.DeleteAll(ctx, tx, s.scans, row.ID); err != nil {
 			return err
 		}
 		return tx.ProjectDelete(ctx, row.ID)
@@ -180,4 +179,13 @@ func (s *Service) change(ctx context.Context, actor auth.Actor, name string, rev
 		}
 		return work(db.New(tx), row)
 	})
+}
+
+// IDs returns those of the projects.
+func IDs(projects []Project) []int64 {
+	ids := make([]int64, len(projects))
+	for i, p := range projects {
+		ids[i] = p.ID
+	}
+	return ids
 }

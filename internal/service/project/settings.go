@@ -1,6 +1,7 @@
 package project
 
 import (
+	"cmp"
 	"context"
 	"net/url"
 	"slices"
@@ -17,6 +18,7 @@ import (
 	"vaglio/internal/scanner/source"
 	"vaglio/internal/service/audit"
 	"vaglio/internal/service/auth"
+	"vaglio/internal/service/history"
 	"vaglio/internal/service/verdict"
 	"vaglio/internal/store/db"
 )
@@ -31,9 +33,11 @@ type Settings struct {
 	DefaultBranchAssumed bool        `json:"default_branch_assumed,omitzero"`
 	Policy               gate.Policy `json:"policy"`
 	// AllowReapply lets a submission ask for earlier decisions to be reapplied.
-	AllowReapply bool     `json:"allow_reapply"`
-	Engines      []string `json:"engines"`
-	Exclusions   []string `json:"exclusions"`
+	AllowReapply bool `json:"allow_reapply"`
+	// AutoReapply reapplies them after every scan, in the name of the maintainer who turned it on.
+	AutoReapply bool     `json:"auto_reapply"`
+	Engines     []string `json:"engines"`
+	Exclusions  []string `json:"exclusions"`
 	// ForgeURL is the repository's page, from which links to lines and commits are made.
 	ForgeURL string `json:"forge_url"`
 }
@@ -47,7 +51,7 @@ func (s *Service) Engines(ctx context.Context) ([]string, error) {
 	return roster.Engines(workers)
 }
 
-// Save replaces the settings if they are still at that revision, and judges every finished scan again in the same transaction.
+// Save replaces the settings if they are still at that revision, and judges the scans that stand again in the same transaction.
 func (s *Service) Save(ctx context.Context, actor auth.Actor, name string, revision int64, settings Settings) (saved Project, err error) {
 	engines, err := s.Engines(ctx)
 	if err != nil {
@@ -57,23 +61,31 @@ func (s *Service) Save(ctx context.Context, actor auth.Actor, name string, revis
 		if err := settings.tidy(append(engines, before.Engines...)); err != nil {
 			return err
 		}
+		changing, err := history.Begin(ctx, tx, s.scans, before)
+		if err != nil {
+			return err
+		}
+		autoReapplyBy := ""
+		if settings.AutoReapply {
+			autoReapplyBy = cmp.Or(before.AutoReapplyBy, actor.Name)
+		}
 		row, err := tx.ProjectSave(ctx, db.ProjectSaveParams{
 			ID: before.ID, DefaultBranch: settings.DefaultBranch, Policy: settings.Policy, AllowReapply: settings.AllowReapply,
-			Engines: settings.Engines, Exclusions: settings.Exclusions, ForgeURL: settings.ForgeURL,
+			Engines: settings.Engines, Exclusions: settings.Exclusions, ForgeURL: settings.ForgeURL, AutoReapplyBy: autoReapplyBy,
 			DefaultBranchAssumed: before.DefaultBranchAssumed && settings.DefaultBranchAssumed && settings.DefaultBranch == before.DefaultBranch,
 		})
 		if err != nil {
 			return err
 		}
-		// An unfinished scan is judged when it finishes, under the project's lock.
-		scans, err := tx.ScansLockFinished(ctx, row.ID)
-		if err != nil {
-			return err
-		}
-		for _, scan := range scans {
-			if err := verdict.Rejudge(ctx, tx, row, scan); err != nil {
+		if row.DefaultBranch != before.DefaultBranch {
+			changing.Project = row
+			if err := changing.DefaultBranchChanged(ctx, before.DefaultBranch, actor.Name); err != nil {
 				return err
 			}
+		}
+		// An unfinished scan is judged when it finishes, under the project's lock.
+		if err := verdict.Rejudge(ctx, tx, row); err != nil {
+			return err
 		}
 		saved = describe(actor, row)
 		stated, _ := json.Marshal(saved.Settings, json.Deterministic(true))
@@ -123,4 +135,18 @@ func entries(list []string) []string {
 		}
 	}
 	return kept
+}
+
+// TurnOnAutoReapply asks for reapplying after every later scan, and leaves the other settings as they are.
+func (s *Service) TurnOnAutoReapply(ctx context.Context, actor auth.Actor, name string) (Project, error) {
+	for {
+		current, err := s.Get(ctx, actor, name)
+		if err != nil || current.AutoReapply {
+			return current, err
+		}
+		current.AutoReapply = true
+		if saved, err := s.Save(ctx, actor, name, current.Revision, current.Settings); !fault.Is(err, fault.RevisionConflict) {
+			return saved, err
+		}
+	}
 }

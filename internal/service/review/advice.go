@@ -58,7 +58,7 @@ func (r snapshot) advice(ctx context.Context, f apitype.Finding) (*Advice, error
 	if !r.advised {
 		return nil, nil
 	}
-	row, err := r.queries.AdviceLatest(ctx, r.scanID, f.ID)
+	row, err := r.queries.AdviceLatest(ctx, r.ID, f.ID)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil, nil
 	} else if err != nil {
@@ -75,7 +75,7 @@ func (r snapshot) withAdvice(ctx context.Context) (snapshot, error) {
 	if !r.advised || r.Sets[AdviceFacet] != nil {
 		return r, nil
 	}
-	rows, err := r.queries.AdviceVerdicts(ctx, r.scanID)
+	rows, err := r.queries.AdviceVerdicts(ctx, r.ID)
 	sets := map[string]*facet.Set{}
 	for _, assessment := range Assessments {
 		sets[assessment] = roaring.New()
@@ -84,6 +84,8 @@ func (r snapshot) withAdvice(ctx context.Context) (snapshot, error) {
 		_, ordinal := finding.Split(row.FindingID)
 		sets[row.Verdict].Add(ordinal)
 	}
-	r.View = r.With(AdviceFacet, sets)
+	scan := *r.Scan
+	scan.View = r.With(AdviceFacet, sets)
+	r.Scan = &scan
 	return r, err
 }

@@ -11,10 +11,9 @@ import (
 	"vaglio/internal/model/facet"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
-	"vaglio/internal/queue/job"
 	"vaglio/internal/service/access"
-	"vaglio/internal/service/audit"
 	"vaglio/internal/service/auth"
+	"vaglio/internal/store/evidence"
 )
 
 // Choice is what a reviewer decides.
@@ -91,7 +90,7 @@ func (s *Service) decide(ctx context.Context, actor auth.Actor, scanID int64, mi
 }
 
 func (s *Service) check(choice Choice, now time.Time) (apitype.Decision, error) {
-	decision := apitype.Decision{Kind: kindDecision, State: choice.State}
+	decision := apitype.Decision{Kind: evidence.KindDecision, State: choice.State}
 	if !choice.State.Valid() {
 		return decision, fault.InvalidRequest.New("%q is not a state; use %s.", choice.State, strings.Join(texts(finding.States), ", "))
 	}
@@ -117,17 +116,14 @@ func (s *Service) check(choice Choice, now time.Time) (apitype.Decision, error) 
 // expect returns the targets if every one is still at its expected revision.
 func (e *edit) expect(ctx context.Context, targets ...Expected) (*facet.Set, error) {
 	chosen := roaring.New()
-	var decided []int64
 	for _, target := range targets {
 		scanID, ordinal := finding.Split(target.ID)
-		if scanID != e.scanID || !e.Present.Contains(ordinal) {
+		if scanID != e.ID || !e.Present.Contains(ordinal) {
 			return nil, access.ErrNoFinding
 		}
-		if chosen.Add(ordinal); e.Decided.Contains(ordinal) {
-			decided = append(decided, target.ID)
-		}
+		chosen.Add(ordinal)
 	}
-	latest, err := latestDecisions(ctx, e.queries, decided, e.LastDecision)
+	latest, err := e.decisions(ctx, chosen.ToArray())
 	if err != nil {
 		return nil, err
 	}
@@ -141,35 +137,4 @@ func (e *edit) expect(ctx context.Context, targets ...Expected) (*facet.Set, err
 		}
 	}
 	return chosen, nil
-}
-
-// Delete removes a finding for good.
-func (s *Service) Delete(ctx context.Context, actor auth.Actor, target Expected, reason string) error {
-	scanID, _ := finding.Split(target.ID)
-	_, err := s.change(ctx, actor, auth.Maintainer, scanID, access.ErrNoFinding, func(e *edit) error {
-		reason, err := s.maxReason.Required(reason)
-		if err != nil {
-			return err
-		}
-		chosen, err := e.expect(ctx, target)
-		if err != nil {
-			return err
-		}
-		if err := job.RefuseIfActive(e.queries.JobsActiveOn(ctx, &scanID)); err != nil {
-			return err
-		}
-		doomed, err := e.one(ctx, target.ID)
-		if err != nil {
-			return err
-		}
-		if err := e.queries.FindingDelete(ctx, target.ID); err != nil {
-			return err
-		}
-		if err := e.record(ctx, actor, entry{Decision: apitype.Decision{Kind: kindDeletion, Reason: reason}, ordinals: chosen}); err != nil {
-			return err
-		}
-		return audit.Record(ctx, e.queries, actor.Did("finding.delete", &e.project, "Finding %d of scan %d (%s %s in %s): %s",
-			target.ID, scanID, doomed.Severity, doomed.Rule, doomed.Path, reason))
-	})
-	return err
 }

@@ -14,6 +14,7 @@ import (
 	"vaglio/internal/model/gate"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/review"
+	"vaglio/internal/store/evidence"
 	"vaglio/internal/testkit/apptest"
 )
 
@@ -94,7 +95,7 @@ func TestOfRacingDecisionsExactlyOneLands(t *testing.T) {
 	for range 8 {
 		racers.Go(func() {
 			// A service each, as in separate web processes.
-			if _, err := review.New(w.Pool, 100).Decide(t.Context(), w.reviewer, target, ignore); err == nil {
+			if _, err := review.New(w.Pool, evidence.NewCache(), 100).Decide(t.Context(), w.reviewer, target, ignore); err == nil {
 				landed.Add(1)
 			} else if !fault.Is(err, fault.RevisionConflict) || fault.From(err).Revision != 2 {
 				t.Error(err)
@@ -204,7 +205,8 @@ func TestDeletion(t *testing.T) {
 	w.decide(w.scan("main", "c"), 0, finding.Ignore)
 	w.Wait(w.Submit("shop", apitype.Submission{}, []byte(`{"bomFormat": "CycloneDX", "specVersion": "1.6", "components": [{"type": "library", "name": "x"}]}`)).ID)
 	apptest.Check(t, w.Projects.Delete(ctx, w.maintainer, "shop", 1, "A mistake."))
-	for _, table := range strings.Fields("projects scans jobs findings rules facets components artifacts blobs decisions finding_decisions standing_decisions") {
+	for _, table := range strings.Fields("projects scans jobs findings rules facets components artifacts blobs decisions finding_decisions " +
+		"original_decisions decided_identities scan_identities released_rows parts part_scans alerts alert_events first_verdicts gate_counts") {
 		if n := w.Count("SELECT count(*) FROM " + table); n != 0 {
 			t.Errorf("%d rows are left in %s", n, table)
 		}

@@ -1,24 +1,20 @@
 package review
 
 import (
+	"cmp"
 	"context"
-	"encoding/hex"
 	"errors"
-	"math"
 	"slices"
-	"time"
 
+	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/jackc/pgx/v5"
 
 	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/finding"
+	"vaglio/internal/model/identity"
 	"vaglio/internal/service/access"
 	"vaglio/internal/service/auth"
-	"vaglio/internal/store/db"
 )
-
-// occurrenceScans is how many of a project's latest scans are searched for a finding's occurrences.
-const occurrenceScans = 100
 
 // Detail is everything about one finding.
 type Detail struct {
@@ -30,22 +26,12 @@ type Detail struct {
 	// History and Occurrences have the latest first.
 	History     []apitype.Decision `json:"history"`
 	Occurrences []Occurrence       `json:"occurrences"`
+	// AlertID is the alert that the finding belongs or belonged to, if it has one.
+	AlertID int64 `json:"alert_id,omitzero"`
 	// Advice is a model's latest opinion, if there is one. Advised says that some was asked for on the scan.
 	Advice    *Advice `json:"advice,omitempty"`
 	Advised   bool    `json:"-"`
 	ProjectID int64   `json:"-"`
-}
-
-// Occurrence is the same finding in another scan of the project.
-type Occurrence struct {
-	FindingID  int64             `json:"finding_id"`
-	ScanID     int64             `json:"scan_id"`
-	Branch     string            `json:"branch"`
-	Commit     string            `json:"commit"`
-	Line       int32             `json:"line"`
-	AcceptedAt time.Time         `json:"accepted_at"`
-	State      finding.State     `json:"state"`
-	Decision   *apitype.Decision `json:"decision,omitempty"`
 }
 
 // Get returns one finding in full.
@@ -70,15 +56,23 @@ func (s *Service) Get(ctx context.Context, actor auth.Actor, id int64) (Detail, 
 	if detail.History, err = r.history(ctx, found); err != nil {
 		return Detail{}, err
 	}
-	if detail.Occurrences, err = r.occurrences(ctx, found); err == nil && slices.ContainsFunc(detail.Occurrences, Occurrence.expiryDue) {
-		if err = s.ExpireAll(ctx); err == nil {
-			detail.Occurrences, err = r.occurrences(ctx, found)
-		}
+	reader, err := s.History(ctx, r.projectID)
+	if err != nil {
+		return Detail{}, err
 	}
+	_, ordinal := finding.Split(id)
+	entries, err := r.EntriesOf(ctx, r.queries, roaring.BitmapOf(ordinal))
+	if err != nil || len(entries) == 0 {
+		return Detail{}, cmp.Or[error](err, access.ErrNoFinding)
+	}
+	alertIDs, err := reader.AlertIDs(ctx, []identity.ID{entries[0].Identity})
+	if err != nil {
+		return Detail{}, err
+	}
+	detail.AlertID = alertIDs[entries[0].Identity]
+	detail.Occurrences, err = s.occurrences(ctx, r, found, entries[0])
 	return detail, err
 }
-
-func (o Occurrence) expiryDue() bool { return o.Decision != nil && o.Decision.ExpiredBy(time.Now()) }
 
 func (r snapshot) one(ctx context.Context, id int64) (apitype.Finding, error) {
 	_, ordinal := finding.Split(id)
@@ -92,48 +86,37 @@ func (r snapshot) one(ctx context.Context, id int64) (apitype.Finding, error) {
 	return found[0], nil
 }
 
+// history returns the entries that concern the finding, the latest first.
 func (r snapshot) history(ctx context.Context, f apitype.Finding) ([]apitype.Decision, error) {
-	history := []apitype.Decision{}
+	entries := []apitype.Decision{}
 	if f.Decision == nil {
-		return history, nil
+		return entries, nil
 	}
 	links, err := r.queries.FindingDecisions(ctx, f.ID, r.LastDecision)
 	if err != nil {
 		return nil, err
 	}
-	decisions, err := loadDecisions(ctx, r.queries, links, func(link db.FindingDecision) int64 { return link.DecisionID })
+	var references []reference
 	for _, link := range links {
-		if decision := decisions[link.DecisionID]; decision != nil {
-			history = append(history, *decision)
+		references = append(references, reference{decisionID: link.DecisionID})
+	}
+	for _, carried := range r.Copies {
+		if _, ordinal := finding.Split(f.ID); carried.Ordinals.Contains(ordinal) {
+			references = append(references, reference{decisionID: carried.DecisionID, originalID: carried.OriginalID})
 		}
 	}
-	return history, err
-}
-
-// occurrences need not compare scanners: the fingerprint includes the scanner.
-func (r snapshot) occurrences(ctx context.Context, f apitype.Finding) ([]Occurrence, error) {
-	fingerprint, err := hex.DecodeString(f.Fingerprint)
-	if err != nil {
-		return nil, err
-	}
-	rows, err := r.queries.FindingOccurrences(ctx, r.projectID, occurrenceScans, [16]byte(fingerprint))
-	if err != nil {
-		return nil, err
-	}
-	occurrences, ids := []Occurrence{}, []int64(nil)
-	for _, row := range rows {
-		if scanID, _ := finding.Split(row.ID); scanID != r.scanID {
-			ids = append(ids, row.ID)
-			occurrences = append(occurrences, Occurrence{
-				FindingID: row.ID, ScanID: scanID, Branch: row.Branch, Commit: row.Commit, Line: row.Line, AcceptedAt: row.AcceptedAt, State: finding.Open,
-			})
+	slices.SortFunc(references, func(a, b reference) int { return cmp.Compare(a.decisionID, b.decisionID) })
+	decisions, undone, err := loadDecisions(ctx, r.queries, references)
+	for _, ref := range references {
+		decision := decisions[ref]
+		if decision == nil {
+			continue
 		}
-	}
-	latest, err := latestDecisions(ctx, r.queries, ids, math.MaxInt64)
-	for i, id := range ids {
-		if decision, ok := latest[id]; ok {
-			occurrences[i].State, occurrences[i].Decision = decision.State, decision.Decision
+		if at := slices.IndexFunc(entries, func(d apitype.Decision) bool { return d.ID >= undone[ref.decisionID] }); at > 0 && entries[at-1].State == decision.State {
+			decision = restoredFrom(*decision, &entries[at-1])
 		}
+		entries = append(entries, *decision)
 	}
-	return occurrences, err
+	slices.Reverse(entries)
+	return entries, err
 }

@@ -41,13 +41,15 @@ func TestAnOccurrenceShowsThatItsDecisionHasExpired(t *testing.T) {
 	}
 }
 
-func TestAComparisonSeesADeletionInTheOtherScan(t *testing.T) {
+func TestDeletingAFindingDoesNotMakeItNewElsewhere(t *testing.T) {
 	w := newWorld(t)
 	first, second := w.scan("main", "a b"), w.scan("main", "a b")
 	absent := fmt.Sprint("new=true&against=", first.ID)
 	w.expect(second, absent, "")
 	apptest.Check(t, w.Review.Delete(t.Context(), w.maintainer, expected(w.list(first, "")[0]), "It was sent by mistake."))
-	w.expect(second, absent, "a")
+	w.expect(second, absent, "")
+	apptest.Check(t, w.Review.Delete(t.Context(), w.maintainer, expected(w.list(second, "")[0]), "It was sent by mistake."))
+	w.expect(w.scan("topic", "a b"), "new=true", "")
 }
 
 func TestADeletedFindingLeavesGroupsCountsAndComponents(t *testing.T) {

@@ -2,15 +2,12 @@ package review
 
 import (
 	"context"
-	"maps"
-	"slices"
 
 	"github.com/go-json-experiment/json"
 
 	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/facet"
 	"vaglio/internal/model/finding"
-	"vaglio/internal/store/db"
 )
 
 // load returns the findings with those ordinals, in order, as they stood at the snapshot's revision.
@@ -18,12 +15,11 @@ func (r snapshot) load(ctx context.Context, ordinals []uint32) ([]apitype.Findin
 	if len(ordinals) == 0 {
 		return []apitype.Finding{}, nil
 	}
-	rows, err := r.queries.Findings(ctx, r.ids(ordinals))
+	rows, err := r.Rows(ctx, r.queries, ordinals)
 	if err != nil {
 		return nil, err
 	}
-	decided := slices.DeleteFunc(slices.Clone(ordinals), func(ordinal uint32) bool { return !r.Decided.Contains(ordinal) })
-	inForce, err := latestDecisions(ctx, r.queries, r.ids(decided), r.LastDecision)
+	inForce, err := r.decisions(ctx, ordinals)
 	if err != nil {
 		return nil, err
 	}
@@ -49,51 +45,4 @@ func (r snapshot) load(ctx context.Context, ordinals []uint32) ([]apitype.Findin
 		}
 	}
 	return findings, nil
-}
-
-type numberedDecision struct {
-	*apitype.Decision
-	revision int32
-}
-
-// latestDecisions returns, by finding, the last decision whose id is at most upto.
-func latestDecisions(ctx context.Context, queries *db.Queries, findingIDs []int64, upto int64) (map[int64]numberedDecision, error) {
-	if len(findingIDs) == 0 {
-		return nil, nil
-	}
-	links, err := queries.FindingDecisionsLatest(ctx, findingIDs, upto)
-	if err != nil {
-		return nil, err
-	}
-	decisions, err := loadDecisions(ctx, queries, links, func(link db.FindingDecision) int64 { return link.DecisionID })
-	latest := make(map[int64]numberedDecision, len(links))
-	for _, link := range links {
-		if decision := decisions[link.DecisionID]; decision != nil { // Its scan may just have been deleted.
-			latest[link.FindingID] = numberedDecision{decision, link.Revision}
-		}
-	}
-	return latest, err
-}
-
-// loadDecisions reads, by id, the decisions that the rows refer to.
-func loadDecisions[Row any](ctx context.Context, queries *db.Queries, rows []Row, id func(Row) int64) (map[int64]*apitype.Decision, error) {
-	decisions := map[int64]*apitype.Decision{}
-	for _, row := range rows {
-		decisions[id(row)] = nil
-	}
-	if len(decisions) == 0 {
-		return decisions, nil
-	}
-	stored, err := queries.Decisions(ctx, slices.Collect(maps.Keys(decisions)))
-	for _, row := range stored {
-		decision := &apitype.Decision{
-			Kind: row.Kind, State: row.State, Reason: row.Reason, By: row.Actor, At: row.DecidedAt, ExpiresAt: row.ExpiresAt,
-			OriginBy: row.OriginActor, ScanID: row.ScanID,
-		}
-		if row.OriginScanID != nil {
-			decision.OriginScanID = *row.OriginScanID
-		}
-		decisions[row.ID] = decision
-	}
-	return decisions, err
 }

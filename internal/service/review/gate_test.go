@@ -15,7 +15,7 @@ import (
 
 const failedRun = `{"version": "2.1.0", "runs": [{"tool": {"driver": {"name": "lint"}}, "invocations": [{"executionSuccessful": false}], "results": []}]}`
 
-func TestNewIsJudgedAgainstTheLatestCompletedScanThatCoveredTheScanner(t *testing.T) {
+func TestNewIsJudgedAgainstTheDefaultBranchsStanding(t *testing.T) {
 	w := newWorld(t)
 	w.configure(func(s *project.Settings) { s.Policy.OnlyNew = true })
 	w.expectGate(w.scan("topic", "a"), gate.Fail)
@@ -30,11 +30,11 @@ func TestNewIsJudgedAgainstTheLatestCompletedScanThatCoveredTheScanner(t *testin
 	w.expectGate(w.scan("", "a b"), gate.Fail)
 
 	topic := w.Scan("shop", "topic", append(high("a b gone partial unnamed"), audit)...)
-	w.expect(topic, "new=true", "gone partial unnamed")
+	w.expect(topic, "new=true", "gone unnamed")
 	if topic.Baselines["lint"] != lint.ID || topic.Baselines["audit"] != both.ID {
 		t.Errorf("baselines %v", topic.Baselines)
 	}
-	w.expect(topic, topic.Gate.Reasons[0].Filter, "gone partial unnamed")
+	w.expect(topic, topic.Gate.Reasons[0].Filter, "gone unnamed")
 	w.expect(topic, fmt.Sprint("new=false&against=", unnamed.ID), "a b unnamed")
 	w.expect(both, fmt.Sprint("new=true&against=", lint.ID), "gone x")
 
@@ -69,9 +69,10 @@ func TestNoRaceLeavesAVerdictFromTheOldPolicy(t *testing.T) {
 		allowed := round % 2 * 2
 		w.configure(func(s *project.Settings) { s.Policy.Most[finding.High] = allowed })
 		racers.Wait()
-		if n := w.Count("SELECT count(*) FROM scans WHERE (gate ->> 'outcome' = 'pass') <> $1", allowed > 0); n != 0 {
+		if n := w.Count("SELECT count(*) FROM scans WHERE NOT superseded AND (gate ->> 'outcome' = 'pass') <> $1", allowed > 0); n != 0 {
 			t.Fatalf("round %d left %d verdicts from the old policy", round, n)
 		}
+		w.expectGate(decided, []gate.Outcome{gate.Fail, gate.Pass}[round%2])
 	}
 }
 

@@ -2,6 +2,9 @@ package review
 
 import (
 	"context"
+	"errors"
+	"maps"
+	"slices"
 
 	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/fault"
@@ -47,4 +50,29 @@ func (s *Service) ByID(ctx context.Context, actor auth.Actor, scanID int64, ids 
 		byID[f.ID] = f
 	}
 	return byID, err
+}
+
+// Findings returns those of the findings that still exist and that the actor may see, in the order of the ids. They may be of any scans.
+func (s *Service) Findings(ctx context.Context, actor auth.Actor, ids []int64) ([]apitype.Finding, error) {
+	byScan, byID := map[int64][]int64{}, map[int64]apitype.Finding{}
+	for _, id := range ids {
+		scanID, _ := finding.Split(id)
+		byScan[scanID] = append(byScan[scanID], id)
+	}
+	for scanID, ofScan := range byScan {
+		for batch := range slices.Chunk(ofScan, apitype.MaxLimit) {
+			found, err := s.ByID(ctx, actor, scanID, batch)
+			if err != nil && !errors.Is(err, access.ErrNoScan) {
+				return nil, err
+			}
+			maps.Copy(byID, found)
+		}
+	}
+	findings := []apitype.Finding{}
+	for _, id := range ids {
+		if f, found := byID[id]; found {
+			findings = append(findings, f)
+		}
+	}
+	return findings, nil
 }

@@ -2,7 +2,6 @@ package review
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,7 +14,8 @@ import (
 	"vaglio/internal/model/facet"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
-	"vaglio/internal/store/db"
+	"vaglio/internal/model/identity"
+	"vaglio/internal/store/evidence"
 )
 
 // selection is the key of a part of a filter that is worth remembering.
@@ -43,7 +43,7 @@ func (s *Service) match(ctx context.Context, r snapshot, filter Filter) (m match
 		return m, nil
 	}
 	remembered := func(part, value string, compute func() (*facet.Set, error)) *facet.Set {
-		key := selection{r.scanID, part, value}
+		key := selection{r.ID, part, value}
 		set, known := s.selections.Get(key)
 		if !known && err == nil {
 			if set, err = compute(); err == nil {
@@ -65,9 +65,8 @@ func (s *Service) match(ctx context.Context, r snapshot, filter Filter) (m match
 		m.others = append(m.others, remembered("text", filter.Text, func() (*facet.Set, error) { return r.search(ctx, filter.Text, r.queries == s.queries) }))
 	}
 	if filter.Against != 0 && err == nil {
-		var revision int64 // A deletion in the other scan changes the answer.
-		if revision, err = r.comparableRevision(ctx, filter.Against); err == nil {
-			m.fresh = remembered("against", fmt.Sprint(filter.Against, revision), func() (*facet.Set, error) { return r.absentFrom(ctx, filter.Against) })
+		if err = s.checkComparable(ctx, r, filter.Against); err == nil {
+			m.fresh = remembered("against", fmt.Sprint(filter.Against), func() (*facet.Set, error) { return r.absentFrom(ctx, filter.Against) })
 		}
 	}
 	if err != nil {
@@ -124,48 +123,35 @@ func (m matcher) load(ctx context.Context, ordinals []uint32) ([]apitype.Finding
 	return findings, err
 }
 
-// comparableRevision returns the collection revision of another published scan of the project.
-func (r snapshot) comparableRevision(ctx context.Context, otherID int64) (int64, error) {
+// checkComparable refuses anything but another published scan of the project.
+func (s *Service) checkComparable(ctx context.Context, r snapshot, otherID int64) error {
 	other, err := r.queries.ScanHead(ctx, otherID)
 	if errors.Is(err, pgx.ErrNoRows) || err == nil && (other.ProjectID != r.projectID || other.FindingsRevision == 0) {
-		return 0, fault.NotFound.New("This project has no published scan %d to compare with.", otherID)
+		return fault.NotFound.New("This project has no published scan %d to compare with.", otherID)
 	}
-	return other.FindingsRevision, err
+	// An edit has completed the project's history already, and holds the lock that this would wait for.
+	if err == nil && r.queries == s.queries {
+		_, err = s.History(ctx, r.projectID)
+	}
+	return err
 }
 
-// absentFrom returns the findings whose fingerprint the other scan does not have.
+// absentFrom returns the findings that the other scan never had. One that was deleted there is not among them.
 func (r snapshot) absentFrom(ctx context.Context, otherID int64) (*facet.Set, error) {
-	others, err := Fingerprints(ctx, r.queries, otherID)
+	others, err := evidence.Entries(ctx, r.queries, otherID)
 	if err != nil {
 		return nil, err
 	}
-	absent := roaring.New()
-	err = eachFingerprint(ctx, r.queries, r.scanID, func(_ int, fingerprint finding.Fingerprint, id int64) {
-		if _, known := others[fingerprint]; !known {
-			_, ordinal := finding.Split(id)
-			absent.Add(ordinal)
-		}
-	})
-	return absent, err
-}
-
-// Fingerprints returns those of a scan's findings.
-func Fingerprints(ctx context.Context, queries *db.Queries, scanID int64) (set map[finding.Fingerprint]struct{}, err error) {
-	err = eachFingerprint(ctx, queries, scanID, func(total int, fingerprint finding.Fingerprint, _ int64) {
-		if set == nil {
-			set = make(map[finding.Fingerprint]struct{}, total)
-		}
-		set[fingerprint] = struct{}{}
-	})
-	return set, err
-}
-
-func eachFingerprint(ctx context.Context, queries *db.Queries, scanID int64, visit func(total int, fingerprint finding.Fingerprint, id int64)) error {
-	const fingerprintSize, entrySize = 16, 24
-	first, last := finding.IDRange(scanID)
-	packed, err := queries.FindingFingerprints(ctx, first, last)
-	for entry := range slices.Chunk(packed, entrySize) {
-		visit(len(packed)/entrySize, finding.Fingerprint(entry), int64(binary.BigEndian.Uint64(entry[fingerprintSize:])))
+	known := make(map[identity.ID]bool, len(others))
+	for _, entry := range others {
+		known[entry.Identity] = true
 	}
-	return err
+	entries, err := evidence.Entries(ctx, r.queries, r.ID)
+	var absent []uint32
+	for _, entry := range entries {
+		if !known[entry.Identity] || entry.Masked {
+			absent = append(absent, entry.Ordinal)
+		}
+	}
+	return evidence.SetOf(absent), err
 }

@@ -1,9 +1,7 @@
 package review
 
 import (
-	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -12,102 +10,19 @@ import (
 	"vaglio/internal/model/facet"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
+	"vaglio/internal/model/scanstatus"
 	"vaglio/internal/service/access"
 	"vaglio/internal/service/auth"
+	"vaglio/internal/service/history"
 	"vaglio/internal/store/db"
+	"vaglio/internal/store/evidence"
 )
 
-// Obstacle is why an earlier decision does not carry over. It is empty for one that does.
-type Obstacle string
-
-// The obstacles.
-const (
-	AlreadyDecided Obstacle = "already_decided"
-	WasFixed       Obstacle = "regression"
-	HasExpired     Obstacle = "expired"
-	TwinsDiffer    Obstacle = "twins_differ"
-)
-
-const previewExamples = 20
-
-// Preview says what reapplying would do at one collection revision.
-type Preview struct {
-	Revision int64 `json:"findings_revision"`
-	// Digest identifies what would carry over, which depends on other scans too.
-	Digest string `json:"digest"`
-	// Carried is the number of findings that would get a decision.
-	Carried int `json:"carried"`
-	// Groups has one entry per earlier state and obstacle, those that carry over first.
-	Groups []PreviewGroup `json:"groups"`
-}
-
-// PreviewGroup is the findings with one earlier state and one obstacle, or none.
-type PreviewGroup struct {
-	State    finding.State    `json:"state"`
-	Obstacle Obstacle         `json:"obstacle,omitempty"`
-	Count    int              `json:"count"`
-	Examples []PreviewExample `json:"examples"`
-}
-
-// PreviewExample is a finding with its earlier decision, which names its origin.
-type PreviewExample struct {
-	Finding apitype.Finding  `json:"finding"`
-	Earlier apitype.Decision `json:"earlier"`
-}
-
-// candidate is a finding whose fingerprint was decided in another scan.
+// candidate is a finding that a person decided in another scan.
 type candidate struct {
-	db.StandingDecisionsForRow
 	ordinal  uint32
-	earlier  *apitype.Decision
+	earlier  *history.Original
 	obstacle Obstacle
-}
-
-// Preview returns what Reapply would carry over, and what it would not and why.
-func (s *Service) Preview(ctx context.Context, actor auth.Actor, scanID int64) (Preview, error) {
-	r, err := s.read(ctx, actor, scanID, access.ErrNoScan)
-	if err != nil {
-		return Preview{}, err
-	}
-	project, err := r.queries.ProjectByID(ctx, r.projectID)
-	if err != nil {
-		return Preview{}, err
-	}
-	candidates, err := r.candidates(ctx, project, time.Now())
-	if err != nil {
-		return Preview{}, err
-	}
-	preview := Preview{Revision: r.Revision, Digest: digestOf(candidates), Groups: []PreviewGroup{}}
-	slices.SortFunc(candidates, func(a, b candidate) int {
-		return cmp.Or(cmp.Compare(a.obstacle, b.obstacle), cmp.Compare(a.earlier.State, b.earlier.State), cmp.Compare(a.ordinal, b.ordinal))
-	})
-	for len(candidates) > 0 {
-		group := PreviewGroup{State: candidates[0].earlier.State, Obstacle: candidates[0].obstacle}
-		for group.Count < len(candidates) && candidates[group.Count].obstacle == group.Obstacle && candidates[group.Count].earlier.State == group.State {
-			group.Count++
-		}
-		if group.Examples, err = r.examples(ctx, candidates[:min(group.Count, previewExamples)]); err != nil {
-			return Preview{}, err
-		}
-		if group.Obstacle == "" {
-			preview.Carried += group.Count
-		}
-		preview.Groups, candidates = append(preview.Groups, group), candidates[group.Count:]
-	}
-	return preview, nil
-}
-
-func (r snapshot) examples(ctx context.Context, candidates []candidate) ([]PreviewExample, error) {
-	ordinals, earlier := make([]uint32, len(candidates)), map[int64]*apitype.Decision{}
-	for i, c := range candidates {
-		ordinals[i], earlier[c.FindingID] = c.ordinal, c.earlier
-	}
-	findings, err := r.load(ctx, ordinals)
-	examples := make([]PreviewExample, len(findings))
-	for i, f := range findings {
-		examples[i] = PreviewExample{f, withOrigin(*earlier[f.ID])}
-	}
-	return examples, err
 }
 
 // Reapply carries earlier decisions over, provided that the scan is still at that collection revision
@@ -123,109 +38,105 @@ func (s *Service) Reapply(ctx context.Context, actor auth.Actor, scanID, revisio
 	return applied, err
 }
 
-// ReapplyAsAsked does so in a job's transaction for the submitter who asked, if the project still allows that.
-func (s *Service) ReapplyAsAsked(ctx context.Context, tx *db.Queries, submitter auth.Actor, scanID int64) error {
-	_, err := s.changeIn(ctx, tx, auth.System(), auth.Reviewer, scanID, access.ErrNoScan, func(e *edit) (err error) {
-		if e.project.AllowReapply {
-			_, err = e.reapply(ctx, submitter, "")
+// Conclude does what follows publication, for a scan whose final status the caller has filled in: it reapplies earlier
+// decisions if that was asked for, and takes the scan into its standing. It returns the scan with its summary up to date.
+// submitter is nil unless the submission asked for reapplying.
+func (n *Session) Conclude(ctx context.Context, scan db.Scan, submitter *auth.Actor) (db.Scan, error) {
+	if err := n.BringAlong(ctx, scan); err != nil {
+		return scan, err
+	}
+	if asker := n.whoAskedToReapply(submitter); asker != nil && scan.PublishedAt != nil && scan.Status != scanstatus.Cancelled {
+		edited, err := n.edit(ctx, scan.ID, func(e *edit) error {
+			_, err := e.reapply(ctx, *asker, "")
+			return err
+		})
+		if err != nil {
+			return scan, err
 		}
-		return err
-	})
-	return err
+		scan.FindingsRevision, scan.Summary, scan.NextExpiry = edited.FindingsRevision, edited.Summary, edited.NextExpiry
+	}
+	return scan, n.Enter(ctx, scan)
+}
+
+// whoAskedToReapply goes by the settings as they are now, not as they were when the scan was accepted.
+func (n *Session) whoAskedToReapply(submitter *auth.Actor) *auth.Actor {
+	switch {
+	case submitter != nil && n.Project.AllowReapply:
+		return submitter
+	case n.Project.AutoReapplyBy != "":
+		return &auth.Actor{Name: n.Project.AutoReapplyBy, Client: auth.System().Client}
+	}
+	return nil
 }
 
 func (e *edit) reapply(ctx context.Context, actor auth.Actor, digest string) (applied int, err error) {
-	candidates, err := e.candidates(ctx, e.project, e.now)
+	candidates, err := e.candidates(ctx, e.session.Reader, e.now)
 	if err != nil {
 		return 0, err
 	}
 	if digest != "" && digest != digestOf(candidates) {
 		return 0, fault.CollectionChanged.New("The earlier decisions have changed since the preview.").At(e.Revision)
 	}
-	var entries []entry
-	byOrigin := map[int64]*facet.Set{}
+	byOriginal := map[*history.Original][]uint32{}
 	for _, c := range candidates {
-		if c.obstacle != "" {
-			continue
+		if c.obstacle == "" {
+			byOriginal[c.earlier] = append(byOriginal[c.earlier], c.ordinal)
+			applied++
 		}
-		if byOrigin[c.DecisionID] == nil {
-			byOrigin[c.DecisionID] = roaring.New()
-			carried := withOrigin(*c.earlier)
-			carried.Kind = kindReapplied
-			entries = append(entries, entry{Decision: carried, ordinals: byOrigin[c.DecisionID]})
-		}
-		byOrigin[c.DecisionID].Add(c.ordinal)
-		applied++
 	}
 	if applied == 0 {
 		return 0, nil
 	}
-	return applied, e.record(ctx, actor, entries...)
+	return applied, e.record(ctx, actor, copyEntries(byOriginal)...)
 }
 
-// withOrigin names who first made the decision and where, however often it has been carried since.
-func withOrigin(d apitype.Decision) apitype.Decision {
-	d.OriginBy, d.OriginScanID = cmp.Or(d.OriginBy, d.By), cmp.Or(d.OriginScanID, d.ScanID)
-	return d
+// copyEntries makes one entry for each state and expiry, however many originals share those.
+func copyEntries(byOriginal map[*history.Original][]uint32) (entries []entry) {
+	type outcome struct {
+		state  finding.State
+		expiry int64
+	}
+	places := map[outcome]int{}
+	for original, ordinals := range byOriginal {
+		key := outcome{state: original.State}
+		if original.ExpiresAt != nil {
+			key.expiry = original.ExpiresAt.UnixMicro()
+		}
+		if _, known := places[key]; !known {
+			carried := apitype.Decision{Kind: evidence.KindReapplied, State: original.State, ExpiresAt: original.ExpiresAt}
+			places[key], entries = len(entries), append(entries, entry{Decision: carried, ordinals: roaring.New(), copies: map[int64]*facet.Set{}})
+		}
+		item := entries[places[key]]
+		item.copies[original.ID] = evidence.SetOf(ordinals)
+		item.ordinals.Or(item.copies[original.ID])
+	}
+	return entries
 }
 
-// candidates pairs findings with the latest decision on their fingerprint, from the same or the default branch.
-func (r snapshot) candidates(ctx context.Context, project db.Project, now time.Time) ([]candidate, error) {
-	rows, err := r.queries.StandingDecisionsFor(ctx, r.scanID, r.projectID, []string{r.branch, project.DefaultBranch})
-	if err != nil {
+// candidates pairs findings with the decision that a person made last on them, on the same or the default branch.
+func (r snapshot) candidates(ctx context.Context, reader *history.Reader, now time.Time) (candidates []candidate, err error) {
+	originals, err := reader.Originals(ctx, r.branch)
+	if err != nil || len(originals) == 0 {
 		return nil, err
 	}
-	slices.SortFunc(rows, func(a, b db.StandingDecisionsForRow) int {
-		return cmp.Or(finding.Fingerprint(a.Fingerprint).Compare(b.Fingerprint), cmp.Compare(b.DecisionID, a.DecisionID))
-	})
-	rows = slices.CompactFunc(rows, func(a, b db.StandingDecisionsForRow) bool { return a.Fingerprint == b.Fingerprint })
-	decisions, err := loadDecisions(ctx, r.queries, rows, func(row db.StandingDecisionsForRow) int64 { return row.DecisionID })
-	if err != nil {
-		return nil, err
-	}
-	candidates := make([]candidate, 0, len(rows))
-	for _, row := range rows {
-		_, ordinal := finding.Split(row.FindingID)
+	entries, err := reader.Entries(ctx, r.ID)
+	for _, entry := range entries {
 		// A decision of this scan's own is no earlier one, and "open" is the absence of one.
-		if earlier := decisions[row.DecisionID]; earlier != nil && earlier.ScanID != r.scanID && earlier.State != finding.Open {
-			candidates = append(candidates, candidate{row, ordinal, earlier, r.obstacle(ordinal, earlier, now)})
+		if earlier := originals[entry.Identity]; earlier != nil && earlier.ScanID != r.ID && earlier.State != finding.Open && !entry.Masked && r.Present.Contains(entry.Ordinal) {
+			candidates = append(candidates, candidate{entry.Ordinal, earlier, r.obstacle(entry.Ordinal, earlier, now)})
 		}
 	}
-	markUnevenTwins(candidates)
-	return candidates, nil
+	return candidates, err
 }
 
-func (r snapshot) obstacle(ordinal uint32, earlier *apitype.Decision, now time.Time) Obstacle {
+func (r snapshot) obstacle(ordinal uint32, earlier *history.Original, now time.Time) Obstacle {
 	switch {
 	case r.Decided.Contains(ordinal) && !r.Withdrawn.Contains(ordinal):
 		return AlreadyDecided
 	case earlier.State == finding.Fixed:
 		return WasFixed
-	case earlier.ExpiredBy(now):
+	case earlier.ExpiresAt != nil && !earlier.ExpiresAt.After(now):
 		return HasExpired
 	}
 	return ""
 }
-
-// markUnevenTwins holds back twins unless their number is unchanged and all had the same decision.
-// The candidates are in the order of their fingerprints, which keeps twins together.
-func markUnevenTwins(candidates []candidate) {
-	for len(candidates) > 0 {
-		first, size := candidates[0], 1
-		for size < len(candidates) && finding.Fingerprint(candidates[size].Fingerprint).Twin(0) == finding.Fingerprint(first.Fingerprint).Twin(0) {
-			size++
-		}
-		group := candidates[:size]
-		uneven := size != max(int(first.Twins), 1) || slices.ContainsFunc(group, func(c candidate) bool {
-			return c.TwinsThen != c.Twins || c.earlier.State != first.earlier.State || !sameMoment(c.earlier.ExpiresAt, first.earlier.ExpiresAt)
-		})
-		for i := range group {
-			if uneven && group[i].obstacle == "" {
-				group[i].obstacle = TwinsDiffer
-			}
-		}
-		candidates = candidates[size:]
-	}
-}
-
-func sameMoment(a, b *time.Time) bool { return a == b || a != nil && b != nil && a.Equal(*b) }

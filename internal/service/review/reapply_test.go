@@ -102,23 +102,6 @@ func TestReapplyTakesTheLatestOfTheSameAndTheDefaultBranch(t *testing.T) {
 	w.reapply(w.scan("topic", "a b c"), "false_positive/:1 gate_exempt/:1")
 }
 
-func TestTwinsCarryOnlyWhenTheyAreAsManyAndAgreed(t *testing.T) {
-	w := newWorld(t)
-	first := w.scan("main", "same same more more fewer fewer split split half half single")
-	for n, f := range w.list(first, "") {
-		if (f.Twins == 2) == (f.Snippet == "single") {
-			t.Errorf("%s has %d twins", f.Snippet, f.Twins)
-		}
-		if n != 9 {
-			w.decide(first, n, finding.Ignore)
-		}
-	}
-	w.decide(first, 7, finding.FalsePositive)
-	second := w.scan("main", "more more more same fewer split split half half single single same")
-	w.reapply(second, "ignore/:2 false_positive/twins_differ:1 ignore/twins_differ:6")
-	w.expect(second, "state=ignore", "same same")
-}
-
 func TestASubmissionMayAskForReapplyingOnlyWhereThatIsAllowed(t *testing.T) {
 	w := newWorld(t)
 	w.decide(w.scan("main", "a"), 0, finding.Ignore)
@@ -169,4 +152,67 @@ func TestConfirmingAppliesOnlyWhatThePreviewShowed(t *testing.T) {
 	_, err := w.Review.Reapply(t.Context(), w.reviewer, second.ID, seen.Revision, seen.Digest)
 	apptest.Check(t, err)
 	w.expect(second, "state=false_positive", "a")
+}
+
+func TestEachTwinKeepsItsOwnDecision(t *testing.T) {
+	w := newWorld(t)
+	first := w.scan("main", "twin other twin")
+	w.decide(first, 0, finding.Ignore)
+	w.decide(first, 2, finding.FalsePositive)
+	second := w.scan("main", "twin other twin last twin")
+	w.reapply(second, "false_positive/:1 ignore/:1")
+	if twins := w.list(second, "q=twin"); twins[0].State != finding.Ignore || twins[1].State != finding.FalsePositive || twins[2].State != finding.Open ||
+		twins[0].New || twins[1].New || !twins[2].New {
+		t.Errorf("got %+v", twins)
+	}
+}
+
+func (w world) reapplyAlways() { w.configure(func(s *project.Settings) { s.AutoReapply = true }) }
+
+func TestACopyNeverOutranksAPerson(t *testing.T) {
+	w := newWorld(t)
+	w.reapplyAlways()
+	w.decide(w.scan("main", "a"), 0, finding.FalsePositive)
+	w.decide(w.scan("release", "a"), 0, finding.Open)
+	w.expectGate(w.scan("main", "a"), gate.Pass)
+	w.expectGate(w.scan("release", "a"), gate.Fail)
+}
+
+func TestAnUndoAfterAPushTakesTheCopyBack(t *testing.T) {
+	w := newWorld(t)
+	w.reapplyAlways()
+	first := w.scan("main", "a")
+	revision := w.mistake(first)
+	second := w.scan("main", "a")
+	if d := w.list(second, "")[0].Decision; second.Gate.Outcome != gate.Pass || d.By != "maintainer" || d.OriginBy != "reviewer" || !d.OriginAt.Before(d.At) {
+		t.Fatalf("the gate is %s after %+v", second.Gate.Outcome, d)
+	}
+	w.undo(first, revision)
+	w.expectGate(second, gate.Fail)
+	w.expectGate(w.scan("main", "a"), gate.Fail)
+	if told := w.now(second).FirstGate.Outcome; told != gate.Pass {
+		t.Errorf("the first verdict became %s", told)
+	}
+}
+
+func TestAMergeBringsDecisionsOnlyOnWhatTheBranchIntroduced(t *testing.T) {
+	w := newWorld(t)
+	w.reapplyAlways()
+	w.scan("main", "old")
+	w.mistake(w.scan("topic", "old added"))
+	for _, branch := range []string{"queue", "main", "main", "later"} {
+		w.expect(w.scan(branch, "old added"), "state=ignore", "added")
+	}
+}
+
+func TestAnUndoRestoresTheDecidersName(t *testing.T) {
+	w := newWorld(t)
+	s := w.scan("main", "a")
+	decided, err := w.Review.Decide(t.Context(), w.maintainer, expected(w.list(s, "")[0]), ignore)
+	apptest.Check(t, err)
+	w.undo(s, w.mistake(s))
+	w.undo(s, w.mistake(s))
+	if name, at := w.list(s, "")[0].Decision.Decider(); name != "maintainer" || !at.Equal(decided.Decision.At) {
+		t.Errorf("decided by %s at %v", name, at)
+	}
 }

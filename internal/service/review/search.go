@@ -11,7 +11,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"vaglio/internal/model/facet"
-	"vaglio/internal/model/finding"
 )
 
 // A search reads every row, so a large one is shared among a few connections.
@@ -31,12 +30,13 @@ func (r snapshot) search(ctx context.Context, text string, pooled bool) (*facet.
 	var group errgroup.Group
 	for i := range searchers {
 		group.Go(func() (err error) {
-			found[i], err = query(ctx, finding.ID(r.scanID, r.Size*i/searchers), finding.ID(r.scanID, r.Size*(i+1)/searchers)-1, pattern)
+			firsts, lasts := r.Layout.RowRanges(r.Size*i/searchers, r.Size*(i+1)/searchers)
+			found[i], err = query(ctx, firsts, lasts, pattern)
 			return err
 		})
 	}
 	err := group.Wait()
-	return setOf(slices.Concat(found...)), err
+	return r.Layout.Ordinals(slices.Concat(found...)), err
 }
 
 // inEitherCase spells both cases out, which gives the same answer under any locale of the database.

@@ -33,7 +33,7 @@ func (s *Service) Stream(ctx context.Context, actor auth.Actor, scanID int64, fi
 
 // Rules returns the scan's rules, by scanner and id.
 func (s Stream) Rules(ctx context.Context) ([]finding.Rule, error) {
-	rows, err := s.matcher.queries.Rules(ctx, s.matcher.scanID)
+	rows, err := s.matcher.queries.Rules(ctx, s.matcher.ID)
 	rules := make([]finding.Rule, len(rows))
 	for i, row := range rows {
 		rules[i] = finding.Rule{Scanner: row.Scanner, ID: row.Rule, Title: row.Title, Help: row.Help}

@@ -2,6 +2,8 @@ package review
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
@@ -11,13 +13,14 @@ import (
 	"vaglio/internal/model/finding"
 	"vaglio/internal/service/access"
 	"vaglio/internal/service/auth"
-	"vaglio/internal/store/db"
+	"vaglio/internal/store/evidence"
 )
 
 var errNothingToUndo = fault.NotFound.New("That is not a decision of yours, so you cannot undo it. Make a new one instead.")
 
 // Undo answers the actor's own decision that made that collection revision with further entries, which give
-// each finding what it had before. Reapplying then goes on as if that decision had never been made.
+// each finding what it had before. Reapplying then goes on as if that decision had never been made, and
+// copies of it are withdrawn from the scans that stand for its branch, the default branch and releases.
 // It changes nothing if any of the findings has been decided again since.
 func (s *Service) Undo(ctx context.Context, actor auth.Actor, scanID, revision int64) (applied Applied, err error) {
 	applied.Revision, err = s.change(ctx, actor, auth.Reviewer, scanID, access.ErrNoScan, func(e *edit) error {
@@ -40,42 +43,27 @@ func (s *Service) Undo(ctx context.Context, actor auth.Actor, scanID, revision i
 		if ordinals.And(e.Present); ordinals.IsEmpty() {
 			return access.ErrNoFinding
 		}
-		ids := e.ids(ordinals.ToArray())
-		if err := e.checkStillOwn(ctx, actor, ids, rows[len(rows)-1].ID); err != nil {
+		ids := e.FindingIDs(ordinals.ToArray())
+		if err := e.checkStillOwn(ctx, actor, ordinals, rows[len(rows)-1].ID); err != nil {
 			return err
 		}
-		before, err := latestDecisions(ctx, e.queries, ids, rows[0].ID-1)
+		before, err := latestDecisions(ctx, e.queries, ids, e.copies(), rows[0].ID-1)
 		if err != nil {
+			return err
+		}
+		if err := e.forgetUndone(ctx, before); err != nil {
 			return err
 		}
 		applied.Applied = len(ids)
 		if err := e.record(ctx, actor, e.restore(ids, before, revision)...); err != nil {
 			return err
 		}
-		return e.queries.StandingDecisionsRestore(ctx, e.projectID, e.branch, undone)
+		if err := e.queries.OriginalDecisionsUndo(ctx, &e.now, undone); err != nil {
+			return err
+		}
+		return e.withdrawCopies(ctx, actor, undone)
 	})
 	return applied, err
-}
-
-// checkStillOwn refuses unless the actor's decisions, the last of which has that id, are in force on all the findings.
-func (e *edit) checkStillOwn(ctx context.Context, actor auth.Actor, ids []int64, last int64) error {
-	links, err := e.queries.FindingDecisionsLatest(ctx, ids, e.LastDecision)
-	if err != nil {
-		return err
-	}
-	decisions, err := loadDecisions(ctx, e.queries, links, func(link db.FindingDecision) int64 { return link.DecisionID })
-	if err != nil {
-		return err
-	}
-	for _, link := range links {
-		switch current := decisions[link.DecisionID]; {
-		case link.DecisionID > last:
-			return fault.RevisionConflict.New("Nothing was undone: %s has since set finding %d to %s.", current.By, link.FindingID, current.State).At(int64(link.Revision))
-		case current.Kind != kindDecision || current.By != actor.Name:
-			return errNothingToUndo
-		}
-	}
-	return nil
 }
 
 // restore makes one entry for each earlier decision, and one for the findings that had none.
@@ -84,20 +72,78 @@ func (e *edit) restore(ids []int64, before map[int64]numberedDecision, revision 
 	for _, id := range ids {
 		earlier := before[id].Decision
 		if sets[earlier] == nil {
-			again := apitype.Decision{Kind: kindUndo, State: finding.Open, Reason: "Undone."}
+			again := apitype.Decision{Kind: evidence.KindUndo, State: finding.Open, Reason: "Undone."}
 			switch {
-			case earlier == nil || earlier.Kind == kindWithdrawal:
-				again.Kind = kindWithdrawal
+			case earlier == nil || earlier.Kind == evidence.KindWithdrawal:
+				again.Kind = evidence.KindWithdrawal
 			case earlier.ExpiredBy(e.now):
 				again.State, again.Reason = finding.NeedsReview, "Undone. The earlier decision has expired."
 			default:
 				again.State, again.Reason, again.ExpiresAt = earlier.State, earlier.Reason, earlier.ExpiresAt
 			}
 			sets[earlier] = roaring.New()
-			entries = append(entries, entry{again, sets[earlier], &revision})
+			entries = append(entries, entry{Decision: again, ordinals: sets[earlier], undoes: &revision})
 		}
 		_, ordinal := finding.Split(id)
 		sets[earlier].Add(ordinal)
 	}
 	return entries
+}
+
+// checkStillOwn refuses unless the actor's decisions, the last of which has that id, are in force on all the findings.
+func (e *edit) checkStillOwn(ctx context.Context, actor auth.Actor, ordinals *facet.Set, last int64) error {
+	inForce, err := e.decisions(ctx, ordinals.ToArray())
+	for _, id := range slices.Sorted(maps.Keys(inForce)) {
+		switch current := inForce[id]; {
+		case current.ID > last:
+			return fault.RevisionConflict.New("Nothing was undone: %s has since set finding %d to %s.", current.By, id, current.State).At(int64(current.revision))
+		case current.Kind != evidence.KindDecision || current.By != actor.Name:
+			return errNothingToUndo
+		}
+	}
+	return err
+}
+
+// forgetUndone drops the copies whose original has been undone since, so that they are not restored.
+func (e *edit) forgetUndone(ctx context.Context, earlier map[int64]numberedDecision) error {
+	ids := map[int64]bool{}
+	for _, decision := range earlier {
+		ids[decision.OriginalID] = true
+	}
+	originals, err := loadOriginals(ctx, e.queries, slices.Collect(maps.Keys(ids)))
+	maps.DeleteFunc(earlier, func(_ int64, decision numberedDecision) bool { return originals[decision.OriginalID].UndoneAt != nil })
+	return err
+}
+
+// withdrawCopies keeps a gate from staying green on the copy of a decision that was taken back.
+func (e *edit) withdrawCopies(ctx context.Context, actor auth.Actor, undone []int64) error {
+	scanIDs, err := e.queries.ScansWithCopiesSince(ctx, e.projectID, []string{e.branch, e.session.Project.DefaultBranch}, undone[0])
+	for _, scanID := range scanIDs {
+		if scanID == e.ID {
+			continue
+		}
+		_, err := e.session.edit(ctx, scanID, func(other *edit) error {
+			copied := roaring.New()
+			for _, carried := range other.Copies {
+				if slices.Contains(undone, carried.OriginalID) {
+					copied.Or(roaring.And(carried.Ordinals, other.Present))
+				}
+			}
+			inForce, err := other.decisions(ctx, copied.ToArray())
+			for id, decision := range inForce {
+				if _, ordinal := finding.Split(id); !slices.Contains(undone, decision.OriginalID) {
+					copied.Remove(ordinal)
+				}
+			}
+			if err != nil || copied.IsEmpty() {
+				return err
+			}
+			withdrawal := apitype.Decision{Kind: evidence.KindWithdrawal, State: finding.Open, Reason: "The original decision was undone."}
+			return other.record(ctx, actor, entry{Decision: withdrawal, ordinals: copied, undoes: new(other.Revision)})
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return err
 }

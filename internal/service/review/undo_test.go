@@ -12,6 +12,7 @@ import (
 	"vaglio/internal/model/gate"
 	"vaglio/internal/model/safetext"
 	"vaglio/internal/service/review"
+	"vaglio/internal/store/evidence"
 	"vaglio/internal/testkit/apptest"
 )
 
@@ -85,7 +86,7 @@ func TestAnUndoneDecisionLeavesEarlierOnesToReapply(t *testing.T) {
 	w.expectPreview(third, "false_positive/:1 fixed/regression:1")
 
 	// Another process has only the stored history to go by.
-	w.Review = review.New(w.Pool, safetext.DefaultReasonLimit)
+	w.Review = review.New(w.Pool, evidence.NewCache(), safetext.DefaultReasonLimit)
 	w.decide(first, 2, finding.FalsePositive)
 	w.reapply(second, "false_positive/:1 false_positive/already_decided:1 fixed/regression:1")
 	w.expect(second, "state=false_positive", "harmless")
@@ -116,7 +117,7 @@ func TestAnUndoOnABranchUncoversTheDefaultBranch(t *testing.T) {
 	w.reapply(topic, "false_positive/:1")
 }
 
-func TestDeletingAScanRevivesNoUndoneDecision(t *testing.T) {
+func TestADecisionOutlivesItsScan(t *testing.T) {
 	w := newWorld(t)
 	first, second, third := w.scan("main", "a"), w.scan("main", "a"), w.scan("main", "a")
 	w.decide(first, 0, finding.FalsePositive)
@@ -125,7 +126,7 @@ func TestDeletingAScanRevivesNoUndoneDecision(t *testing.T) {
 	w.undo(second, revision)
 	w.expectPreview(second, "gate_exempt/:1")
 	apptest.Check(t, w.Scans.Delete(t.Context(), w.maintainer, third.ID, 2, "A mistake."))
-	w.expectPreview(w.scan("main", "a"), "false_positive/:1")
+	w.expectPreview(w.scan("main", "a"), "gate_exempt/:1")
 }
 
 func TestUndosAtOnceReviveNeitherDecision(t *testing.T) {

@@ -17,6 +17,7 @@ import (
 	"vaglio/internal/model/finding"
 	"vaglio/internal/model/safetext"
 	"vaglio/internal/model/scanstatus"
+	"vaglio/internal/scanner/osv"
 	"vaglio/internal/scanner/protocol"
 	"vaglio/internal/service/access"
 	"vaglio/internal/service/auth"
@@ -117,12 +118,14 @@ func (s *Service) Components(ctx context.Context, actor auth.Actor, id int64, qu
 	return page, err
 }
 
-// Use is a package in a project's latest scan that has an SBOM, of the default branch where there is one.
+// Use is a package in an SBOM that stands for a project's default branch or for one of its releases.
 type Use struct {
 	Component
 	Project string `json:"project"`
 	ScanID  int64  `json:"scan_id"`
 	Branch  string `json:"branch"`
+	Target  string `json:"target"`
+	Release string `json:"release"`
 	// ScanStatus tells how much no findings means: only a completed scan has looked at everything.
 	ScanStatus scanstatus.Status `json:"scan_status"`
 }
@@ -133,8 +136,11 @@ func (s *Service) Uses(ctx context.Context, actor auth.Actor, text string, limit
 	if text = searchText(text); text == "" {
 		return uses, nil
 	}
+	if err := s.Review.BringUpToDate(ctx, func(id int64) bool { return actor.Can(id, auth.Viewer) }); err != nil {
+		return nil, err
+	}
 	every, visible := actor.Visible()
-	rows, err := s.queries().ComponentUses(ctx, db.ComponentUsesParams{Every: every, ProjectIds: visible, Text: text, Most: apitype.PageSize(limit)})
+	rows, err := s.queries().ComponentUses(ctx, db.ComponentUsesParams{Every: every, ProjectIds: visible, Matcher: osv.Scanner, Text: text, Most: apitype.PageSize(limit)})
 	findings := map[int64]map[string]int{}
 	for _, row := range rows {
 		scanID := row.Component.ScanID
@@ -143,7 +149,7 @@ func (s *Service) Uses(ctx context.Context, actor auth.Actor, text string, limit
 				return nil, err
 			}
 		}
-		uses = append(uses, Use{describeComponent(row.Component, findings[scanID]), row.Project, scanID, row.Branch, row.Status})
+		uses = append(uses, Use{describeComponent(row.Component, findings[scanID]), row.Project, scanID, row.Branch, row.Target, row.Release, row.Status})
 	}
 	return uses, err
 }

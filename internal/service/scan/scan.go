@@ -4,12 +4,13 @@ package scan
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"vaglio/internal/model/apitype"
@@ -21,11 +22,13 @@ import (
 	"vaglio/internal/queue/job"
 	"vaglio/internal/scanner/protocol"
 	"vaglio/internal/service/access"
-	"vaglio/internal/service/audit"
 	"vaglio/internal/service/auth"
+	"vaglio/internal/service/history"
 	"vaglio/internal/service/project"
 	"vaglio/internal/service/review"
+	"vaglio/internal/service/verdict"
 	"vaglio/internal/store/db"
+	"vaglio/internal/store/evidence"
 	"vaglio/internal/store/postgres"
 	"vaglio/internal/store/vault"
 )
@@ -39,6 +42,7 @@ type Service struct {
 	Notifier  *postgres.Notifier
 	Key       *vault.Key
 	Review    *review.Service
+	Evidence  *evidence.Cache
 	Limits    protocol.Limits
 	JobLimits job.Limits
 	MaxReason safetext.ReasonLimit
@@ -159,9 +163,15 @@ func (s *Service) Latest(ctx context.Context, actor auth.Actor, projects []proje
 func (s *Service) load(ctx context.Context, ids []int64) ([]apitype.Scan, error) {
 	rows, err := s.queries().ScansInFull(ctx, ids)
 	if err == nil && slices.ContainsFunc(rows, func(row db.ScansInFullRow) bool { return row.ExpiryDue }) {
-		if err = s.Review.ExpireAll(ctx); err == nil {
-			rows, err = s.queries().ScansInFull(ctx, ids)
+		for _, row := range rows {
+			if !row.ExpiryDue {
+				continue
+			}
+			if _, err := s.Review.Expire(ctx, row.Scan.ID); err != nil && !errors.Is(err, access.ErrNoScan) {
+				return nil, err
+			}
 		}
+		rows, err = s.queries().ScansInFull(ctx, ids)
 	}
 	if err != nil {
 		return nil, err
@@ -176,15 +186,19 @@ func (s *Service) load(ctx context.Context, ids []int64) ([]apitype.Scan, error)
 func describe(row db.ScansInFullRow) apitype.Scan {
 	stored, work := row.Scan, row.Job
 	scan := apitype.Scan{
-		ID: stored.ID, JobID: work.ID, Project: row.Project, ProjectID: stored.ProjectID,
-		Input: stored.Input, Label: stored.Label, Branch: stored.Branch, Commit: stored.Commit,
+		ID: stored.ID, JobID: work.ID, Project: row.Project.Name, ProjectID: stored.ProjectID,
+		Input: stored.Input, Label: stored.Label, Branch: stored.Branch, Commit: stored.Commit, Target: targetOf(stored), Release: stored.Release,
 		Status: stored.Status, Stage: work.Stage, Attempt: work.Attempt, CancelRequested: work.CancelRequestedAt != nil,
-		FindingsRevision: stored.FindingsRevision, Summary: stored.Summary, Gate: stored.Gate, Coverage: stored.Coverage,
+		FindingsRevision: stored.FindingsRevision, Summary: stored.Summary, Gate: verdict.Of(row.Project, stored), Coverage: stored.Coverage,
+		Changes:   apitype.Changes{New: stored.Summary.New, Fixed: int(stored.Fixed)},
 		Baselines: stored.Baselines, HasSBOM: row.HasSbom, Cleanup: stored.Cleanup, SubmittedBy: work.SubmittedBy,
 		AcceptedAt: stored.AcceptedAt, StartedAt: work.StartedAt, PublishedAt: stored.PublishedAt, FinishedAt: stored.FinishedAt,
 	}
-	scan.Gate.Scope = gate.ScopeOf(stored.Coverage)   // Older verdicts were stored without one.
-	_ = json.Unmarshal(work.Progress, &scan.Progress) // It is only for show.
+	// These two are only for show.
+	_ = json.Unmarshal(work.Progress, &scan.Progress)
+	_ = json.Unmarshal(row.FirstGate, &scan.FirstGate)
+	scan.Gate.Scope = gate.ScopeOf(stored.Coverage)
+	scan.FirstGate.Scope = scan.Gate.Scope // Older verdicts were stored without one.
 	if stored.PublishedAt == nil {
 		scan.Summary = facet.Published(facet.NewIndex()).Summary()
 	}
@@ -200,37 +214,23 @@ func describe(row db.ScansInFullRow) apitype.Scan {
 	return scan
 }
 
-// Delete removes a scan with its findings, decisions and jobs, if it is still at that collection revision.
-func (s *Service) Delete(ctx context.Context, actor auth.Actor, id, revision int64, reason string) error {
-	return postgres.InTx(ctx, s.Pool, func(transaction pgx.Tx) error {
-		tx := db.New(transaction)
-		owner, err := tx.ProjectShareForScan(ctx, id)
-		if err := access.Check(actor, owner.ID, auth.Maintainer, err, access.ErrNoScan); err != nil {
-			return err
-		}
-		if reason, err = s.MaxReason.Required(reason); err != nil {
-			return err
-		}
-		// Asking first spares the wait for a publication's lock.
-		if err := job.RefuseIfActive(tx.JobsActiveOn(ctx, &id)); err != nil {
-			return err
-		}
-		locked, err := tx.ScanLock(ctx, id)
-		if err := access.Check(actor, owner.ID, auth.Maintainer, err, access.ErrNoScan); err != nil {
-			return err
-		}
-		if err := job.RefuseIfActive(tx.JobsActiveOn(ctx, &id)); err != nil {
-			return err
-		}
-		if current := locked.Scan.FindingsRevision; current != revision {
-			return fault.FindingsChanged(current)
-		}
-		if err := tx.ScanDelete(ctx, id); err != nil {
-			return err
-		}
-		if err := tx.JobsDeleteOn(ctx, &id); err != nil {
-			return err
-		}
-		return audit.Record(ctx, tx, actor.Did("scan.delete", &owner, "Scan %d with %d findings: %s", id, locked.Scan.Summary.Total, reason))
-	})
+func targetOf(scan db.Scan) string {
+	var targets []string
+	for _, coverage := range scan.Coverage {
+		targets = append(targets, history.TargetOf(scan, coverage))
+	}
+	if len(targets) == 0 && scan.Target != nil {
+		return *scan.Target
+	}
+	slices.Sort(targets)
+	return strings.Join(slices.Compact(targets), ", ")
+}
+
+// Fixed returns the worst of the default branch's findings that the scan no longer has, as far as their scans still exist.
+func (s *Service) Fixed(ctx context.Context, actor auth.Actor, id int64) ([]apitype.Finding, error) {
+	rows, err := s.queries().ScansByID(ctx, []int64{id})
+	if err != nil || len(rows) == 0 || !actor.Can(rows[0].ProjectID, auth.Viewer) {
+		return nil, cmp.Or[error](err, access.ErrNoScan)
+	}
+	return s.Review.Findings(ctx, actor, rows[0].FixedFindings)
 }

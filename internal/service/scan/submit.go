@@ -45,8 +45,14 @@ func normalise(s *apitype.Submission, owner db.Project) (err error) {
 		return fault.InvalidRequest.New("A commit is its id: at most 100 letters and digits.")
 	case safetext.Fit(s.Root, finding.MaxPath) != s.Root:
 		return fault.InvalidRequest.New("The root is a path of at most %d bytes.", finding.MaxPath)
-	case s.Reapply && !owner.AllowReapply:
+	case s.Reapply && !owner.AllowReapply && owner.AutoReapplyBy == "":
 		return fault.ReapplyNotAllowed.New("This project does not let a submission reapply earlier decisions. A maintainer can allow that in its settings.")
+	}
+	if s.Target, err = gitref.Label("target", s.Target); err != nil {
+		return err
+	}
+	if s.Release, err = gitref.Label("release", s.Release); err != nil {
+		return err
 	}
 	if s.DefaultBranch, err = gitref.Branch(s.DefaultBranch); err != nil {
 		return err
@@ -72,6 +78,10 @@ func (s *Service) accept(ctx context.Context, actor auth.Actor, owner db.Project
 	a.payload.Reapply, a.payload.Options = a.Reapply, protocol.Options{Format: a.Format, AllowEmpty: a.AllowEmpty, Root: a.Root}
 	// The project's settings are no part of the command: they may change between a request and its repeat.
 	command := []any{a.payload, a.Branch, a.Commit}
+	// Added only when given, so that a key from before these existed still finds its scan.
+	if a.Target != "" || a.Release != "" {
+		command = append(command, a.Target, a.Release)
+	}
 	if a.Format == protocol.SourceFormat {
 		a.payload.Options.Engines, a.payload.Options.Exclusions = owner.Engines, owner.Exclusions
 	}
@@ -106,7 +116,9 @@ func (s *Service) accept(ctx context.Context, actor auth.Actor, owner db.Project
 		if id = *accepted.Subject; !fresh {
 			return errRepeat
 		}
-		return tx.ScanCreate(ctx, db.ScanCreateParams{ID: id, ProjectID: owner.ID, JobID: accepted.ID, Input: a.input, Label: a.label, Branch: a.Branch, Commit: a.Commit})
+		return tx.ScanCreate(ctx, db.ScanCreateParams{
+			ID: id, ProjectID: owner.ID, JobID: accepted.ID, Input: a.input, Label: a.label, Branch: a.Branch, Commit: a.Commit, Target: &a.Target, Release: a.Release,
+		})
 	})
 	if err != nil && !errors.Is(err, errRepeat) {
 		return apitype.Scan{}, err

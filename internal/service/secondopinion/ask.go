@@ -121,12 +121,16 @@ func (s *Service) accept(ctx context.Context, tx *db.Queries, actor auth.Actor, 
 		}
 		// The first job stands for the batch, and holds its key.
 		batchID, key = cmp.Or(batchID, accepted.ID), ""
-		created, err := tx.AdviceCreate(ctx, db.AdviceCreateParams{
-			JobID: accepted.ID, BatchID: batchID, FindingID: question.FindingID, FindingRevision: question.Finding.Revision,
+		if exists, err := s.review.Exists(ctx, tx, question.FindingID); err != nil || !exists {
+			return 0, cmp.Or[error](err, access.ErrNoFinding)
+		}
+		err = tx.AdviceCreate(ctx, db.AdviceCreateParams{
+			Rule: question.Finding.Rule, Path: question.Finding.Path, Line: question.Finding.Line,
+			JobID: accepted.ID, BatchID: batchID, ScanID: scanID, FindingID: question.FindingID, FindingRevision: question.Finding.Revision,
 			URL: preview.URL, Model: preview.Model, Instructions: preview.Instructions, Text: question.Text,
 		})
-		if err != nil || created == 0 {
-			return 0, cmp.Or[error](err, access.ErrNoFinding)
+		if err != nil {
+			return 0, err
 		}
 	}
 	return batchID, nil

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/facet"
 	"vaglio/internal/model/fault"
@@ -185,7 +187,12 @@ func TestAcceptanceWaitsForADeletionUnderWay(t *testing.T) {
 	defer deletion.Rollback(t.Context())
 	_, err = db.New(deletion).ScanLock(t.Context(), w.scan.ID)
 	check(t, err)
-	check(t, db.New(deletion).FindingDelete(t.Context(), w.ids[1]))
+	_, ordinal := finding.Split(w.ids[1])
+	deleted, err := roaring.BitmapOf(ordinal).ToBytes()
+	check(t, err)
+	_, err = deletion.Exec(t.Context(), `WITH renewed AS (UPDATE scans SET findings_revision = 2 WHERE id = $1)
+		INSERT INTO decisions (scan_id, scan_revision, kind, state, reason, actor, client, ordinals) VALUES ($1, 2, 'deletion', '', 'A mistake.', '', '', $2)`, w.scan.ID, deleted)
+	check(t, err)
 
 	asked := make(chan error, 1)
 	go func() {

@@ -1,5 +1,5 @@
 // Package verdict is the one way by which a scan's gate verdict is reached, stored and announced.
-// Callers hold the project's lock, shared at least, and then the scan's.
+// Callers that store one hold the project's lock, and then the scan's.
 package verdict
 
 import (
@@ -14,7 +14,7 @@ import (
 
 // Finish stores the end of a scan, as the caller has filled it in, with its first verdict.
 func Finish(ctx context.Context, tx *db.Queries, project db.Project, scan db.Scan) error {
-	verdict := judge(project, scan)
+	verdict := Of(project, scan)
 	if err := webhook.Announce(ctx, tx, project, scan, verdict); err != nil {
 		return err
 	}
@@ -24,25 +24,35 @@ func Finish(ctx context.Context, tx *db.Queries, project db.Project, scan db.Sca
 }
 
 // Renew stores the scan's revision, summary and next expiry with the verdict that follows from them.
-func Renew(ctx context.Context, tx *db.Queries, project db.Project, scan db.Scan) error {
-	verdict := judge(project, scan)
-	if err := webhook.Announce(ctx, tx, project, scan, verdict); err != nil {
-		return err
+func Renew(ctx context.Context, tx *db.Queries, project db.Project, scan db.Scan, announce bool) error {
+	verdict := Of(project, scan)
+	if announce {
+		if err := webhook.Announce(ctx, tx, project, scan, verdict); err != nil {
+			return err
+		}
 	}
 	return tx.ScanRenew(ctx, db.ScanRenewParams{
 		ID: scan.ID, FindingsRevision: scan.FindingsRevision, Summary: scan.Summary, NextExpiry: scan.NextExpiry, Gate: verdict,
 	})
 }
 
-// Rejudge is Renew after a change of the project's settings. It leaves a verdict that stands untouched.
-func Rejudge(ctx context.Context, tx *db.Queries, project db.Project, scan db.Scan) error {
-	if verdict := judge(project, scan); verdict.Outcome == scan.Gate.Outcome && slices.Equal(verdict.Reasons, scan.Gate.Reasons) {
-		return nil
+// Rejudge renews the verdicts of the scans that stand, after a change of the project's settings.
+// The others need nothing: whoever reads a scan gets its verdict from Of.
+func Rejudge(ctx context.Context, tx *db.Queries, project db.Project) error {
+	scans, err := tx.ScansLockStanding(ctx, project.ID)
+	for _, scan := range scans {
+		if verdict := Of(project, scan); verdict.Outcome == scan.Gate.Outcome && slices.Equal(verdict.Reasons, scan.Gate.Reasons) {
+			continue
+		}
+		if err := Renew(ctx, tx, project, scan, true); err != nil {
+			return err
+		}
 	}
-	return Renew(ctx, tx, project, scan)
+	return err
 }
 
-func judge(project db.Project, scan db.Scan) gate.Verdict {
+// Of judges a scan under the project's present settings.
+func Of(project db.Project, scan db.Scan) gate.Verdict {
 	if scan.Status == scanstatus.Pending {
 		return scan.Gate
 	}
@@ -51,9 +61,13 @@ func judge(project db.Project, scan db.Scan) gate.Verdict {
 		lacksBaseline = scan.BaselineBranch
 	}
 	return gate.Evaluate(project.Policy, gate.Scan{
-		Status: scan.Status, Failure: scan.ErrorDetail, Coverage: scan.Coverage,
-		// What is new to a former default branch says nothing of the present one.
-		OtherBranch: scan.Branch != "" && scan.Branch != project.DefaultBranch && scan.BaselineBranch == project.DefaultBranch,
-		All:         scan.Summary.CountedAll, New: scan.Summary.CountedNew, LacksBaseline: lacksBaseline,
+		Status: scan.Status, Failure: scan.ErrorDetail, Coverage: scan.Coverage, OtherBranch: IsOtherBranch(project, scan),
+		All: scan.Summary.CountedAll, New: scan.Summary.CountedNew, LacksBaseline: lacksBaseline,
 	})
+}
+
+// IsOtherBranch reports whether a policy may count only the scan's new findings.
+// What is new to a former default branch says nothing of the present one.
+func IsOtherBranch(project db.Project, scan db.Scan) bool {
+	return scan.Branch != "" && scan.Branch != project.DefaultBranch && scan.BaselineBranch == project.DefaultBranch
 }

@@ -42,45 +42,57 @@ func (q *Queries) AdviceCountDelivery(ctx context.Context, jobID int64, deliveri
 	return err
 }
 
-const adviceCreate = `-- name: AdviceCreate :execrows
-INSERT INTO advice (job_id, batch_id, scan_id, finding_id, finding_revision, url, model, instructions, text)
-SELECT $1, $2, findings.scan_id, findings.id, $3, $4, $5, $6, $7
-FROM findings WHERE findings.id = $8
+const adviceCreate = `-- name: AdviceCreate :exec
+INSERT INTO advice (job_id, batch_id, scan_id, finding_id, finding_revision, url, model, instructions, text, rule, path, line)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
 `
 
 type AdviceCreateParams struct {
 	JobID           int64
 	BatchID         int64
+	ScanID          int64
+	FindingID       int64
 	FindingRevision int32
 	URL             string
 	Model           string
 	Instructions    string
 	Text            string
-	FindingID       int64
+	Rule            string
+	Path            string
+	Line            int32
 }
 
-// Nothing is made for a finding that was deleted before the scan's lock was held.
-func (q *Queries) AdviceCreate(ctx context.Context, arg AdviceCreateParams) (int64, error) {
-	result, err := q.db.Exec(ctx, adviceCreate,
+func (q *Queries) AdviceCreate(ctx context.Context, arg AdviceCreateParams) error {
+	_, err := q.db.Exec(ctx, adviceCreate,
 		arg.JobID,
 		arg.BatchID,
+		arg.ScanID,
+		arg.FindingID,
 		arg.FindingRevision,
 		arg.URL,
 		arg.Model,
 		arg.Instructions,
 		arg.Text,
-		arg.FindingID,
+		arg.Rule,
+		arg.Path,
+		arg.Line,
 	)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected(), nil
+	return err
+}
+
+const adviceDeleteOn = `-- name: AdviceDeleteOn :exec
+DELETE FROM advice WHERE scan_id = $1 AND finding_id = $2
+`
+
+func (q *Queries) AdviceDeleteOn(ctx context.Context, scanID int64, findingID int64) error {
+	_, err := q.db.Exec(ctx, adviceDeleteOn, scanID, findingID)
+	return err
 }
 
 const adviceJobs = `-- name: AdviceJobs :many
-SELECT jobs.id, jobs.kind, jobs.project_id, jobs.subject, jobs.run_id, jobs.client, jobs.submitted_by, jobs.idempotency_key, jobs.command_digest, jobs.payload, jobs.blob_id, jobs.host, jobs.turn, jobs.status, jobs.stage, jobs.protected, jobs.progress, jobs.checkpoint, jobs.revision, jobs.attempt, jobs.max_attempts, jobs.claim, jobs.history, jobs.worker, jobs.lease_expires_at, jobs.heartbeat_at, jobs.error_code, jobs.error_detail, jobs.created_at, jobs.available_at, jobs.wait_deadline, jobs.started_at, jobs.deadline, jobs.cancel_requested_at, jobs.finished_at, projects.name AS project, advice.batch_id, advice.finding_id, findings.rule, findings.path, findings.line,
+SELECT jobs.id, jobs.kind, jobs.project_id, jobs.subject, jobs.run_id, jobs.client, jobs.submitted_by, jobs.idempotency_key, jobs.command_digest, jobs.payload, jobs.blob_id, jobs.host, jobs.turn, jobs.status, jobs.stage, jobs.protected, jobs.progress, jobs.checkpoint, jobs.revision, jobs.attempt, jobs.max_attempts, jobs.claim, jobs.history, jobs.worker, jobs.lease_expires_at, jobs.heartbeat_at, jobs.error_code, jobs.error_detail, jobs.created_at, jobs.available_at, jobs.wait_deadline, jobs.started_at, jobs.deadline, jobs.cancel_requested_at, jobs.finished_at, projects.name AS project, advice.batch_id, advice.finding_id, advice.rule, advice.path, advice.line,
     advice.url, advice.model, advice.deliveries, advice.verdict
-FROM advice JOIN jobs ON jobs.id = advice.job_id JOIN projects ON projects.id = jobs.project_id JOIN findings ON findings.id = advice.finding_id
+FROM advice JOIN jobs ON jobs.id = advice.job_id JOIN projects ON projects.id = jobs.project_id
 WHERE advice.job_id = ANY ($1::bigint[]) ORDER BY advice.job_id
 `
 
@@ -232,7 +244,7 @@ func (q *Queries) AdviceLatest(ctx context.Context, scanID int64, findingID int6
 }
 
 const adviceOfJob = `-- name: AdviceOfJob :one
-SELECT advice.job_id, advice.batch_id, advice.scan_id, advice.finding_id, advice.finding_revision, advice.url, advice.model, advice.instructions, advice.text, advice.deliveries, advice.verdict, advice.confidence, advice.reasoning, advice.fix, advice.answered_at, projects.id, projects.name, projects.revision, projects.default_branch, projects.policy, projects.allow_reapply, projects.engines, projects.exclusions, projects.forge_url, projects.folder, projects.folder_host, projects.created_at, projects.default_branch_assumed
+SELECT advice.job_id, advice.batch_id, advice.scan_id, advice.finding_id, advice.finding_revision, advice.url, advice.model, advice.instructions, advice.text, advice.deliveries, advice.verdict, advice.confidence, advice.reasoning, advice.fix, advice.answered_at, advice.rule, advice.path, advice.line, projects.id, projects.name, projects.revision, projects.default_branch, projects.policy, projects.allow_reapply, projects.engines, projects.exclusions, projects.forge_url, projects.folder, projects.folder_host, projects.created_at, projects.default_branch_assumed, projects.auto_reapply_by, projects.history_pending
 FROM advice JOIN scans ON scans.id = advice.scan_id JOIN projects ON projects.id = scans.project_id WHERE advice.job_id = $1
 `
 
@@ -260,6 +272,9 @@ func (q *Queries) AdviceOfJob(ctx context.Context, jobID int64) (AdviceOfJobRow,
 		&i.Advice.Reasoning,
 		&i.Advice.Fix,
 		&i.Advice.AnsweredAt,
+		&i.Advice.Rule,
+		&i.Advice.Path,
+		&i.Advice.Line,
 		&i.Project.ID,
 		&i.Project.Name,
 		&i.Project.Revision,
@@ -273,6 +288,8 @@ func (q *Queries) AdviceOfJob(ctx context.Context, jobID int64) (AdviceOfJobRow,
 		&i.Project.FolderHost,
 		&i.Project.CreatedAt,
 		&i.Project.DefaultBranchAssumed,
+		&i.Project.AutoReapplyBy,
+		&i.Project.HistoryPending,
 	)
 	return i, err
 }

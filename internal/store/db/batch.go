@@ -19,8 +19,8 @@ var (
 )
 
 const decisionsCreate = `-- name: DecisionsCreate :batchone
-INSERT INTO decisions (scan_id, scan_revision, kind, state, reason, expires_at, actor, client, origin_actor, origin_scan_id, undone_revision, ordinals)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) RETURNING id
+INSERT INTO decisions (scan_id, scan_revision, kind, state, reason, expires_at, actor, client, undone_revision, ordinals, copies)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) RETURNING id
 `
 
 type DecisionsCreateBatchResults struct {
@@ -38,10 +38,9 @@ type DecisionsCreateParams struct {
 	ExpiresAt      *time.Time
 	Actor          string
 	Client         string
-	OriginActor    string
-	OriginScanID   *int64
 	UndoneRevision *int64
 	Ordinals       []byte
+	Copies         []byte
 }
 
 func (q *Queries) DecisionsCreate(ctx context.Context, arg []DecisionsCreateParams) *DecisionsCreateBatchResults {
@@ -56,10 +55,9 @@ func (q *Queries) DecisionsCreate(ctx context.Context, arg []DecisionsCreatePara
 			a.ExpiresAt,
 			a.Actor,
 			a.Client,
-			a.OriginActor,
-			a.OriginScanID,
 			a.UndoneRevision,
 			a.Ordinals,
+			a.Copies,
 		}
 		batch.Queue(decisionsCreate, vals...)
 	}
@@ -86,6 +84,59 @@ func (b *DecisionsCreateBatchResults) QueryRow(f func(int, int64, error)) {
 }
 
 func (b *DecisionsCreateBatchResults) Close() error {
+	b.closed = true
+	return b.br.Close()
+}
+
+const partsSave = `-- name: PartsSave :batchexec
+UPDATE parts SET latest_scan_id = $2, whole_scan_id = $3, scan_ids = $4 WHERE id = $1
+`
+
+type PartsSaveBatchResults struct {
+	br     pgx.BatchResults
+	tot    int
+	closed bool
+}
+
+type PartsSaveParams struct {
+	ID           int64
+	LatestScanID int64
+	WholeScanID  int64
+	ScanIds      []int64
+}
+
+func (q *Queries) PartsSave(ctx context.Context, arg []PartsSaveParams) *PartsSaveBatchResults {
+	batch := &pgx.Batch{}
+	for _, a := range arg {
+		vals := []interface{}{
+			a.ID,
+			a.LatestScanID,
+			a.WholeScanID,
+			a.ScanIds,
+		}
+		batch.Queue(partsSave, vals...)
+	}
+	br := q.db.SendBatch(ctx, batch)
+	return &PartsSaveBatchResults{br, len(arg), false}
+}
+
+func (b *PartsSaveBatchResults) Exec(f func(int, error)) {
+	defer b.br.Close()
+	for t := 0; t < b.tot; t++ {
+		if b.closed {
+			if f != nil {
+				f(t, ErrBatchAlreadyClosed)
+			}
+			continue
+		}
+		_, err := b.br.Exec()
+		if f != nil {
+			f(t, err)
+		}
+	}
+}
+
+func (b *PartsSaveBatchResults) Close() error {
 	b.closed = true
 	return b.br.Close()
 }

@@ -12,40 +12,53 @@ import (
 )
 
 const componentUses = `-- name: ComponentUses :many
-SELECT projects.name AS project, latest.branch, latest.status, components.scan_id, components.ordinal, components.name, components.version, components.purl, components.type, components.licences, components.paths, components.checked
-FROM projects
-JOIN LATERAL (
-    SELECT scans.id, scans.branch, scans.status FROM scans JOIN artifacts ON artifacts.scan_id = scans.id
-    WHERE scans.project_id = projects.id ORDER BY scans.branch = projects.default_branch DESC, scans.id DESC LIMIT 1
-) AS latest ON true
-JOIN components ON components.scan_id = latest.id
-WHERE ($1::boolean OR projects.id = ANY ($2::bigint[]))
-    AND strpos(lower(components.name || '@' || components.version), lower($3::text)) > 0
-ORDER BY lower(components.name) <> lower($3::text), components.name, components.version, projects.name
-LIMIT $4
+WITH visible AS MATERIALIZED (
+    SELECT id, name, default_branch FROM projects WHERE $3::boolean OR projects.id = ANY ($4::bigint[])
+), standing AS MATERIALIZED (
+    SELECT DISTINCT visible.id AS project_id, own.target, own.scan_id
+    FROM visible JOIN LATERAL (
+        SELECT parts.target, unnest(parts.scan_ids || parts.latest_scan_id) AS scan_id FROM parts
+        WHERE parts.project_id = visible.id AND parts.scanner = $5 AND NOT parts.failed AND parts.ref = ANY (ARRAY(
+            SELECT 'refs/tags/' || releases.name FROM releases WHERE releases.project_id = visible.id AND retired_at IS NULL) || ('refs/heads/' || visible.default_branch))
+    ) AS own ON true
+), chosen AS (
+    SELECT project_id, target, scan_id FROM standing
+    UNION ALL
+    SELECT visible.id, '', (SELECT max(parts.latest_scan_id) FROM parts WHERE parts.project_id = visible.id AND parts.scanner = $5 AND starts_with(parts.ref, 'refs/heads/'))
+    FROM visible WHERE visible.id NOT IN (SELECT project_id FROM standing)
+)
+SELECT visible.name AS project, chosen.target, scans.branch, scans.release, scans.status, components.scan_id, components.ordinal, components.name, components.version, components.purl, components.type, components.licences, components.paths, components.checked
+FROM chosen JOIN visible ON visible.id = chosen.project_id JOIN scans ON scans.id = chosen.scan_id JOIN components ON components.scan_id = chosen.scan_id
+WHERE strpos(lower(components.name || '@' || components.version), lower($1::text)) > 0
+ORDER BY lower(components.name) <> lower($1::text), components.name, components.version, visible.name, scans.id DESC
+LIMIT $2
 `
 
 type ComponentUsesParams struct {
-	Every      bool
-	ProjectIds []int64
 	Text       string
 	Most       int32
+	Every      bool
+	ProjectIds []int64
+	Matcher    string
 }
 
 type ComponentUsesRow struct {
 	Project   string
+	Target    string
 	Branch    string
+	Release   string
 	Status    scanstatus.Status
 	Component Component
 }
 
-// Each project's latest scan that has an SBOM, preferring the default branch.
+// The SBOMs that stand for each default branch and each watched release. A project with none shows its latest of any branch.
 func (q *Queries) ComponentUses(ctx context.Context, arg ComponentUsesParams) ([]ComponentUsesRow, error) {
 	rows, err := q.db.Query(ctx, componentUses,
-		arg.Every,
-		arg.ProjectIds,
 		arg.Text,
 		arg.Most,
+		arg.Every,
+		arg.ProjectIds,
+		arg.Matcher,
 	)
 	if err != nil {
 		return nil, err
@@ -56,7 +69,9 @@ func (q *Queries) ComponentUses(ctx context.Context, arg ComponentUsesParams) ([
 		var i ComponentUsesRow
 		if err := rows.Scan(
 			&i.Project,
+			&i.Target,
 			&i.Branch,
+			&i.Release,
 			&i.Status,
 			&i.Component.ScanID,
 			&i.Component.Ordinal,

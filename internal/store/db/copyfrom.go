@@ -9,6 +9,132 @@ import (
 	"context"
 )
 
+// iteratorForAlertEventsCopy implements pgx.CopyFromSource.
+type iteratorForAlertEventsCopy struct {
+	rows                 []AlertEventsCopyParams
+	skippedFirstNextCall bool
+}
+
+func (r *iteratorForAlertEventsCopy) Next() bool {
+	if len(r.rows) == 0 {
+		return false
+	}
+	if !r.skippedFirstNextCall {
+		r.skippedFirstNextCall = true
+		return true
+	}
+	r.rows = r.rows[1:]
+	return len(r.rows) > 0
+}
+
+func (r iteratorForAlertEventsCopy) Values() ([]interface{}, error) {
+	return []interface{}{
+		r.rows[0].AlertID,
+		r.rows[0].HappenedAt,
+		r.rows[0].ScanID,
+		r.rows[0].Kind,
+		r.rows[0].Actor,
+		r.rows[0].Detail,
+	}, nil
+}
+
+func (r iteratorForAlertEventsCopy) Err() error {
+	return nil
+}
+
+func (q *Queries) AlertEventsCopy(ctx context.Context, arg []AlertEventsCopyParams) (int64, error) {
+	return q.db.CopyFrom(ctx, []string{"alert_events"}, []string{"alert_id", "happened_at", "scan_id", "kind", "actor", "detail"}, &iteratorForAlertEventsCopy{rows: arg})
+}
+
+// iteratorForAlertIdentitiesCopy implements pgx.CopyFromSource.
+type iteratorForAlertIdentitiesCopy struct {
+	rows                 []AlertIdentitiesCopyParams
+	skippedFirstNextCall bool
+}
+
+func (r *iteratorForAlertIdentitiesCopy) Next() bool {
+	if len(r.rows) == 0 {
+		return false
+	}
+	if !r.skippedFirstNextCall {
+		r.skippedFirstNextCall = true
+		return true
+	}
+	r.rows = r.rows[1:]
+	return len(r.rows) > 0
+}
+
+func (r iteratorForAlertIdentitiesCopy) Values() ([]interface{}, error) {
+	return []interface{}{
+		r.rows[0].ProjectID,
+		r.rows[0].Identity,
+		r.rows[0].AlertID,
+	}, nil
+}
+
+func (r iteratorForAlertIdentitiesCopy) Err() error {
+	return nil
+}
+
+func (q *Queries) AlertIdentitiesCopy(ctx context.Context, arg []AlertIdentitiesCopyParams) (int64, error) {
+	return q.db.CopyFrom(ctx, []string{"alert_identities"}, []string{"project_id", "identity", "alert_id"}, &iteratorForAlertIdentitiesCopy{rows: arg})
+}
+
+// iteratorForAlertsCopy implements pgx.CopyFromSource.
+type iteratorForAlertsCopy struct {
+	rows                 []AlertsCopyParams
+	skippedFirstNextCall bool
+}
+
+func (r *iteratorForAlertsCopy) Next() bool {
+	if len(r.rows) == 0 {
+		return false
+	}
+	if !r.skippedFirstNextCall {
+		r.skippedFirstNextCall = true
+		return true
+	}
+	r.rows = r.rows[1:]
+	return len(r.rows) > 0
+}
+
+func (r iteratorForAlertsCopy) Values() ([]interface{}, error) {
+	return []interface{}{
+		r.rows[0].ID,
+		r.rows[0].ProjectID,
+		r.rows[0].Identity,
+		r.rows[0].FirstSeenAt,
+		r.rows[0].EndedAt,
+		r.rows[0].RowID,
+		r.rows[0].Revision,
+		r.rows[0].Line,
+		r.rows[0].Severity,
+		r.rows[0].Regression,
+		r.rows[0].Status,
+		r.rows[0].ClosedBecause,
+		r.rows[0].OnDefaultBranch,
+		r.rows[0].State,
+		r.rows[0].Category,
+		r.rows[0].Rule,
+		r.rows[0].Path,
+		r.rows[0].Package,
+		r.rows[0].Message,
+		r.rows[0].Metadata,
+		r.rows[0].Scanners,
+		r.rows[0].Targets,
+		r.rows[0].Advisories,
+		r.rows[0].Members,
+	}, nil
+}
+
+func (r iteratorForAlertsCopy) Err() error {
+	return nil
+}
+
+func (q *Queries) AlertsCopy(ctx context.Context, arg []AlertsCopyParams) (int64, error) {
+	return q.db.CopyFrom(ctx, []string{"alerts"}, []string{"id", "project_id", "identity", "first_seen_at", "ended_at", "row_id", "revision", "line", "severity", "regression", "status", "closed_because", "on_default_branch", "state", "category", "rule", "path", "package", "message", "metadata", "scanners", "targets", "advisories", "members"}, &iteratorForAlertsCopy{rows: arg})
+}
+
 // iteratorForComponentsCopy implements pgx.CopyFromSource.
 type iteratorForComponentsCopy struct {
 	rows                 []ComponentsCopyParams
@@ -47,4 +173,38 @@ func (r iteratorForComponentsCopy) Err() error {
 
 func (q *Queries) ComponentsCopy(ctx context.Context, arg []ComponentsCopyParams) (int64, error) {
 	return q.db.CopyFrom(ctx, []string{"components"}, []string{"scan_id", "ordinal", "name", "version", "purl", "type", "licences", "paths", "checked"}, &iteratorForComponentsCopy{rows: arg})
+}
+
+// iteratorForScanIdentitiesCopy implements pgx.CopyFromSource.
+type iteratorForScanIdentitiesCopy struct {
+	rows                 []ScanIdentitiesCopyParams
+	skippedFirstNextCall bool
+}
+
+func (r *iteratorForScanIdentitiesCopy) Next() bool {
+	if len(r.rows) == 0 {
+		return false
+	}
+	if !r.skippedFirstNextCall {
+		r.skippedFirstNextCall = true
+		return true
+	}
+	r.rows = r.rows[1:]
+	return len(r.rows) > 0
+}
+
+func (r iteratorForScanIdentitiesCopy) Values() ([]interface{}, error) {
+	return []interface{}{
+		r.rows[0].ScanID,
+		r.rows[0].FirstKey,
+		r.rows[0].Entries,
+	}, nil
+}
+
+func (r iteratorForScanIdentitiesCopy) Err() error {
+	return nil
+}
+
+func (q *Queries) ScanIdentitiesCopy(ctx context.Context, arg []ScanIdentitiesCopyParams) (int64, error) {
+	return q.db.CopyFrom(ctx, []string{"scan_identities"}, []string{"scan_id", "first_key", "entries"}, &iteratorForScanIdentitiesCopy{rows: arg})
 }

@@ -13,7 +13,14 @@ import (
 )
 
 const decisions = `-- name: Decisions :many
-SELECT id, scan_id, kind, state, reason, expires_at, actor, origin_actor, origin_scan_id, decided_at FROM decisions WHERE id = ANY ($1::bigint[])
+SELECT id, scan_id, kind, state, reason, expires_at, actor, decided_at,
+    coalesce((SELECT max(original.id) FROM original_decisions AS original
+        WHERE decisions.origin_scan_id IS NOT NULL AND original.scan_id = decisions.origin_scan_id AND original.id <= decisions.id
+            AND (original.actor, original.state, original.reason) = (decisions.origin_actor, decisions.state, decisions.reason)), 0)::bigint AS original_id,
+    coalesce((SELECT min(undone.id) FROM decisions AS undone
+        WHERE decisions.kind = 'undo' AND undone.scan_id = decisions.scan_id AND undone.scan_revision = decisions.undone_revision), 0)::bigint AS undone_id,
+    origin_actor, origin_scan_id
+FROM decisions WHERE decisions.id = ANY ($1::bigint[])
 `
 
 type DecisionsRow struct {
@@ -24,11 +31,15 @@ type DecisionsRow struct {
 	Reason       string
 	ExpiresAt    *time.Time
 	Actor        string
+	DecidedAt    time.Time
+	OriginalID   int64
+	UndoneID     int64
 	OriginActor  string
 	OriginScanID *int64
-	DecidedAt    time.Time
 }
 
+// A copy that an earlier version wrote names only the scan and the author of its original, which is looked up by those.
+// undone_id is the first decision that an undo took back.
 func (q *Queries) Decisions(ctx context.Context, ids []int64) ([]DecisionsRow, error) {
 	rows, err := q.db.Query(ctx, decisions, ids)
 	if err != nil {
@@ -46,9 +57,11 @@ func (q *Queries) Decisions(ctx context.Context, ids []int64) ([]DecisionsRow, e
 			&i.Reason,
 			&i.ExpiresAt,
 			&i.Actor,
+			&i.DecidedAt,
+			&i.OriginalID,
+			&i.UndoneID,
 			&i.OriginActor,
 			&i.OriginScanID,
-			&i.DecidedAt,
 		); err != nil {
 			return nil, err
 		}
@@ -61,15 +74,22 @@ func (q *Queries) Decisions(ctx context.Context, ids []int64) ([]DecisionsRow, e
 }
 
 const decisionsBetween = `-- name: DecisionsBetween :many
-SELECT id, kind, state, expires_at, ordinals FROM decisions WHERE scan_id = $1 AND scan_revision > $2 AND scan_revision <= $3 ORDER BY scan_revision, id
+SELECT id, kind, state, expires_at, ordinals, copies, actor, undone_revision, origin_scan_id, decided_at, scan_revision
+FROM decisions WHERE scan_id = $1 AND scan_revision > $2 AND scan_revision <= $3 ORDER BY scan_revision, id
 `
 
 type DecisionsBetweenRow struct {
-	ID        int64
-	Kind      string
-	State     finding.State
-	ExpiresAt *time.Time
-	Ordinals  []byte
+	ID             int64
+	Kind           string
+	State          finding.State
+	ExpiresAt      *time.Time
+	Ordinals       []byte
+	Copies         []byte
+	Actor          string
+	UndoneRevision *int64
+	OriginScanID   *int64
+	DecidedAt      time.Time
+	ScanRevision   int64
 }
 
 func (q *Queries) DecisionsBetween(ctx context.Context, scanID int64, after int64, upto int64) ([]DecisionsBetweenRow, error) {
@@ -87,7 +107,72 @@ func (q *Queries) DecisionsBetween(ctx context.Context, scanID int64, after int6
 			&i.State,
 			&i.ExpiresAt,
 			&i.Ordinals,
+			&i.Copies,
+			&i.Actor,
+			&i.UndoneRevision,
+			&i.OriginScanID,
+			&i.DecidedAt,
+			&i.ScanRevision,
 		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const decisionsDeleting = `-- name: DecisionsDeleting :many
+SELECT scan_id, ordinals FROM decisions WHERE scan_id = ANY ($1::bigint[]) AND kind = 'deletion'
+`
+
+type DecisionsDeletingRow struct {
+	ScanID   int64
+	Ordinals []byte
+}
+
+func (q *Queries) DecisionsDeleting(ctx context.Context, scanIds []int64) ([]DecisionsDeletingRow, error) {
+	rows, err := q.db.Query(ctx, decisionsDeleting, scanIds)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []DecisionsDeletingRow
+	for rows.Next() {
+		var i DecisionsDeletingRow
+		if err := rows.Scan(&i.ScanID, &i.Ordinals); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const decisionsWithCopies = `-- name: DecisionsWithCopies :many
+SELECT id, scan_id, copies FROM decisions WHERE scan_id = ANY ($1::bigint[]) AND copies IS NOT NULL ORDER BY id
+`
+
+type DecisionsWithCopiesRow struct {
+	ID     int64
+	ScanID int64
+	Copies []byte
+}
+
+func (q *Queries) DecisionsWithCopies(ctx context.Context, scanIds []int64) ([]DecisionsWithCopiesRow, error) {
+	rows, err := q.db.Query(ctx, decisionsWithCopies, scanIds)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []DecisionsWithCopiesRow
+	for rows.Next() {
+		var i DecisionsWithCopiesRow
+		if err := rows.Scan(&i.ID, &i.ScanID, &i.Copies); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

@@ -10,12 +10,80 @@ import (
 )
 
 const facets = `-- name: Facets :one
-SELECT data FROM facets WHERE scan_id = $1
+SELECT data, layout FROM facets WHERE scan_id = $1
 `
 
-func (q *Queries) Facets(ctx context.Context, scanID int64) ([]byte, error) {
+type FacetsRow struct {
+	Data   []byte
+	Layout []byte
+}
+
+func (q *Queries) Facets(ctx context.Context, scanID int64) (FacetsRow, error) {
 	row := q.db.QueryRow(ctx, facets, scanID)
-	var data []byte
-	err := row.Scan(&data)
-	return data, err
+	var i FacetsRow
+	err := row.Scan(&i.Data, &i.Layout)
+	return i, err
+}
+
+const layouts = `-- name: Layouts :many
+SELECT scans.id, facets.layout,
+    ARRAY(SELECT ordinals FROM decisions WHERE decisions.scan_id = scans.id AND kind = 'deletion')::bytea[] AS deleted
+FROM scans JOIN facets ON facets.scan_id = scans.id
+WHERE scans.project_id = $1 AND scans.id < $2 ORDER BY scans.id DESC LIMIT $3
+`
+
+type LayoutsRow struct {
+	ID      int64
+	Layout  []byte
+	Deleted [][]byte
+}
+
+// Which rows of findings a project's scans use, the latest scans first.
+func (q *Queries) Layouts(ctx context.Context, projectID int64, before int64, most int32) ([]LayoutsRow, error) {
+	rows, err := q.db.Query(ctx, layouts, projectID, before, most)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []LayoutsRow
+	for rows.Next() {
+		var i LayoutsRow
+		if err := rows.Scan(&i.ID, &i.Layout, &i.Deleted); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const layoutsOf = `-- name: LayoutsOf :many
+SELECT scan_id, layout FROM facets WHERE scan_id = ANY ($1::bigint[])
+`
+
+type LayoutsOfRow struct {
+	ScanID int64
+	Layout []byte
+}
+
+func (q *Queries) LayoutsOf(ctx context.Context, scanIds []int64) ([]LayoutsOfRow, error) {
+	rows, err := q.db.Query(ctx, layoutsOf, scanIds)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []LayoutsOfRow
+	for rows.Next() {
+		var i LayoutsOfRow
+		if err := rows.Scan(&i.ScanID, &i.Layout); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }

@@ -35,13 +35,11 @@ func (q *Queries) FindingDecisions(ctx context.Context, findingID int64, upto in
 
 const findingDecisionsAppend = `-- name: FindingDecisionsAppend :exec
 INSERT INTO finding_decisions (finding_id, decision_id, revision)
-SELECT given.id, given.decision_id,
-    CASE WHEN given.decided THEN (SELECT max(revision) + 1 FROM finding_decisions WHERE finding_id = given.id) ELSE 2 END
-FROM (SELECT unnest($1::bigint[]) AS id, unnest($2::bigint[]) AS decision_id, unnest($3::boolean[]) AS decided) AS given
+SELECT unnest($1::bigint[]), unnest($2::bigint[]), unnest($3::integer[])
 `
 
-func (q *Queries) FindingDecisionsAppend(ctx context.Context, findingIds []int64, decisionIds []int64, decided []bool) error {
-	_, err := q.db.Exec(ctx, findingDecisionsAppend, findingIds, decisionIds, decided)
+func (q *Queries) FindingDecisionsAppend(ctx context.Context, findingIds []int64, decisionIds []int64, revisions []int32) error {
+	_, err := q.db.Exec(ctx, findingDecisionsAppend, findingIds, decisionIds, revisions)
 	return err
 }
 

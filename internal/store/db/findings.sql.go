@@ -7,71 +7,7 @@ package db
 
 import (
 	"context"
-	"time"
 )
-
-const findingDelete = `-- name: FindingDelete :exec
-WITH advised AS (DELETE FROM advice WHERE scan_id = (SELECT scan_id FROM findings WHERE id = $1) AND finding_id = $1)
-DELETE FROM findings WHERE findings.id = $1
-`
-
-func (q *Queries) FindingDelete(ctx context.Context, id int64) error {
-	_, err := q.db.Exec(ctx, findingDelete, id)
-	return err
-}
-
-const findingFingerprints = `-- name: FindingFingerprints :one
-SELECT coalesce(string_agg(uuid_send(fingerprint) || int8send(id), ''), '')::bytea FROM findings WHERE id BETWEEN $1 AND $2
-`
-
-// Fingerprints travel packed: sixteen bytes each, then the id in eight.
-func (q *Queries) FindingFingerprints(ctx context.Context, first int64, last int64) ([]byte, error) {
-	row := q.db.QueryRow(ctx, findingFingerprints, first, last)
-	var column_1 []byte
-	err := row.Scan(&column_1)
-	return column_1, err
-}
-
-const findingOccurrences = `-- name: FindingOccurrences :many
-SELECT found.id, found.line, recent.branch, recent.commit, recent.accepted_at
-FROM (SELECT id, project_id, job_id, input, label, branch, commit, status, findings_revision, summary, coverage, baselines, baseline_branch, gate, cleanup, next_expiry, error_code, error_detail, accepted_at, published_at, finished_at FROM scans WHERE project_id = $1 AND published_at IS NOT NULL ORDER BY scans.id DESC LIMIT $2) AS recent
-JOIN LATERAL (SELECT findings.id, findings.line FROM findings WHERE scan_id = recent.id AND fingerprint = $3 LIMIT 1) AS found ON true
-ORDER BY found.id DESC
-`
-
-type FindingOccurrencesRow struct {
-	ID         int64
-	Line       int32
-	Branch     string
-	Commit     string
-	AcceptedAt time.Time
-}
-
-func (q *Queries) FindingOccurrences(ctx context.Context, projectID int64, scans int32, fingerprint [16]byte) ([]FindingOccurrencesRow, error) {
-	rows, err := q.db.Query(ctx, findingOccurrences, projectID, scans, fingerprint)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []FindingOccurrencesRow
-	for rows.Next() {
-		var i FindingOccurrencesRow
-		if err := rows.Scan(
-			&i.ID,
-			&i.Line,
-			&i.Branch,
-			&i.Commit,
-			&i.AcceptedAt,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
 
 const findings = `-- name: Findings :many
 SELECT id, scan_id, fingerprint, line, start_column, end_line, snippet_line, twins, suppressed_in_source, severity, category, scanner, rule, path, message, snippet, metadata FROM findings WHERE id = ANY ($1::bigint[]) ORDER BY id
@@ -116,13 +52,17 @@ func (q *Queries) Findings(ctx context.Context, ids []int64) ([]Finding, error) 
 }
 
 const findingsContaining = `-- name: FindingsContaining :many
-SELECT id FROM findings WHERE id BETWEEN $1 AND $2
-    AND strpos(lower((message || E'\n' || snippet || E'\n' || path || E'\n' || rule || E'\n' || metadata) COLLATE "C"), $3::text) > 0
+SELECT found.id FROM (SELECT unnest($1::bigint[]) AS first, unnest($2::bigint[]) AS last) AS run
+JOIN LATERAL (
+    SELECT findings.id FROM findings WHERE findings.id BETWEEN run.first AND run.last
+        AND strpos(lower((message || E'\n' || snippet || E'\n' || path || E'\n' || rule || E'\n' || metadata) COLLATE "C"), $3::text) > 0
+    OFFSET 0
+) AS found ON true
 `
 
 // The C collation lowers ASCII only, and quickly. The caller lowers the text the same way.
-func (q *Queries) FindingsContaining(ctx context.Context, first int64, last int64, text string) ([]int64, error) {
-	rows, err := q.db.Query(ctx, findingsContaining, first, last, text)
+func (q *Queries) FindingsContaining(ctx context.Context, firsts []int64, lasts []int64, text string) ([]int64, error) {
+	rows, err := q.db.Query(ctx, findingsContaining, firsts, lasts, text)
 	if err != nil {
 		return nil, err
 	}
@@ -141,13 +81,26 @@ func (q *Queries) FindingsContaining(ctx context.Context, first int64, last int6
 	return items, nil
 }
 
-const findingsMatching = `-- name: FindingsMatching :many
-SELECT id FROM findings WHERE id BETWEEN $1 AND $2
-    AND (message || E'\n' || snippet || E'\n' || path || E'\n' || rule || E'\n' || metadata) ~ $3::text
+const findingsDelete = `-- name: FindingsDelete :exec
+DELETE FROM findings WHERE id = ANY ($1::bigint[])
 `
 
-func (q *Queries) FindingsMatching(ctx context.Context, first int64, last int64, pattern string) ([]int64, error) {
-	rows, err := q.db.Query(ctx, findingsMatching, first, last, pattern)
+func (q *Queries) FindingsDelete(ctx context.Context, ids []int64) error {
+	_, err := q.db.Exec(ctx, findingsDelete, ids)
+	return err
+}
+
+const findingsMatching = `-- name: FindingsMatching :many
+SELECT found.id FROM (SELECT unnest($1::bigint[]) AS first, unnest($2::bigint[]) AS last) AS run
+JOIN LATERAL (
+    SELECT findings.id FROM findings WHERE findings.id BETWEEN run.first AND run.last
+        AND (message || E'\n' || snippet || E'\n' || path || E'\n' || rule || E'\n' || metadata) ~ $3::text
+    OFFSET 0
+) AS found ON true
+`
+
+func (q *Queries) FindingsMatching(ctx context.Context, firsts []int64, lasts []int64, pattern string) ([]int64, error) {
+	rows, err := q.db.Query(ctx, findingsMatching, firsts, lasts, pattern)
 	if err != nil {
 		return nil, err
 	}
@@ -159,6 +112,63 @@ func (q *Queries) FindingsMatching(ctx context.Context, first int64, last int64,
 			return nil, err
 		}
 		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const projectsWithReleasedRows = `-- name: ProjectsWithReleasedRows :many
+SELECT DISTINCT project_id FROM released_rows
+`
+
+func (q *Queries) ProjectsWithReleasedRows(ctx context.Context) ([]int64, error) {
+	rows, err := q.db.Query(ctx, projectsWithReleasedRows)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var project_id int64
+		if err := rows.Scan(&project_id); err != nil {
+			return nil, err
+		}
+		items = append(items, project_id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const releasedRowsAdd = `-- name: ReleasedRowsAdd :exec
+INSERT INTO released_rows (project_id, row_ids) VALUES ($1, $2)
+`
+
+func (q *Queries) ReleasedRowsAdd(ctx context.Context, projectID int64, rowIds []byte) error {
+	_, err := q.db.Exec(ctx, releasedRowsAdd, projectID, rowIds)
+	return err
+}
+
+const releasedRowsTake = `-- name: ReleasedRowsTake :many
+DELETE FROM released_rows WHERE project_id = $1 RETURNING row_ids
+`
+
+func (q *Queries) ReleasedRowsTake(ctx context.Context, projectID int64) ([][]byte, error) {
+	rows, err := q.db.Query(ctx, releasedRowsTake, projectID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items [][]byte
+	for rows.Next() {
+		var row_ids []byte
+		if err := rows.Scan(&row_ids); err != nil {
+			return nil, err
+		}
+		items = append(items, row_ids)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

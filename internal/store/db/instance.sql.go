@@ -7,6 +7,7 @@ package db
 
 import (
 	"context"
+	"time"
 )
 
 const instanceAdopt = `-- name: InstanceAdopt :one
@@ -32,8 +33,19 @@ func (q *Queries) InstanceKeyID(ctx context.Context) (string, error) {
 	return key_id, err
 }
 
+const instanceKeyReplacedAt = `-- name: InstanceKeyReplacedAt :one
+SELECT key_replaced_at FROM instance
+`
+
+func (q *Queries) InstanceKeyReplacedAt(ctx context.Context) (*time.Time, error) {
+	row := q.db.QueryRow(ctx, instanceKeyReplacedAt)
+	var key_replaced_at *time.Time
+	err := row.Scan(&key_replaced_at)
+	return key_replaced_at, err
+}
+
 const instanceReplace = `-- name: InstanceReplace :exec
-INSERT INTO instance (key_id) VALUES ($1) ON CONFLICT (singleton) DO UPDATE SET key_id = excluded.key_id
+INSERT INTO instance (key_id) VALUES ($1) ON CONFLICT (singleton) DO UPDATE SET key_id = excluded.key_id, key_replaced_at = clock_timestamp()
 `
 
 func (q *Queries) InstanceReplace(ctx context.Context, keyID string) error {

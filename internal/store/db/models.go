@@ -7,6 +7,7 @@ package db
 import (
 	"time"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/facet"
 	"vaglio/internal/model/finding"
 	"vaglio/internal/model/gate"
@@ -37,6 +38,9 @@ type Advice struct {
 	Reasoning       string
 	Fix             string
 	AnsweredAt      *time.Time
+	Rule            string
+	Path            string
+	Line            int32
 }
 
 type AdvisoryGeneration struct {
@@ -68,6 +72,33 @@ type AdvisoryPack struct {
 	Records   int32
 	Packages  int32
 	Newest    time.Time
+}
+
+type Alert struct {
+	ID              int64
+	ProjectID       int64
+	Identity        [16]byte
+	FirstSeenAt     time.Time
+	EndedAt         *time.Time
+	RowID           *int64
+	Revision        int32
+	Line            int32
+	Severity        int16
+	Regression      bool
+	Status          string
+	ClosedBecause   apitype.ClosedBecause
+	OnDefaultBranch string
+	State           finding.State
+	Category        string
+	Rule            string
+	Path            string
+	Package         string
+	Message         string
+	Metadata        string
+	Scanners        []string
+	Targets         []string
+	Advisories      []string
+	Members         []byte
 }
 
 type Artifact struct {
@@ -128,6 +159,11 @@ type FindingDecision struct {
 	Revision   int32
 }
 
+type GateCount struct {
+	ProjectID int64
+	Counts    gate.Counts
+}
+
 type Job struct {
 	ID                int64
 	Kind              string
@@ -181,6 +217,32 @@ type Link struct {
 	ExpiresAt    time.Time
 }
 
+type OriginalDecision struct {
+	ID        int64
+	ProjectID int64
+	ScanID    int64
+	Branch    string
+	State     finding.State
+	Reason    string
+	ExpiresAt *time.Time
+	Actor     string
+	DecidedAt time.Time
+	UndoneAt  *time.Time
+}
+
+type Part struct {
+	ID           int64
+	ProjectID    int64
+	Ref          string
+	Target       string
+	Source       bool
+	Failed       bool
+	Scanner      string
+	LatestScanID int64
+	WholeScanID  int64
+	ScanIds      []int64
+}
+
 type Project struct {
 	ID                   int64
 	Name                 string
@@ -195,6 +257,15 @@ type Project struct {
 	FolderHost           string
 	CreatedAt            time.Time
 	DefaultBranchAssumed bool
+	AutoReapplyBy        string
+	HistoryPending       bool
+}
+
+type Release struct {
+	ProjectID int64
+	Name      string
+	CreatedAt time.Time
+	RetiredAt *time.Time
 }
 
 type Rule struct {
@@ -227,6 +298,12 @@ type Scan struct {
 	AcceptedAt       time.Time
 	PublishedAt      *time.Time
 	FinishedAt       *time.Time
+	Target           *string
+	BaselineScans    []int64
+	Release          string
+	Superseded       bool
+	Fixed            int32
+	FixedFindings    []int64
 }
 
 type Token struct {

@@ -12,7 +12,7 @@ import (
 )
 
 const projectByFolder = `-- name: ProjectByFolder :one
-SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed FROM projects WHERE folder = $1 AND folder_host = $2 ORDER BY id LIMIT 1
+SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed, auto_reapply_by, history_pending FROM projects WHERE folder = $1 AND folder_host = $2 ORDER BY id LIMIT 1
 `
 
 func (q *Queries) ProjectByFolder(ctx context.Context, folder string, folderHost string) (Project, error) {
@@ -32,12 +32,14 @@ func (q *Queries) ProjectByFolder(ctx context.Context, folder string, folderHost
 		&i.FolderHost,
 		&i.CreatedAt,
 		&i.DefaultBranchAssumed,
+		&i.AutoReapplyBy,
+		&i.HistoryPending,
 	)
 	return i, err
 }
 
 const projectByID = `-- name: ProjectByID :one
-SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed FROM projects WHERE id = $1
+SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed, auto_reapply_by, history_pending FROM projects WHERE id = $1
 `
 
 func (q *Queries) ProjectByID(ctx context.Context, id int64) (Project, error) {
@@ -57,12 +59,14 @@ func (q *Queries) ProjectByID(ctx context.Context, id int64) (Project, error) {
 		&i.FolderHost,
 		&i.CreatedAt,
 		&i.DefaultBranchAssumed,
+		&i.AutoReapplyBy,
+		&i.HistoryPending,
 	)
 	return i, err
 }
 
 const projectByName = `-- name: ProjectByName :one
-SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed FROM projects WHERE name = $1
+SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed, auto_reapply_by, history_pending FROM projects WHERE name = $1
 `
 
 func (q *Queries) ProjectByName(ctx context.Context, name string) (Project, error) {
@@ -82,13 +86,15 @@ func (q *Queries) ProjectByName(ctx context.Context, name string) (Project, erro
 		&i.FolderHost,
 		&i.CreatedAt,
 		&i.DefaultBranchAssumed,
+		&i.AutoReapplyBy,
+		&i.HistoryPending,
 	)
 	return i, err
 }
 
 const projectCreate = `-- name: ProjectCreate :one
 INSERT INTO projects (name, default_branch, policy, engines, folder, folder_host, default_branch_assumed)
-VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed
+VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed, auto_reapply_by, history_pending
 `
 
 type ProjectCreateParams struct {
@@ -126,6 +132,8 @@ func (q *Queries) ProjectCreate(ctx context.Context, arg ProjectCreateParams) (P
 		&i.FolderHost,
 		&i.CreatedAt,
 		&i.DefaultBranchAssumed,
+		&i.AutoReapplyBy,
+		&i.HistoryPending,
 	)
 	return i, err
 }
@@ -140,7 +148,7 @@ func (q *Queries) ProjectDelete(ctx context.Context, id int64) error {
 }
 
 const projectLock = `-- name: ProjectLock :one
-SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed FROM projects WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed, auto_reapply_by, history_pending FROM projects WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) ProjectLock(ctx context.Context, id int64) (Project, error) {
@@ -160,12 +168,14 @@ func (q *Queries) ProjectLock(ctx context.Context, id int64) (Project, error) {
 		&i.FolderHost,
 		&i.CreatedAt,
 		&i.DefaultBranchAssumed,
+		&i.AutoReapplyBy,
+		&i.HistoryPending,
 	)
 	return i, err
 }
 
 const projectLockForDeletion = `-- name: ProjectLockForDeletion :one
-SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed FROM projects WHERE id = $1 FOR UPDATE
+SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed, auto_reapply_by, history_pending FROM projects WHERE id = $1 FOR UPDATE
 `
 
 // This also keeps out new scans and jobs.
@@ -186,14 +196,44 @@ func (q *Queries) ProjectLockForDeletion(ctx context.Context, id int64) (Project
 		&i.FolderHost,
 		&i.CreatedAt,
 		&i.DefaultBranchAssumed,
+		&i.AutoReapplyBy,
+		&i.HistoryPending,
+	)
+	return i, err
+}
+
+const projectLockForScan = `-- name: ProjectLockForScan :one
+SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed, auto_reapply_by, history_pending FROM projects WHERE projects.id = (SELECT project_id FROM scans WHERE scans.id = $1) FOR NO KEY UPDATE
+`
+
+// Whoever changes a scan's verdict or the project's history holds this, so those changes happen one at a time.
+func (q *Queries) ProjectLockForScan(ctx context.Context, id int64) (Project, error) {
+	row := q.db.QueryRow(ctx, projectLockForScan, id)
+	var i Project
+	err := row.Scan(
+		&i.ID,
+		&i.Name,
+		&i.Revision,
+		&i.DefaultBranch,
+		&i.Policy,
+		&i.AllowReapply,
+		&i.Engines,
+		&i.Exclusions,
+		&i.ForgeURL,
+		&i.Folder,
+		&i.FolderHost,
+		&i.CreatedAt,
+		&i.DefaultBranchAssumed,
+		&i.AutoReapplyBy,
+		&i.HistoryPending,
 	)
 	return i, err
 }
 
 const projectSave = `-- name: ProjectSave :one
 UPDATE projects SET revision = revision + 1, default_branch = $2, policy = $3, allow_reapply = $4,
-    engines = $5, exclusions = $6, forge_url = $7, default_branch_assumed = $8
-WHERE id = $1 RETURNING id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed
+    engines = $5, exclusions = $6, forge_url = $7, default_branch_assumed = $8, auto_reapply_by = $9
+WHERE id = $1 RETURNING id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed, auto_reapply_by, history_pending
 `
 
 type ProjectSaveParams struct {
@@ -205,6 +245,7 @@ type ProjectSaveParams struct {
 	Exclusions           []string
 	ForgeURL             string
 	DefaultBranchAssumed bool
+	AutoReapplyBy        string
 }
 
 func (q *Queries) ProjectSave(ctx context.Context, arg ProjectSaveParams) (Project, error) {
@@ -217,6 +258,7 @@ func (q *Queries) ProjectSave(ctx context.Context, arg ProjectSaveParams) (Proje
 		arg.Exclusions,
 		arg.ForgeURL,
 		arg.DefaultBranchAssumed,
+		arg.AutoReapplyBy,
 	)
 	var i Project
 	err := row.Scan(
@@ -233,13 +275,15 @@ func (q *Queries) ProjectSave(ctx context.Context, arg ProjectSaveParams) (Proje
 		&i.FolderHost,
 		&i.CreatedAt,
 		&i.DefaultBranchAssumed,
+		&i.AutoReapplyBy,
+		&i.HistoryPending,
 	)
 	return i, err
 }
 
 const projectSettleDefaultBranch = `-- name: ProjectSettleDefaultBranch :one
 UPDATE projects SET default_branch_assumed = false, default_branch = $2, revision = revision + (default_branch <> $2)::integer
-WHERE id = $1 RETURNING id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed
+WHERE id = $1 RETURNING id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed, auto_reapply_by, history_pending
 `
 
 func (q *Queries) ProjectSettleDefaultBranch(ctx context.Context, iD int64, defaultBranch string) (Project, error) {
@@ -259,15 +303,16 @@ func (q *Queries) ProjectSettleDefaultBranch(ctx context.Context, iD int64, defa
 		&i.FolderHost,
 		&i.CreatedAt,
 		&i.DefaultBranchAssumed,
+		&i.AutoReapplyBy,
+		&i.HistoryPending,
 	)
 	return i, err
 }
 
 const projectShareForScan = `-- name: ProjectShareForScan :one
-SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed FROM projects WHERE projects.id = (SELECT project_id FROM scans WHERE scans.id = $1) FOR SHARE
+SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed, auto_reapply_by, history_pending FROM projects WHERE projects.id = (SELECT project_id FROM scans WHERE scans.id = $1) FOR SHARE
 `
 
-// Whoever judges a scan holds this, so that no verdict outlives the policy it was reached under.
 func (q *Queries) ProjectShareForScan(ctx context.Context, id int64) (Project, error) {
 	row := q.db.QueryRow(ctx, projectShareForScan, id)
 	var i Project
@@ -285,12 +330,14 @@ func (q *Queries) ProjectShareForScan(ctx context.Context, id int64) (Project, e
 		&i.FolderHost,
 		&i.CreatedAt,
 		&i.DefaultBranchAssumed,
+		&i.AutoReapplyBy,
+		&i.HistoryPending,
 	)
 	return i, err
 }
 
 const projects = `-- name: Projects :many
-SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed FROM projects WHERE $1::boolean OR id = ANY ($2::bigint[]) ORDER BY lower(name), id
+SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed, auto_reapply_by, history_pending FROM projects WHERE $1::boolean OR id = ANY ($2::bigint[]) ORDER BY lower(name), id
 `
 
 func (q *Queries) Projects(ctx context.Context, every bool, ids []int64) ([]Project, error) {
@@ -316,6 +363,48 @@ func (q *Queries) Projects(ctx context.Context, every bool, ids []int64) ([]Proj
 			&i.FolderHost,
 			&i.CreatedAt,
 			&i.DefaultBranchAssumed,
+			&i.AutoReapplyBy,
+			&i.HistoryPending,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const projectsByID = `-- name: ProjectsByID :many
+SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed, auto_reapply_by, history_pending FROM projects WHERE id = ANY ($1::bigint[]) ORDER BY id
+`
+
+func (q *Queries) ProjectsByID(ctx context.Context, ids []int64) ([]Project, error) {
+	rows, err := q.db.Query(ctx, projectsByID, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Project
+	for rows.Next() {
+		var i Project
+		if err := rows.Scan(
+			&i.ID,
+			&i.Name,
+			&i.Revision,
+			&i.DefaultBranch,
+			&i.Policy,
+			&i.AllowReapply,
+			&i.Engines,
+			&i.Exclusions,
+			&i.ForgeURL,
+			&i.Folder,
+			&i.FolderHost,
+			&i.CreatedAt,
+			&i.DefaultBranchAssumed,
+			&i.AutoReapplyBy,
+			&i.HistoryPending,
 		); err != nil {
 			return nil, err
 		}

@@ -26,30 +26,21 @@ func (q *Queries) RetentionDeleteJobs(ctx context.Context, keep time.Duration, m
 }
 
 const retentionExpiredScans = `-- name: RetentionExpiredScans :many
-WITH own AS MATERIALIZED (
-    SELECT id, branch, status, summary, coverage, baselines, finished_at FROM scans WHERE scans.project_id = $2
-), settled AS (
-    SELECT id, branch, status, summary, coverage, baselines, finished_at FROM own WHERE finished_at < (SELECT coalesce(min(accepted_at), 'infinity') FROM scans WHERE scans.project_id = $2 AND finished_at IS NULL)
-), needed AS MATERIALIZED (
-    SELECT id FROM own
-    WHERE finished_at IS NULL OR finished_at > clock_timestamp() - $3::interval
-        OR EXISTS (SELECT FROM decisions WHERE decisions.scan_id = own.id)
-        OR EXISTS (SELECT FROM jobs WHERE jobs.subject = own.id AND jobs.finished_at IS NULL)
-    UNION (SELECT id FROM own EXCEPT SELECT id FROM settled)
-    UNION SELECT max(id) FROM settled GROUP BY branch
-    UNION SELECT max(id) FROM settled, jsonb_array_elements(coverage) AS engine WHERE status = 'completed' GROUP BY branch, engine ->> 'scanner'
-), expired AS (
-    SELECT id FROM own
-    EXCEPT SELECT id FROM needed
-    EXCEPT SELECT baseline.value::bigint FROM own, jsonb_each_text(own.baselines) AS baseline WHERE own.id IN (SELECT id FROM needed)
-)
-SELECT id::bigint FROM expired ORDER BY id LIMIT $1
+SELECT id FROM scans
+WHERE scans.project_id = $1 AND superseded AND release = '' AND finished_at < clock_timestamp() - $2::interval
+    AND NOT EXISTS (SELECT FROM decisions WHERE decisions.scan_id = scans.id AND kind = 'decision')
+    AND NOT EXISTS (SELECT FROM jobs WHERE jobs.subject = scans.id AND jobs.finished_at IS NULL)
+    AND NOT EXISTS (SELECT FROM scans AS unfinished WHERE unfinished.project_id = $1 AND unfinished.finished_at IS NULL AND unfinished.accepted_at < (
+        SELECT min(later.finished_at) FROM scans AS later WHERE later.project_id = $1 AND later.branch = scans.branch AND later.id > scans.id))
+    AND id NOT IN (
+        SELECT baseline.value::bigint FROM scans AS standing, jsonb_each_text(standing.baselines) AS baseline
+        WHERE standing.project_id = $1 AND NOT standing.superseded)
+ORDER BY id LIMIT $3
 `
 
-// A scan replaces an earlier one only if it ended before every unfinished scan was accepted,
-// since those may still choose the earlier one as their baseline.
-func (q *Queries) RetentionExpiredScans(ctx context.Context, most int32, projectID int64, keep time.Duration) ([]int64, error) {
-	rows, err := q.db.Query(ctx, retentionExpiredScans, most, projectID, keep)
+// A scan that a person decided on stays. A scan that stood when an unfinished one was accepted stays too, since that may compare itself with it.
+func (q *Queries) RetentionExpiredScans(ctx context.Context, projectID int64, keep time.Duration, most int32) ([]int64, error) {
+	rows, err := q.db.Query(ctx, retentionExpiredScans, projectID, keep, most)
 	if err != nil {
 		return nil, err
 	}

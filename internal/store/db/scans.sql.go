@@ -15,32 +15,6 @@ import (
 	"vaglio/internal/model/scanstatus"
 )
 
-const scanBaseline = `-- name: ScanBaseline :one
-SELECT id FROM scans
-WHERE project_id = $1 AND branch = $2 AND id < $3 AND status = 'completed'
-    AND coverage @> jsonb_build_array(jsonb_build_object('scanner', $4::text))
-ORDER BY id DESC LIMIT 1
-`
-
-type ScanBaselineParams struct {
-	ProjectID int64
-	Branch    string
-	Before    int64
-	Scanner   string
-}
-
-func (q *Queries) ScanBaseline(ctx context.Context, arg ScanBaselineParams) (int64, error) {
-	row := q.db.QueryRow(ctx, scanBaseline,
-		arg.ProjectID,
-		arg.Branch,
-		arg.Before,
-		arg.Scanner,
-	)
-	var id int64
-	err := row.Scan(&id)
-	return id, err
-}
-
 const scanBranches = `-- name: ScanBranches :many
 SELECT branch FROM (SELECT id, branch FROM scans WHERE project_id = $1 ORDER BY id DESC LIMIT 1000) AS recent
 WHERE branch <> '' GROUP BY branch ORDER BY max(id) DESC LIMIT 50
@@ -67,7 +41,7 @@ func (q *Queries) ScanBranches(ctx context.Context, projectID int64) ([]string, 
 }
 
 const scanCreate = `-- name: ScanCreate :exec
-INSERT INTO scans (id, project_id, job_id, input, label, branch, commit) VALUES ($1, $2, $3, $4, $5, $6, $7)
+INSERT INTO scans (id, project_id, job_id, input, label, branch, commit, target, release) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
 `
 
 type ScanCreateParams struct {
@@ -78,6 +52,8 @@ type ScanCreateParams struct {
 	Label     string
 	Branch    string
 	Commit    string
+	Target    *string
+	Release   string
 }
 
 func (q *Queries) ScanCreate(ctx context.Context, arg ScanCreateParams) error {
@@ -89,6 +65,8 @@ func (q *Queries) ScanCreate(ctx context.Context, arg ScanCreateParams) error {
 		arg.Label,
 		arg.Branch,
 		arg.Commit,
+		arg.Target,
+		arg.Release,
 	)
 	return err
 }
@@ -103,26 +81,31 @@ func (q *Queries) ScanDelete(ctx context.Context, id int64) error {
 }
 
 const scanFinish = `-- name: ScanFinish :exec
-UPDATE scans SET status = $2, gate = $3, cleanup = $4, error_code = $5, error_detail = $6, finished_at = clock_timestamp() WHERE id = $1
+WITH finished AS (
+    UPDATE scans SET status = $1, gate = $2, cleanup = $3, error_code = $4, error_detail = $5, finished_at = clock_timestamp()
+    WHERE scans.id = $6 RETURNING scans.id, scans.project_id, scans.branch, scans.commit, scans.gate
+)
+INSERT INTO first_verdicts (scan_id, project_id, branch, commit, verdict, policy)
+SELECT finished.id, finished.project_id, finished.branch, finished.commit, finished.gate, (SELECT projects.policy FROM projects WHERE projects.id = finished.project_id) FROM finished
 `
 
 type ScanFinishParams struct {
-	ID          int64
 	Status      scanstatus.Status
 	Gate        gate.Verdict
 	Cleanup     string
 	ErrorCode   string
 	ErrorDetail string
+	ID          int64
 }
 
 func (q *Queries) ScanFinish(ctx context.Context, arg ScanFinishParams) error {
 	_, err := q.db.Exec(ctx, scanFinish,
-		arg.ID,
 		arg.Status,
 		arg.Gate,
 		arg.Cleanup,
 		arg.ErrorCode,
 		arg.ErrorDetail,
+		arg.ID,
 	)
 	return err
 }
@@ -256,7 +239,7 @@ func (q *Queries) ScanIDsOfBranch(ctx context.Context, arg ScanIDsOfBranchParams
 }
 
 const scanLock = `-- name: ScanLock :one
-SELECT scans.id, scans.project_id, scans.job_id, scans.input, scans.label, scans.branch, scans.commit, scans.status, scans.findings_revision, scans.summary, scans.coverage, scans.baselines, scans.baseline_branch, scans.gate, scans.cleanup, scans.next_expiry, scans.error_code, scans.error_detail, scans.accepted_at, scans.published_at, scans.finished_at, clock_timestamp()::timestamptz AS now FROM scans WHERE id = $1 FOR NO KEY UPDATE
+SELECT scans.id, scans.project_id, scans.job_id, scans.input, scans.label, scans.branch, scans.commit, scans.status, scans.findings_revision, scans.summary, scans.coverage, scans.baselines, scans.baseline_branch, scans.gate, scans.cleanup, scans.next_expiry, scans.error_code, scans.error_detail, scans.accepted_at, scans.published_at, scans.finished_at, scans.target, scans.baseline_scans, scans.release, scans.superseded, scans.fixed, scans.fixed_findings, clock_timestamp()::timestamptz AS now FROM scans WHERE id = $1 FOR NO KEY UPDATE
 `
 
 type ScanLockRow struct {
@@ -290,9 +273,25 @@ func (q *Queries) ScanLock(ctx context.Context, id int64) (ScanLockRow, error) {
 		&i.Scan.AcceptedAt,
 		&i.Scan.PublishedAt,
 		&i.Scan.FinishedAt,
+		&i.Scan.Target,
+		&i.Scan.BaselineScans,
+		&i.Scan.Release,
+		&i.Scan.Superseded,
+		&i.Scan.Fixed,
+		&i.Scan.FixedFindings,
 		&i.Now,
 	)
 	return i, err
+}
+
+const scanLockForDeletion = `-- name: ScanLockForDeletion :exec
+SELECT FROM scans WHERE id = $1 FOR UPDATE
+`
+
+// This also waits for the publications that share the scan's rows, and keeps new ones from doing so.
+func (q *Queries) ScanLockForDeletion(ctx context.Context, id int64) error {
+	_, err := q.db.Exec(ctx, scanLockForDeletion, id)
+	return err
 }
 
 const scanNextID = `-- name: ScanNextID :one
@@ -308,19 +307,24 @@ func (q *Queries) ScanNextID(ctx context.Context) (int64, error) {
 }
 
 const scanPublish = `-- name: ScanPublish :exec
-WITH stored AS (INSERT INTO facets (scan_id, data) VALUES ($5, $6))
+WITH stored AS (INSERT INTO facets (scan_id, data, layout) VALUES ($8, $9, $10))
 UPDATE scans SET findings_revision = 1, published_at = clock_timestamp(), cleanup = 'pending',
-    summary = $1, coverage = $2, baselines = $3, baseline_branch = $4
-WHERE id = $5
+    summary = $1, coverage = $2, baselines = $3, baseline_scans = $4, baseline_branch = $5,
+    fixed = $6, fixed_findings = $7
+WHERE id = $8
 `
 
 type ScanPublishParams struct {
 	Summary        facet.Summary
 	Coverage       []finding.Coverage
 	Baselines      map[string]int64
+	BaselineScans  []int64
 	BaselineBranch string
+	Fixed          int32
+	FixedFindings  []int64
 	ID             int64
 	Facets         []byte
+	Layout         []byte
 }
 
 func (q *Queries) ScanPublish(ctx context.Context, arg ScanPublishParams) error {
@@ -328,9 +332,13 @@ func (q *Queries) ScanPublish(ctx context.Context, arg ScanPublishParams) error 
 		arg.Summary,
 		arg.Coverage,
 		arg.Baselines,
+		arg.BaselineScans,
 		arg.BaselineBranch,
+		arg.Fixed,
+		arg.FixedFindings,
 		arg.ID,
 		arg.Facets,
+		arg.Layout,
 	)
 	return err
 }
@@ -376,17 +384,61 @@ func (q *Queries) ScanSetSource(ctx context.Context, iD int64, branch string, co
 	return err
 }
 
-const scansDeleteIn = `-- name: ScansDeleteIn :exec
-DELETE FROM scans WHERE project_id = $1
+const scansByID = `-- name: ScansByID :many
+SELECT id, project_id, job_id, input, label, branch, commit, status, findings_revision, summary, coverage, baselines, baseline_branch, gate, cleanup, next_expiry, error_code, error_detail, accepted_at, published_at, finished_at, target, baseline_scans, release, superseded, fixed, fixed_findings FROM scans WHERE id = ANY ($1::bigint[]) ORDER BY id
 `
 
-func (q *Queries) ScansDeleteIn(ctx context.Context, projectID int64) error {
-	_, err := q.db.Exec(ctx, scansDeleteIn, projectID)
-	return err
+func (q *Queries) ScansByID(ctx context.Context, ids []int64) ([]Scan, error) {
+	rows, err := q.db.Query(ctx, scansByID, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Scan
+	for rows.Next() {
+		var i Scan
+		if err := rows.Scan(
+			&i.ID,
+			&i.ProjectID,
+			&i.JobID,
+			&i.Input,
+			&i.Label,
+			&i.Branch,
+			&i.Commit,
+			&i.Status,
+			&i.FindingsRevision,
+			&i.Summary,
+			&i.Coverage,
+			&i.Baselines,
+			&i.BaselineBranch,
+			&i.Gate,
+			&i.Cleanup,
+			&i.NextExpiry,
+			&i.ErrorCode,
+			&i.ErrorDetail,
+			&i.AcceptedAt,
+			&i.PublishedAt,
+			&i.FinishedAt,
+			&i.Target,
+			&i.BaselineScans,
+			&i.Release,
+			&i.Superseded,
+			&i.Fixed,
+			&i.FixedFindings,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const scansInFull = `-- name: ScansInFull :many
-SELECT scans.id, scans.project_id, scans.job_id, scans.input, scans.label, scans.branch, scans.commit, scans.status, scans.findings_revision, scans.summary, scans.coverage, scans.baselines, scans.baseline_branch, scans.gate, scans.cleanup, scans.next_expiry, scans.error_code, scans.error_detail, scans.accepted_at, scans.published_at, scans.finished_at, jobs.id, jobs.kind, jobs.project_id, jobs.subject, jobs.run_id, jobs.client, jobs.submitted_by, jobs.idempotency_key, jobs.command_digest, jobs.payload, jobs.blob_id, jobs.host, jobs.turn, jobs.status, jobs.stage, jobs.protected, jobs.progress, jobs.checkpoint, jobs.revision, jobs.attempt, jobs.max_attempts, jobs.claim, jobs.history, jobs.worker, jobs.lease_expires_at, jobs.heartbeat_at, jobs.error_code, jobs.error_detail, jobs.created_at, jobs.available_at, jobs.wait_deadline, jobs.started_at, jobs.deadline, jobs.cancel_requested_at, jobs.finished_at, projects.name AS project,
+SELECT scans.id, scans.project_id, scans.job_id, scans.input, scans.label, scans.branch, scans.commit, scans.status, scans.findings_revision, scans.summary, scans.coverage, scans.baselines, scans.baseline_branch, scans.gate, scans.cleanup, scans.next_expiry, scans.error_code, scans.error_detail, scans.accepted_at, scans.published_at, scans.finished_at, scans.target, scans.baseline_scans, scans.release, scans.superseded, scans.fixed, scans.fixed_findings, jobs.id, jobs.kind, jobs.project_id, jobs.subject, jobs.run_id, jobs.client, jobs.submitted_by, jobs.idempotency_key, jobs.command_digest, jobs.payload, jobs.blob_id, jobs.host, jobs.turn, jobs.status, jobs.stage, jobs.protected, jobs.progress, jobs.checkpoint, jobs.revision, jobs.attempt, jobs.max_attempts, jobs.claim, jobs.history, jobs.worker, jobs.lease_expires_at, jobs.heartbeat_at, jobs.error_code, jobs.error_detail, jobs.created_at, jobs.available_at, jobs.wait_deadline, jobs.started_at, jobs.deadline, jobs.cancel_requested_at, jobs.finished_at, projects.id, projects.name, projects.revision, projects.default_branch, projects.policy, projects.allow_reapply, projects.engines, projects.exclusions, projects.forge_url, projects.folder, projects.folder_host, projects.created_at, projects.default_branch_assumed, projects.auto_reapply_by, projects.history_pending,
+    coalesce((SELECT verdict FROM first_verdicts WHERE scan_id = scans.id), scans.gate)::jsonb AS first_gate,
     coalesce(scans.next_expiry <= clock_timestamp(), false)::boolean AS expiry_due,
     EXISTS (SELECT FROM artifacts WHERE scan_id = scans.id) AS has_sbom
 FROM scans JOIN jobs ON jobs.id = scans.job_id JOIN projects ON projects.id = scans.project_id
@@ -396,7 +448,8 @@ WHERE scans.id = ANY ($1::bigint[]) ORDER BY scans.id DESC
 type ScansInFullRow struct {
 	Scan      Scan
 	Job       Job
-	Project   string
+	Project   Project
+	FirstGate []byte
 	ExpiryDue bool
 	HasSbom   bool
 }
@@ -432,6 +485,12 @@ func (q *Queries) ScansInFull(ctx context.Context, ids []int64) ([]ScansInFullRo
 			&i.Scan.AcceptedAt,
 			&i.Scan.PublishedAt,
 			&i.Scan.FinishedAt,
+			&i.Scan.Target,
+			&i.Scan.BaselineScans,
+			&i.Scan.Release,
+			&i.Scan.Superseded,
+			&i.Scan.Fixed,
+			&i.Scan.FixedFindings,
 			&i.Job.ID,
 			&i.Job.Kind,
 			&i.Job.ProjectID,
@@ -467,7 +526,22 @@ func (q *Queries) ScansInFull(ctx context.Context, ids []int64) ([]ScansInFullRo
 			&i.Job.Deadline,
 			&i.Job.CancelRequestedAt,
 			&i.Job.FinishedAt,
-			&i.Project,
+			&i.Project.ID,
+			&i.Project.Name,
+			&i.Project.Revision,
+			&i.Project.DefaultBranch,
+			&i.Project.Policy,
+			&i.Project.AllowReapply,
+			&i.Project.Engines,
+			&i.Project.Exclusions,
+			&i.Project.ForgeURL,
+			&i.Project.Folder,
+			&i.Project.FolderHost,
+			&i.Project.CreatedAt,
+			&i.Project.DefaultBranchAssumed,
+			&i.Project.AutoReapplyBy,
+			&i.Project.HistoryPending,
+			&i.FirstGate,
 			&i.ExpiryDue,
 			&i.HasSbom,
 		); err != nil {
@@ -481,12 +555,42 @@ func (q *Queries) ScansInFull(ctx context.Context, ids []int64) ([]ScansInFullRo
 	return items, nil
 }
 
-const scansLockFinished = `-- name: ScansLockFinished :many
-SELECT id, project_id, job_id, input, label, branch, commit, status, findings_revision, summary, coverage, baselines, baseline_branch, gate, cleanup, next_expiry, error_code, error_detail, accepted_at, published_at, finished_at FROM scans WHERE project_id = $1 AND finished_at IS NOT NULL ORDER BY id FOR NO KEY UPDATE
+const scansKeep = `-- name: ScansKeep :many
+SELECT id, findings_revision FROM scans WHERE id = ANY ($1::bigint[]) ORDER BY id FOR KEY SHARE
 `
 
-func (q *Queries) ScansLockFinished(ctx context.Context, projectID int64) ([]Scan, error) {
-	rows, err := q.db.Query(ctx, scansLockFinished, projectID)
+type ScansKeepRow struct {
+	ID               int64
+	FindingsRevision int64
+}
+
+// Keeps the scans and their findings from being deleted, and blocks nothing else.
+func (q *Queries) ScansKeep(ctx context.Context, ids []int64) ([]ScansKeepRow, error) {
+	rows, err := q.db.Query(ctx, scansKeep, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ScansKeepRow
+	for rows.Next() {
+		var i ScansKeepRow
+		if err := rows.Scan(&i.ID, &i.FindingsRevision); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const scansLockStanding = `-- name: ScansLockStanding :many
+SELECT id, project_id, job_id, input, label, branch, commit, status, findings_revision, summary, coverage, baselines, baseline_branch, gate, cleanup, next_expiry, error_code, error_detail, accepted_at, published_at, finished_at, target, baseline_scans, release, superseded, fixed, fixed_findings FROM scans WHERE project_id = $1 AND NOT superseded AND finished_at IS NOT NULL ORDER BY id FOR NO KEY UPDATE
+`
+
+func (q *Queries) ScansLockStanding(ctx context.Context, projectID int64) ([]Scan, error) {
+	rows, err := q.db.Query(ctx, scansLockStanding, projectID)
 	if err != nil {
 		return nil, err
 	}
@@ -516,6 +620,12 @@ func (q *Queries) ScansLockFinished(ctx context.Context, projectID int64) ([]Sca
 			&i.AcceptedAt,
 			&i.PublishedAt,
 			&i.FinishedAt,
+			&i.Target,
+			&i.BaselineScans,
+			&i.Release,
+			&i.Superseded,
+			&i.Fixed,
+			&i.FixedFindings,
 		); err != nil {
 			return nil, err
 		}
@@ -527,12 +637,140 @@ func (q *Queries) ScansLockFinished(ctx context.Context, projectID int64) ([]Sca
 	return items, nil
 }
 
-const scansWithExpiryDue = `-- name: ScansWithExpiryDue :many
-SELECT id FROM scans WHERE next_expiry <= now()
+const scansOfCommit = `-- name: ScansOfCommit :many
+SELECT id, project_id, job_id, input, label, branch, commit, status, findings_revision, summary, coverage, baselines, baseline_branch, gate, cleanup, next_expiry, error_code, error_detail, accepted_at, published_at, finished_at, target, baseline_scans, release, superseded, fixed, fixed_findings FROM scans WHERE project_id = $1 AND commit = $2 AND commit <> '' ORDER BY id
 `
 
-func (q *Queries) ScansWithExpiryDue(ctx context.Context) ([]int64, error) {
-	rows, err := q.db.Query(ctx, scansWithExpiryDue)
+func (q *Queries) ScansOfCommit(ctx context.Context, projectID int64, commit string) ([]Scan, error) {
+	rows, err := q.db.Query(ctx, scansOfCommit, projectID, commit)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Scan
+	for rows.Next() {
+		var i Scan
+		if err := rows.Scan(
+			&i.ID,
+			&i.ProjectID,
+			&i.JobID,
+			&i.Input,
+			&i.Label,
+			&i.Branch,
+			&i.Commit,
+			&i.Status,
+			&i.FindingsRevision,
+			&i.Summary,
+			&i.Coverage,
+			&i.Baselines,
+			&i.BaselineBranch,
+			&i.Gate,
+			&i.Cleanup,
+			&i.NextExpiry,
+			&i.ErrorCode,
+			&i.ErrorDetail,
+			&i.AcceptedAt,
+			&i.PublishedAt,
+			&i.FinishedAt,
+			&i.Target,
+			&i.BaselineScans,
+			&i.Release,
+			&i.Superseded,
+			&i.Fixed,
+			&i.FixedFindings,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const scansRecent = `-- name: ScansRecent :many
+SELECT id, branch, commit, accepted_at FROM scans WHERE project_id = $1 AND published_at IS NOT NULL ORDER BY id DESC LIMIT $2
+`
+
+type ScansRecentRow struct {
+	ID         int64
+	Branch     string
+	Commit     string
+	AcceptedAt time.Time
+}
+
+func (q *Queries) ScansRecent(ctx context.Context, projectID int64, most int32) ([]ScansRecentRow, error) {
+	rows, err := q.db.Query(ctx, scansRecent, projectID, most)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ScansRecentRow
+	for rows.Next() {
+		var i ScansRecentRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.Branch,
+			&i.Commit,
+			&i.AcceptedAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const scansUnfinished = `-- name: ScansUnfinished :many
+SELECT id, project_id, branch, release FROM scans WHERE project_id = ANY ($1::bigint[]) AND finished_at IS NULL
+`
+
+type ScansUnfinishedRow struct {
+	ID        int64
+	ProjectID int64
+	Branch    string
+	Release   string
+}
+
+func (q *Queries) ScansUnfinished(ctx context.Context, projectIds []int64) ([]ScansUnfinishedRow, error) {
+	rows, err := q.db.Query(ctx, scansUnfinished, projectIds)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ScansUnfinishedRow
+	for rows.Next() {
+		var i ScansUnfinishedRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.ProjectID,
+			&i.Branch,
+			&i.Release,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const scansWithCopiesSince = `-- name: ScansWithCopiesSince :many
+SELECT scans.id FROM scans
+WHERE scans.project_id = $1 AND NOT superseded AND (branch = ANY ($2::text[]) OR release <> '')
+    AND (SELECT max(decisions.id) FROM decisions WHERE decisions.scan_id = scans.id AND copies IS NOT NULL) > $3::bigint
+ORDER BY scans.id
+`
+
+// The standing scans of those branches, and of releases, to which decisions were carried after that one was made.
+func (q *Queries) ScansWithCopiesSince(ctx context.Context, projectID int64, branches []string, decisionID int64) ([]int64, error) {
+	rows, err := q.db.Query(ctx, scansWithCopiesSince, projectID, branches, decisionID)
 	if err != nil {
 		return nil, err
 	}
@@ -544,6 +782,35 @@ func (q *Queries) ScansWithExpiryDue(ctx context.Context) ([]int64, error) {
 			return nil, err
 		}
 		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const scansWithExpiryDue = `-- name: ScansWithExpiryDue :many
+SELECT id, project_id FROM scans WHERE next_expiry <= now() AND NOT superseded
+`
+
+type ScansWithExpiryDueRow struct {
+	ID        int64
+	ProjectID int64
+}
+
+func (q *Queries) ScansWithExpiryDue(ctx context.Context) ([]ScansWithExpiryDueRow, error) {
+	rows, err := q.db.Query(ctx, scansWithExpiryDue)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ScansWithExpiryDueRow
+	for rows.Next() {
+		var i ScansWithExpiryDueRow
+		if err := rows.Scan(&i.ID, &i.ProjectID); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

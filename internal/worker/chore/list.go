@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"vaglio/internal/service/app"
+	"vaglio/internal/service/history"
 	"vaglio/internal/store/blob"
 	"vaglio/internal/store/db"
 	"vaglio/internal/worker/retention"
@@ -21,7 +22,7 @@ type Options struct {
 
 // List returns the chores that keep the database in order.
 func List(services *app.App, options Options) []Chore {
-	chores := []Chore{ExpireDecisions(services), SweepUploads(services), SweepAdvisories(services), SweepAccounts(services)}
+	chores := []Chore{CompleteHistory(services), ExpireDecisions(services), SweepUploads(services), SweepAdvisories(services), SweepAccounts(services)}
 	if !options.Offline {
 		chores = append(chores, ScheduleAdvisoryUpdate(services))
 	}
@@ -29,6 +30,13 @@ func List(services *app.App, options Options) []Chore {
 		chores = append(chores, DeleteOldScans(services, options.Retention))
 	}
 	return chores
+}
+
+// CompleteHistory works out the standing and the alerts of scans from before those were kept.
+func CompleteHistory(services *app.App) Chore {
+	return Chore{Name: "complete history", Interval: sweepInterval, AtStart: true, Do: func(ctx context.Context) error {
+		return history.CatchUp(ctx, services.Pool, services.Evidence, func(int64) bool { return true })
+	}}
 }
 
 // ExpireDecisions ends acceptances whose time is up, so that a changed verdict is announced even if nobody reads the scan.
@@ -63,6 +71,6 @@ func ScheduleAdvisoryUpdate(services *app.App) Chore {
 // DeleteOldScans deletes the scans and jobs that are older than keep and no longer needed.
 func DeleteOldScans(services *app.App, keep time.Duration) Chore {
 	return Chore{Name: "retention", Interval: time.Hour, AtStart: true, Do: func(ctx context.Context) error {
-		return retention.Sweep(ctx, services.Pool, keep)
+		return retention.Sweep(ctx, services.Pool, services.Evidence, keep)
 	}}
 }

@@ -140,7 +140,7 @@ func TestFrozenWorkerNeitherBlocksNorHarmsItsSuccessor(t *testing.T) {
 func TestFormerOwnerDiscardsNothing(t *testing.T) {
 	t.Parallel()
 	g := newRig(t, apptest.Options{Config: oneAttempt})
-	frozen, thaw := g.freezeAt("loadHistory: ProjectByID", cut) // On thawing it has a failure to clean up after.
+	frozen, thaw := g.freezeAt("run: ProjectByID", cut) // On thawing it has a failure to clean up after.
 	accepted := g.submit(apitype.Submission{})
 	receive(t, frozen)
 	g.Exec("UPDATE jobs SET worker = 'successor', claim = claim + 1 WHERE id = $1", accepted.JobID)

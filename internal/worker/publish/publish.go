@@ -4,6 +4,7 @@ package publish
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"vaglio/internal/model/fault"
@@ -12,6 +13,7 @@ import (
 	"vaglio/internal/queue/job"
 	"vaglio/internal/scanner/protocol"
 	"vaglio/internal/service/auth"
+	"vaglio/internal/service/history"
 	"vaglio/internal/service/verdict"
 	"vaglio/internal/store/db"
 )
@@ -29,12 +31,13 @@ func (p *publication) run(ctx context.Context) error {
 	if err := p.bind(ctx, sealed); err != nil {
 		return err
 	}
-	history, err := p.loadHistory(ctx, sealed.offer.Manifest)
+	// This is outside the transaction because it may have to complete the history of an upgraded project.
+	known, err := p.Review.History(ctx, p.scan.ProjectID)
 	if err != nil {
 		return err
 	}
 	return p.lease.InTx(ctx, func(tx *db.Queries) error {
-		inserted, err := p.insert(ctx, tx, sealed, history)
+		inserted, err := p.insert(ctx, tx, sealed, known.In(tx))
 		if err != nil {
 			return err
 		}
@@ -55,9 +58,6 @@ func (p *publication) finish(ctx context.Context, cause error) error {
 	// The evidence is whole, so whatever went wrong since is no failure of the scan.
 	dropped, err := p.acknowledge(ctx)
 	if err != nil {
-		return err
-	}
-	if err := p.reapply(ctx); err != nil {
 		return err
 	}
 	return p.finalise(ctx, nil, dropped)
@@ -88,7 +88,7 @@ func (p *publication) bind(ctx context.Context, sealed sealedResult) error {
 }
 
 // Step 2: under the scan's lock, check each page, redact it again and insert it, without committing.
-func (p *publication) insert(ctx context.Context, tx *db.Queries, sealed sealedResult, history history) (*evidence, error) {
+func (p *publication) insert(ctx context.Context, tx *db.Queries, sealed sealedResult, known *history.Reader) (*insertion, error) {
 	if _, err := tx.ScanLock(ctx, p.scanID); err != nil {
 		return nil, err
 	}
@@ -98,20 +98,23 @@ func (p *publication) insert(ctx context.Context, tx *db.Queries, sealed sealedR
 	} else if taken {
 		return nil, fault.ScanEvidenceConflict.New("The scan already has findings or artifacts, which are never replaced.")
 	}
-	inserted := newEvidence(p.scanID, sealed, history, p.Limits)
+	inserted, err := newInsertion(ctx, known, p.scan, sealed, p.Limits)
+	if err != nil {
+		return nil, err
+	}
 	return inserted, inserted.copyPages(ctx, tx, p.showPublished)
 }
 
 // Step 3: compare the whole with the manifest, admit its artifacts and mark the result persisted.
 // The lease check comes last, so that the job's row is locked only for the commit.
-func (p *publication) admit(ctx context.Context, tx *db.Queries, sealed sealedResult, inserted *evidence) error {
+func (p *publication) admit(ctx context.Context, tx *db.Queries, sealed sealedResult, inserted *insertion) error {
 	if err := inserted.copyArtifacts(ctx, tx); err != nil {
 		return err
 	}
 	if err := inserted.stream.checkWhole(inserted.index.Components); err != nil {
 		return err
 	}
-	if err := inserted.describeScan(ctx, tx, sealed.offer.Manifest.Coverage); err != nil {
+	if err := inserted.describeScan(ctx, tx); err != nil {
 		return err
 	}
 	persisted := p.checkpoint
@@ -145,32 +148,25 @@ func (p *publication) acknowledge(ctx context.Context) (dropped bool, err error)
 	return err == nil || recovering && fault.Is(err, fault.RunNotFound), context.Cause(ctx)
 }
 
-// reapply is its own step between publication and verdict. A repeat finds nothing left to decide.
-func (p *publication) reapply(ctx context.Context) error {
-	if !p.payload.Reapply {
-		return nil
-	}
-	err := p.lease.InTx(ctx, func(tx *db.Queries) error {
-		submitter := auth.Actor{Name: p.lease.Job.SubmittedBy, Client: p.lease.Job.Client}
-		if err := p.Review.ReapplyAsAsked(ctx, tx, submitter, p.scanID); err != nil {
-			return err
-		}
-		return p.lease.Save(ctx, tx, job.Step{Stage: "reapplying"})
-	})
-	if fault.Is(err, fault.Cancelled) {
-		return nil
+// Step 5: reapply if asked, take the scan into the project's history, and end the job, the scan and its gate, all together.
+// Ending the job locks its row, which would keep a cancel request waiting. So that comes last, and the rest is redone if one came first.
+func (p *publication) finalise(ctx context.Context, cause error, dropped bool) error {
+	err := p.end(ctx, cause, dropped, p.lease.Job.CancelRequestedAt != nil)
+	if errors.Is(err, errCancelledMeanwhile) {
+		err = p.end(ctx, cause, dropped, true)
 	}
 	return err
 }
 
-// Step 5: end the job, the scan and its gate together. A result that the scanner may still hold gets a job of its own.
-func (p *publication) finalise(ctx context.Context, cause error, dropped bool) error {
+var errCancelledMeanwhile = errors.New("the job was cancelled while its scan was being finished")
+
+func (p *publication) end(ctx context.Context, cause error, dropped, cancelled bool) error {
 	return p.lease.InTx(ctx, func(tx *db.Queries) error {
-		project, err := tx.ProjectShareForScan(ctx, p.scanID)
+		project, err := tx.ProjectLockForScan(ctx, p.scanID)
 		if err != nil {
 			return err
 		}
-		locked, err := tx.ScanLock(ctx, p.scanID)
+		scan, err := p.conclude(ctx, tx, project, p.finalStatus(cause, cancelled))
 		if err != nil {
 			return err
 		}
@@ -178,18 +174,45 @@ func (p *publication) finalise(ctx context.Context, cause error, dropped bool) e
 		if err != nil {
 			return err
 		}
-		scan := locked.Scan
-		scan.Status, scan.ErrorCode, scan.ErrorDetail = scanstatus.Status(ended.Status), ended.ErrorCode, ended.ErrorDetail
-		if ended.Status == job.Completed {
-			scan.Status = p.checkpoint.Status
+		if ended.Status == job.Cancelled && !cancelled {
+			return errCancelledMeanwhile
 		}
+		scan.ErrorCode, scan.ErrorDetail = ended.ErrorCode, ended.ErrorDetail
 		if p.checkpoint.Persisted && dropped {
 			scan.Cleanup = "done"
 		} else if !dropped {
+			// A result that the scanner may still hold gets a job of its own.
 			if err := p.scheduleCleanup(ctx, tx); err != nil {
 				return fmt.Errorf("scheduling the clean-up: %w", err)
 			}
 		}
 		return verdict.Finish(ctx, tx, project, scan)
 	})
+}
+
+func (p *publication) finalStatus(cause error, cancelled bool) scanstatus.Status {
+	switch {
+	case cancelled:
+		return scanstatus.Cancelled
+	case cause != nil:
+		return scanstatus.Failed
+	}
+	return p.checkpoint.Status
+}
+
+func (p *publication) conclude(ctx context.Context, tx *db.Queries, project db.Project, status scanstatus.Status) (db.Scan, error) {
+	session, err := p.Review.Open(ctx, tx, project)
+	if err != nil {
+		return db.Scan{}, err
+	}
+	locked, err := tx.ScanLock(ctx, p.scanID)
+	if err != nil {
+		return db.Scan{}, err
+	}
+	locked.Scan.Status = status
+	var submitter *auth.Actor
+	if p.payload.Reapply {
+		submitter = &auth.Actor{Name: p.lease.Job.SubmittedBy, Client: p.lease.Job.Client}
+	}
+	return session.Conclude(ctx, locked.Scan, submitter)
 }

@@ -2,7 +2,9 @@ package publish_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"net/http"
 	"path"
@@ -162,6 +164,8 @@ func receive[T any](t *testing.T, from <-chan T) (value T) {
 }
 
 func (g *rig) submit(submission apitype.Submission) apitype.Scan {
+	// With a target of its own, each scan stores all its rows and shares none with an earlier one.
+	submission.Target = cmp.Or(submission.Target, rand.Text())
 	return g.Submit("shop", submission, sampleReport(), []byte(sampleSBOM))
 }
 

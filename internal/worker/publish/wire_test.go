@@ -19,6 +19,7 @@ import (
 	"vaglio/internal/service/review"
 	"vaglio/internal/service/scan"
 	"vaglio/internal/store/db"
+	"vaglio/internal/store/evidence"
 	"vaglio/internal/worker/publish"
 )
 
@@ -65,7 +66,7 @@ func (h *wire) use(g *rig) func(*job.Worker, *publish.Publisher) {
 	check(g.t, err)
 	g.t.Cleanup(pool.Close)
 	return func(w *job.Worker, p *publish.Publisher) {
-		w.Pool, p.Queries, p.Review = pool, db.New(pool), review.New(pool, g.MaxReason)
+		w.Pool, p.Queries, p.Review = pool, db.New(pool), review.New(pool, evidence.NewCache(), g.MaxReason)
 	}
 }
 

@@ -3,6 +3,7 @@ package retention
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"vaglio/internal/service/audit"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/store/db"
+	"vaglio/internal/store/evidence"
 	"vaglio/internal/store/postgres"
 )
 
@@ -27,9 +29,9 @@ const (
 	batchJobs     = 5000
 )
 
-// Sweep deletes what ended more than keep ago. It spares scans with a decision or an active
-// job, each branch's latest, and baselines. Any number of workers may call it at once.
-func Sweep(ctx context.Context, pool *pgxpool.Pool, keep time.Duration) error {
+// Sweep deletes what ended more than keep ago. It spares scans that stand and their baselines, releases,
+// and scans with a person's decision or an active job. Any number of workers may call it at once.
+func Sweep(ctx context.Context, pool *pgxpool.Pool, scans *evidence.Cache, keep time.Duration) error {
 	queries := db.New(pool)
 	projects, err := queries.Projects(ctx, true, nil)
 	if err != nil {
@@ -37,13 +39,16 @@ func Sweep(ctx context.Context, pool *pgxpool.Pool, keep time.Duration) error {
 	}
 	for _, project := range projects {
 		// Looking first spares the lock where there is nothing to do.
-		expired, err := queries.RetentionExpiredScans(ctx, 1, project.ID, keep)
-		if err == nil && len(expired) > 0 {
-			err = inBatches(ctx, pool, func(tx *db.Queries) (bool, error) { return deleteScans(ctx, tx, project, keep) })
+		expired, err := queries.RetentionExpiredScans(ctx, project.ID, keep, 1)
+		if err == nil && len(expired) > 0 && !project.HistoryPending {
+			err = inBatches(ctx, pool, func(tx *db.Queries) (bool, error) { return deleteScans(ctx, tx, scans, project, keep) })
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", project.Name, err)
 		}
+	}
+	if err := deleteUnusedRows(ctx, pool); err != nil {
+		return err
 	}
 	return inBatches(ctx, pool, func(tx *db.Queries) (bool, error) {
 		deleted, err := tx.RetentionDeleteJobs(ctx, keep, batchJobs)
@@ -52,6 +57,23 @@ func Sweep(ctx context.Context, pool *pgxpool.Pool, keep time.Duration) error {
 		}
 		return true, audit.Record(ctx, tx, auth.System().Did("retention.jobs", nil, "Deleted %d jobs without a scan that ended over %s ago.", deleted, keep))
 	})
+}
+
+// deleteUnusedRows comes after all batches of scans, since it reads every remaining scan's layout.
+func deleteUnusedRows(ctx context.Context, pool *pgxpool.Pool) error {
+	projectIDs, err := db.New(pool).ProjectsWithReleasedRows(ctx)
+	for _, id := range projectIDs {
+		err := postgres.InTx(ctx, pool, func(tx pgx.Tx) error {
+			if _, err := db.New(tx).ProjectLock(ctx, id); err != nil {
+				return err
+			}
+			return evidence.Sweep(ctx, db.New(tx), id)
+		})
+		if err != nil && !errors.Is(err, pgx.ErrNoRows) {
+			return err
+		}
+	}
+	return err
 }
 
 func inBatches(ctx context.Context, pool *pgxpool.Pool, batch func(*db.Queries) (more bool, err error)) (err error) {
@@ -65,11 +87,11 @@ func inBatches(ctx context.Context, pool *pgxpool.Pool, batch func(*db.Queries) 
 }
 
 // deleteScans chooses under the project's lock, which keeps out every decision, deletion and end of a scan.
-func deleteScans(ctx context.Context, tx *db.Queries, project db.Project, keep time.Duration) (bool, error) {
+func deleteScans(ctx context.Context, tx *db.Queries, scans *evidence.Cache, project db.Project, keep time.Duration) (bool, error) {
 	if _, err := tx.ProjectLock(ctx, project.ID); err != nil {
 		return false, err
 	}
-	expired, err := tx.RetentionExpiredScans(ctx, batchScans, project.ID, keep)
+	expired, err := tx.RetentionExpiredScans(ctx, project.ID, keep, batchScans)
 	if err != nil {
 		return false, err
 	}
@@ -85,7 +107,7 @@ func deleteScans(ctx context.Context, tx *db.Queries, project db.Project, keep t
 		} else if active > 0 {
 			continue
 		}
-		if err := tx.ScanDelete(ctx, id); err != nil {
+		if err := evidence.Delete(ctx, tx, scans, project.ID, id); err != nil {
 			return false, err
 		}
 		if err := tx.JobsDeleteOn(ctx, &id); err != nil {

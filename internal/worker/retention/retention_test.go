@@ -34,7 +34,7 @@ func sweep(t *testing.T, w *apptest.World, kept, gone map[string]int64) {
 	var workers sync.WaitGroup
 	for range 3 {
 		workers.Go(func() {
-			if err := retention.Sweep(t.Context(), w.Pool, retention.Shortest); err != nil {
+			if err := retention.Sweep(t.Context(), w.Pool, w.Evidence, retention.Shortest); err != nil {
 				t.Error(err)
 			}
 		})
@@ -46,8 +46,7 @@ func sweep(t *testing.T, w *apptest.World, kept, gone map[string]int64) {
 		}
 	}
 	for name, id := range gone {
-		if w.Count(`SELECT (SELECT count(*) FROM scans WHERE id = $1) + (SELECT count(*) FROM findings WHERE scan_id = $1)
-			+ (SELECT count(*) FROM jobs WHERE subject = $1)`, id) != 0 {
+		if w.Count(`SELECT (SELECT count(*) FROM scans WHERE id = $1) + (SELECT count(*) FROM jobs WHERE subject = $1)`, id) != 0 {
 			t.Errorf("%s was kept", name)
 		}
 	}
@@ -91,8 +90,34 @@ func TestRetentionKeepsWhatIsStillNeeded(t *testing.T) {
 	if n := w.Count("SELECT count(*) FROM audit_events WHERE action = 'retention.scans' AND project = 'shop' AND detail LIKE '%3 findings: 2, 4, 9, 12.'"); n != 1 {
 		t.Errorf("%d audit entries name the deleted scans", n)
 	}
-	if n := w.Count("SELECT count(*) FROM standing_decisions"); n != 1 {
+	if n := w.Count("SELECT count(*) FROM original_decisions"); n != 1 {
 		t.Errorf("%d decisions can still be reapplied", n)
+	}
+	// The first scan stored the row that the later ones share.
+	if page, err := w.Review.List(t.Context(), auth.Operator(), kept["the latest completed"], review.Query{}); err != nil || len(page.Items) != 1 {
+		t.Errorf("the latest scan lists %+v, %v", page, err)
+	}
+}
+
+func TestRetentionFreesScansWithOnlyCopiesAndTheirText(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t, apptest.Options{})
+	w.Project("shop")
+	_, err := w.Projects.TurnOnAutoReapply(t.Context(), auth.Operator(), "shop")
+	apptest.Check(t, err)
+	decided := w.Scan("shop", "main", lint).ID
+	_, err = w.Review.DecideMatching(t.Context(), auth.Operator(), decided, review.Filter{}, 1, review.Choice{State: finding.Ignore, Reason: "Generated."})
+	apptest.Check(t, err)
+	copied := w.Scan("shop", "main", lint, apptest.Finding{Snippet: "short-lived"}).ID
+	released := w.Wait(w.Submit("shop", apitype.Submission{Branch: "main", Release: "v1"}, apptest.SARIF(lint)).ID).ID
+	w.Exec("UPDATE scans SET baselines = '{}'")
+	w.Scan("shop", "main", lint)
+	w.Scan("shop", "main", lint)
+	w.Exec(passTwoDays)
+	sweep(t, w, map[string]int64{"the decided one": decided, "the release": released}, map[string]int64{"the one with a copy": copied})
+	if rows := w.Count("SELECT count(*) FROM findings"); rows != 1 || w.Count("SELECT count(*) FROM alerts WHERE status = 'resolved' AND message <> ''") != 1 ||
+		w.Count("SELECT count(*) FROM first_verdicts WHERE scan_id = $1", copied) != 1 {
+		t.Errorf("%d rows of findings are left, or the alert or the first verdict is gone", rows)
 	}
 }
 

@@ -1,0 +1,119 @@
+package review
+
+import (
+	"context"
+	"errors"
+
+	"github.com/jackc/pgx/v5"
+
+	"vaglio/internal/model/apitype"
+	"vaglio/internal/model/facet"
+	"vaglio/internal/model/finding"
+	"vaglio/internal/service/access"
+	"vaglio/internal/service/auth"
+	"vaglio/internal/service/history"
+	"vaglio/internal/service/verdict"
+	"vaglio/internal/store/db"
+	"vaglio/internal/store/evidence"
+	"vaglio/internal/store/postgres"
+)
+
+// Session changes the scans of one project inside a transaction that holds the project's lock.
+type Session struct {
+	*history.Tx
+	service *Service
+}
+
+// Open starts a session for a project that the transaction has locked. Call Committed once the transaction has.
+func (s *Service) Open(ctx context.Context, tx *db.Queries, project db.Project) (*Session, error) {
+	begun, err := history.Begin(ctx, tx, s.scans, project)
+	return &Session{begun, s}, err
+}
+
+// change runs work as one edit in a transaction of its own, and returns the resulting revision.
+func (s *Service) change(ctx context.Context, actor auth.Actor, role auth.Role, scanID int64, missing error, work func(*edit) error) (revision int64, err error) {
+	var session *Session
+	err = postgres.InTx(ctx, s.pool, func(transaction pgx.Tx) error {
+		tx := db.New(transaction)
+		project, err := tx.ProjectLockForScan(ctx, scanID)
+		if err := access.Check(actor, project.ID, role, err, missing); err != nil {
+			return err
+		}
+		if session, err = s.Open(ctx, tx, project); err != nil {
+			return err
+		}
+		scan, err := session.edit(ctx, scanID, work)
+		if errors.Is(err, pgx.ErrNoRows) {
+			return missing // It was deleted while we waited for the lock.
+		}
+		revision = scan.FindingsRevision
+		return err
+	})
+	if err != nil {
+		return 0, err
+	}
+	session.Committed()
+	return revision, nil
+}
+
+// edit locks a scan, ends its expired decisions, runs work, and stores the summary and the verdict that follow. It returns the scan's row.
+func (n *Session) edit(ctx context.Context, scanID int64, work func(*edit) error) (db.Scan, error) {
+	locked, err := n.Queries.ScanLock(ctx, scanID)
+	if err != nil {
+		return db.Scan{}, err
+	}
+	before, err := n.ScanAt(ctx, scanID, locked.Scan.FindingsRevision)
+	if err != nil {
+		return db.Scan{}, err
+	}
+	e := &edit{snapshot: snapshot{Scan: before, queries: n.Queries, projectID: n.Project.ID, branch: locked.Scan.Branch}, session: n, row: locked.Scan, now: locked.Now}
+	if expired := e.Expired(e.now); !expired.IsEmpty() {
+		lapse := apitype.Decision{Kind: evidence.KindExpiry, State: finding.NeedsReview, Reason: "The earlier decision expired."}
+		if err := e.record(ctx, auth.System(), entry{Decision: lapse, ordinals: expired}); err != nil {
+			return db.Scan{}, err
+		}
+	}
+	afterExpiry := e.Scan
+	if err := work(e); err != nil || e.Scan == before {
+		return e.row, err
+	}
+	e.row.FindingsRevision, e.row.Summary, e.row.NextExpiry = e.Revision, e.Summary(), e.NextExpiry()
+	// An expiry in a scan that no longer stands is no news.
+	return e.row, verdict.Renew(ctx, n.Queries, n.Project, e.row, !e.row.Superseded || e.Scan != afterExpiry)
+}
+
+// Decide records one decision on some findings of a scan, whatever their revisions, and returns the scan's new revision.
+// The caller has checked the actor's role, and that the actor saw what the decision replaces.
+func (n *Session) Decide(ctx context.Context, actor auth.Actor, scanID int64, ordinals *facet.Set, choice Choice) (int64, error) {
+	scan, err := n.edit(ctx, scanID, func(e *edit) error {
+		decision, err := n.service.check(choice, e.now)
+		if err != nil {
+			return err
+		}
+		return e.record(ctx, actor, entry{Decision: decision, ordinals: ordinals})
+	})
+	return scan.FindingsRevision, err
+}
+
+// Expire ends the scan's decisions whose time has come, and returns its revision. Every reader calls it when that is due.
+func (s *Service) Expire(ctx context.Context, scanID int64) (int64, error) {
+	return s.change(ctx, auth.System(), auth.Viewer, scanID, access.ErrNoScan, func(*edit) error { return nil })
+}
+
+// ExpireAll does so for every scan that stands, whether or not anyone is reading it.
+func (s *Service) ExpireAll(ctx context.Context) error {
+	return s.expireStanding(ctx, func(int64) bool { return true })
+}
+
+func (s *Service) expireStanding(ctx context.Context, wanted func(projectID int64) bool) error {
+	due, err := s.queries.ScansWithExpiryDue(ctx)
+	for _, scan := range due {
+		if !wanted(scan.ProjectID) {
+			continue
+		}
+		if _, failure := s.Expire(ctx, scan.ID); !errors.Is(failure, access.ErrNoScan) {
+			err = errors.Join(err, failure)
+		}
+	}
+	return err
+}

@@ -1,0 +1,67 @@
+package scan
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+
+	"vaglio/internal/model/fault"
+	"vaglio/internal/queue/job"
+	"vaglio/internal/service/access"
+	"vaglio/internal/service/audit"
+	"vaglio/internal/service/auth"
+	"vaglio/internal/service/history"
+	"vaglio/internal/store/db"
+	"vaglio/internal/store/evidence"
+	"vaglio/internal/store/postgres"
+)
+
+// Delete removes a scan with its findings and jobs, if it is still at that collection revision. The scans before
+// it stand again. Alerts, its first verdict and what people decided on it stay in the project's history.
+func (s *Service) Delete(ctx context.Context, actor auth.Actor, id, revision int64, reason string) error {
+	return postgres.InTx(ctx, s.Pool, func(transaction pgx.Tx) error {
+		tx := db.New(transaction)
+		owner, err := tx.ProjectLockForScan(ctx, id)
+		if err := access.Check(actor, owner.ID, auth.Maintainer, err, access.ErrNoScan); err != nil {
+			return err
+		}
+		if reason, err = s.MaxReason.Required(reason); err != nil {
+			return err
+		}
+		// Asking first spares the wait for a publication's lock.
+		if err := job.RefuseIfActive(tx.JobsActiveOn(ctx, &id)); err != nil {
+			return err
+		}
+		locked, err := tx.ScanLock(ctx, id)
+		if err := access.Check(actor, owner.ID, auth.Maintainer, err, access.ErrNoScan); err != nil {
+			return err
+		}
+		if err := job.RefuseIfActive(tx.JobsActiveOn(ctx, &id)); err != nil {
+			return err
+		}
+		if current := locked.Scan.FindingsRevision; current != revision {
+			return fault.FindingsChanged(current)
+		}
+		if err := s.remove(ctx, tx, owner, id, actor.Name); err != nil {
+			return err
+		}
+		return audit.Record(ctx, tx, actor.Did("scan.delete", &owner, "Scan %d with %d findings: %s", id, locked.Scan.Summary.Total, reason))
+	})
+}
+
+func (s *Service) remove(ctx context.Context, tx *db.Queries, owner db.Project, id int64, by string) error {
+	changing, err := history.Begin(ctx, tx, s.Evidence, owner)
+	if err != nil {
+		return err
+	}
+	if err := changing.Withdraw(ctx, id, by); err != nil {
+		return err
+	}
+	if err := evidence.Delete(ctx, tx, s.Evidence, owner.ID, id); err != nil {
+		return err
+	}
+	if err := tx.JobsDeleteOn(ctx, &id); err != nil {
+		return err
+	}
+	return evidence.Sweep(ctx, tx, owner.ID)
+}

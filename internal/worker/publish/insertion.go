@@ -1,0 +1,183 @@
+package publish
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"vaglio/internal/model/facet"
+	"vaglio/internal/model/finding"
+	"vaglio/internal/model/identity"
+	"vaglio/internal/model/pipe"
+	"vaglio/internal/model/safetext"
+	"vaglio/internal/redact"
+	"vaglio/internal/scanner/protocol"
+	"vaglio/internal/service/history"
+	"vaglio/internal/store/db"
+	"vaglio/internal/store/evidence"
+)
+
+// insertion is a result on its way into the database.
+type insertion struct {
+	scanID   int64
+	scanner  *protocol.Client
+	stream   *stream
+	coverage []finding.Coverage
+	earlier  *history.Predecessors
+	redactor *redact.Redactor
+	index    *facet.Index
+	// renamed holds rules whose names the second redaction changed, which may have made two of them one.
+	renamed  map[[2]string]bool
+	metadata metadataCache
+	// layout and entries grow by one finding at a time, like the index.
+	layout  evidence.Layout
+	entries []identity.Entry
+	encoded []byte
+}
+
+func newInsertion(ctx context.Context, known *history.Reader, scan db.Scan, sealed sealedResult, limits protocol.Limits) (e *insertion, err error) {
+	e = &insertion{
+		scanID: scan.ID, scanner: sealed.scanner, stream: newStream(sealed.id, sealed.offer, limits),
+		redactor: redact.New(nil), index: facet.NewIndex(), renamed: map[[2]string]bool{}, metadata: metadataCache{json: map[string]string{}},
+		entries: make([]identity.Entry, 0, sealed.offer.Manifest.Findings),
+	}
+	e.coverage = e.cleanCoverage(sealed.offer.Manifest.Coverage)
+	scan.Coverage = e.coverage
+	e.earlier, err = known.Predecessors(ctx, scan)
+	return e, err
+}
+
+// cleanCoverage redacts the coverage again, like the findings.
+func (e *insertion) cleanCoverage(coverage []finding.Coverage) []finding.Coverage {
+	coverage = append([]finding.Coverage{}, coverage...)
+	clean := func(text string) string { return safetext.Clean(e.redactor.Text(text)) }
+	for i := range coverage {
+		row := &coverage[i]
+		row.EachText(clean)
+		row.Format = clean(row.Format)
+		for n, protection := range row.Isolation {
+			row.Isolation[n] = clean(protection)
+		}
+	}
+	return coverage
+}
+
+// copyPages inserts the rules and then the findings. Pages are checked while PostgreSQL takes in the ones before.
+func (e *insertion) copyPages(ctx context.Context, tx *db.Queries, checked func(findings int)) error {
+	for _, table := range []struct {
+		statement string
+		end       int
+	}{{db.CopyRules, e.stream.manifest.Rules}, {db.CopyFindings, e.stream.manifest.Rules + e.stream.manifest.Findings}} {
+		more := func() bool { return e.stream.cursor != "" && e.stream.records < table.end }
+		if !more() {
+			continue
+		}
+		rows := pipe.Produce(ctx, func(ctx context.Context, send func([]byte) error) error {
+			for more() {
+				page, err := e.nextPage(ctx)
+				if err == nil {
+					err = send(page)
+				}
+				if err != nil {
+					return err
+				}
+				checked(int(e.index.Size))
+			}
+			return nil
+		})
+		err := tx.Copy(ctx, table.statement, rows)
+		if err := cmp.Or(rows.Close(), err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// nextPage returns the rules or the findings of the next page: checked, redacted and ready for COPY.
+func (e *insertion) nextPage(ctx context.Context) ([]byte, error) {
+	header, content, err := e.scanner.Page(ctx, e.stream.id, e.stream.cursor, e.stream.limits.PageBytes)
+	if err != nil {
+		return nil, lostRun(err)
+	}
+	rows := make([]byte, 0, len(content)*4/3)
+	err = e.stream.checkPage(header, content, func(rule finding.Rule) {
+		if row, ok := e.ruleRow(rule); ok {
+			rows = row.AppendRow(rows)
+		}
+	}, func(f *finding.Finding) error {
+		id, isNewRow := e.add(f)
+		if !isNewRow {
+			return nil
+		}
+		row, err := e.findingRow(id, f)
+		rows = row.AppendRow(rows)
+		return err
+	})
+	return rows, err
+}
+
+func (e *insertion) ruleRow(rule finding.Rule) (db.Rule, bool) {
+	rule.EachText(e.redactor.Text)
+	rule.Fit()
+	name := [2]string{rule.Scanner, rule.ID}
+	taken := e.renamed[name]
+	if strings.Contains(rule.Scanner+rule.ID, redact.Mark) {
+		e.renamed[name] = true
+	}
+	return db.Rule{ScanID: e.scanID, Scanner: rule.Scanner, Rule: rule.ID, Title: rule.Title, Help: rule.Help}, !taken
+}
+
+// add redacts the next finding again and gives it a row: an earlier scan's if that has the very same finding, and else a new one.
+func (e *insertion) add(f *finding.Finding) (row int64, isNew bool) {
+	changed := false
+	f.EachText(func(text string) string {
+		redacted := e.redactor.Text(text)
+		changed = changed || redacted != text
+		return redacted
+	})
+	if changed {
+		// The mark may be longer than the secret that it replaced.
+		f.AppendFitted(nil, e.stream.limits.FindingBytes)
+	}
+	e.encoded = f.Append(e.encoded[:0])
+	entry := identity.NewEntry(f, e.index.Size, e.encoded)
+	row, shared := e.earlier.SharedRow(entry)
+	if !shared {
+		row = finding.ID(e.scanID, entry.Ordinal)
+	}
+	e.entries = append(e.entries, entry)
+	e.layout.Add(row)
+	e.index.Add(f)
+	return row, !shared
+}
+
+func (e *insertion) findingRow(id int64, f *finding.Finding) (db.Finding, error) {
+	metadata, err := e.metadata.encode(&f.Metadata)
+	return db.Finding{
+		ID: id, ScanID: e.scanID, Fingerprint: f.Fingerprint, Line: f.Line, StartColumn: f.Column, EndLine: f.EndLine, SnippetLine: f.SnippetLine,
+		Twins: f.Twins, SuppressedInSource: f.SuppressedInSource, Severity: string(f.Severity), Category: string(f.Category),
+		Scanner: f.Scanner, Rule: f.Rule, Path: f.Path, Message: f.Message, Snippet: f.Snippet, Metadata: metadata,
+	}, err
+}
+
+// describeScan recognises the findings, stores the facets, summary and coverage, and sets the collection revision to 1.
+func (e *insertion) describeScan(ctx context.Context, tx *db.Queries) error {
+	if err := e.earlier.Recognise(ctx, &evidence.Scan{View: facet.Published(e.index), ID: e.scanID, Layout: e.layout}, e.entries); err != nil {
+		return err
+	}
+	comparison, err := e.earlier.Compare(ctx, e.entries)
+	if err != nil {
+		return err
+	}
+	e.index.Mark(facet.New, comparison.New)
+	e.index.Mark(facet.Regression, comparison.Regressions)
+	facets, err := e.index.Encode()
+	if err != nil {
+		return err
+	}
+	return tx.ScanPublish(ctx, db.ScanPublishParams{
+		ID: e.scanID, Facets: facets, Layout: e.layout.Encode(), Summary: facet.Published(e.index).Summary(), Coverage: e.coverage,
+		Baselines: e.earlier.Baselines, BaselineScans: e.earlier.BaselineScans, BaselineBranch: e.earlier.Project.DefaultBranch,
+		Fixed: int32(comparison.Fixed), FixedFindings: comparison.FixedIDs,
+	})
+}
