@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,13 +9,15 @@ import (
 	"time"
 
 	"vaglio/internal/client"
+	"vaglio/internal/model/gitref"
 	"vaglio/internal/scanner/source"
 )
 
 type clientCommands struct {
 	Scan     scanCommand     `cmd:"" group:"Client" help:"Upload a folder's code, wait for the gate, and exit 0 pass, 1 fail, 2 error or 3 incomplete."`
 	Import   importCommand   `cmd:"" group:"Client" help:"Do the same with reports that scanners wrote."`
-	Findings findingsCommand `cmd:"" group:"Client" help:"Print a scan's findings as lines for an editor, or as SARIF."`
+	Gate     gateCommand     `cmd:"" group:"Client" help:"Judge a branch or a commit by all its uploads, and exit in the same way."`
+	Findings findingsCommand `cmd:"" group:"Client" help:"Print a branch's or a scan's findings as lines for an editor, or as SARIF."`
 	SBOM     sbomCommand     `cmd:"" group:"Client" name:"sbom" help:"Print a scan's CycloneDX SBOM."`
 	Job      jobCommands     `cmd:"" group:"Client" help:"Jobs on a server."`
 }
@@ -57,4 +60,18 @@ func surroundings(ctx context.Context, folder string, project client.Project, no
 		checkout.Modified = "a file that Git could not compare"
 	}
 	return client.Surroundings{Checkout: checkout, Project: project, Getenv: os.Getenv}
+}
+
+// originHere returns the names that a scan from this folder would get. Local work that was never scanned goes by its branch.
+func originHere(ctx context.Context, s session, project client.Project) (client.Origin, error) {
+	here := surroundings(ctx, cmp.Or(source.Top("."), "."), project)
+	origin, err := here.Locate(ctx)
+	if err != nil || !gitref.IsLocal(origin.Branch) {
+		return origin, err
+	}
+	scans, err := s.Scans(ctx, project.Name, origin.Branch)
+	if len(scans) == 0 {
+		origin.Branch = here.Checkout.Branch
+	}
+	return origin, err
 }

@@ -4,76 +4,80 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 
 	"vaglio/internal/client"
 	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/finding"
-	"vaglio/internal/model/gitref"
 	"vaglio/internal/model/scanstatus"
-	"vaglio/internal/scanner/source"
 )
 
-// scanChoice names a scan by its id, or as the latest of a project's branch.
+// scanChoice names a scan by its id, or a project's branch.
 type scanChoice struct {
-	Scan       int64           `arg:"" optional:"" help:"A scan's id. Default: the latest of --project and --branch."`
+	Scan       int64           `arg:"" optional:"" help:"A scan's id. Without one, --project and --branch choose."`
 	Project    string          `placeholder:"NAME" help:"The project, when no scan is named."`
-	Branch     *string         `placeholder:"NAME" help:"Default: the one checked out here. Empty for any."`
+	Branch     *string         `placeholder:"NAME" help:"Default: the one checked out here. Empty for the latest scan of any."`
 	Connection connectionFlags `embed:"" group:"Connection"`
 }
 
-// fetch ends with the status for "incomplete" after writing from a scan that is not complete.
-func (c *scanChoice) fetch(ctx context.Context, fits func(apitype.Scan) bool, write func(context.Context, session, int64) error) error {
-	return c.Connection.connect(ctx, func(ctx context.Context, s session) error {
-		chosen, err := c.choose(ctx, s, fits)
-		if err != nil {
-			return err
-		}
-		s.status.Clear()
-		if err := write(ctx, s, chosen.ID); err != nil || chosen.Status == scanstatus.Completed {
-			return err
-		}
-		s.status.Say("The status of scan %d is %s, so this may not be all: %s", chosen.ID, chosen.Status, s.Link(chosen.ID))
-		return exitStatus(client.ExitIncomplete)
-	})
-}
-
-func (c *scanChoice) choose(ctx context.Context, s session, fits func(apitype.Scan) bool) (apitype.Scan, error) {
+// branch returns the project's name and the chosen branch, which is empty for any. Both are empty if a scan is named.
+func (c *scanChoice) branch(ctx context.Context, s session) (projectName, branch string, err error) {
 	if c.Scan != 0 {
-		return s.Scan(ctx, c.Scan, 0)
+		return "", "", nil
 	}
 	if c.Project == "" {
-		return apitype.Scan{}, errors.New("name a scan's id, or a project with --project or VAGLIO_PROJECT")
+		return "", "", errors.New("name a scan's id, or a project with --project or VAGLIO_PROJECT")
 	}
-	owner, err := s.Project(ctx, c.Project)
-	if err != nil {
-		return apitype.Scan{}, err
+	project, err := s.Project(ctx, c.Project)
+	if err != nil || c.Branch != nil {
+		return project.Name, *cmp.Or(c.Branch, new("")), err
 	}
-	branch, err := branchHere(ctx, s, owner, c.Branch)
-	if err != nil {
-		return apitype.Scan{}, err
-	}
-	return s.Latest(ctx, owner.Name, branch, fits)
+	origin, err := originHere(ctx, s, project)
+	return project.Name, origin.Branch, err
 }
 
-// branchHere returns the named branch, or else the name that a scan from this folder would get. Local
-// work that was never scanned is shown as its branch.
-func branchHere(ctx context.Context, s session, project client.Project, named *string) (string, error) {
-	if named != nil {
-		return *named, nil
+// fromScan writes from the named scan, or else the latest that fits. It ends with the status for "incomplete" if that is not complete.
+func (c *scanChoice) fromScan(ctx context.Context, s session, projectName, branch string, fits func(apitype.Scan) bool, write func(scanID int64) error) (err error) {
+	var chosen apitype.Scan
+	if c.Scan != 0 {
+		chosen, err = s.Scan(ctx, c.Scan, 0)
+	} else {
+		chosen, err = s.Latest(ctx, projectName, branch, fits)
 	}
-	here := surroundings(ctx, cmp.Or(source.Top("."), "."), project)
-	origin, err := here.Locate(ctx)
-	if err != nil || !gitref.IsLocal(origin.Branch) {
-		return origin.Branch, err
+	if err != nil {
+		return err
 	}
-	scans, err := s.Scans(ctx, project.Name, origin.Branch)
-	if len(scans) == 0 {
-		return here.Checkout.Branch, err
+	s.status.Clear()
+	if err := write(chosen.ID); err != nil || chosen.Status == scanstatus.Completed {
+		return err
 	}
-	return origin.Branch, nil
+	s.status.Say("The status of scan %d is %s, so this may not be all: %s", chosen.ID, chosen.Status, s.Link(chosen.ID))
+	return exitStatus(client.ExitIncomplete)
+}
+
+// fromStanding writes from all that stands for a branch. It ends with the status for "incomplete" if a part of that is.
+func fromStanding(ctx context.Context, s session, projectName, branch string, write func([]client.Selection) error) error {
+	judged, err := s.Gate(ctx, projectName, client.Subject{Branch: branch}, 0)
+	if err != nil {
+		return err
+	}
+	if len(judged.Parts) == 0 {
+		return fmt.Errorf("found no finished scan of the branch %s of %s; run `vaglio scan`, or name a scan's id or another --branch", branch, projectName)
+	}
+	s.status.Clear()
+	if err := write(client.Standing(judged)); err != nil {
+		return err
+	}
+	if at := slices.IndexFunc(judged.Parts, func(part apitype.Part) bool { return !part.Complete }); at >= 0 {
+		id := judged.Parts[at].ScanID
+		s.status.Say("Scan %d is incomplete, so this may not be all: %s", id, s.Link(id))
+		return exitStatus(client.ExitIncomplete)
+	}
+	return nil
 }
 
 type findingsCommand struct {
@@ -90,13 +94,23 @@ func (c *findingsCommand) Run(ctx context.Context) error {
 	if c.New {
 		filter.Set("new", "true")
 	}
-	// A later scan that failed must not be passed over for an older, cleaner one.
-	return c.Choice.fetch(ctx, apitype.Scan.Final, func(ctx context.Context, s session, id int64) error {
-		if c.Format == "sarif" {
-			return s.WriteSARIF(ctx, os.Stdout, id, filter)
+	return c.Choice.Connection.connect(ctx, func(ctx context.Context, s session) error {
+		write := func(from []client.Selection) error {
+			if c.Format == "sarif" {
+				return s.WriteSARIF(ctx, os.Stdout, from, filter)
+			}
+			filter.Set("state", cmp.Or(c.State, strings.Join(finding.CountedStates(), ",")))
+			return s.WriteLines(ctx, os.Stdout, from, filter)
 		}
-		filter.Set("state", cmp.Or(c.State, strings.Join(finding.CountedStates(), ",")))
-		return s.WriteLines(ctx, os.Stdout, id, filter)
+		projectName, branch, err := c.Choice.branch(ctx, s)
+		switch {
+		case err != nil:
+			return err
+		case branch != "":
+			return fromStanding(ctx, s, projectName, branch, write)
+		}
+		// A later scan that failed must not be passed over for an older, cleaner one.
+		return c.Choice.fromScan(ctx, s, projectName, "", apitype.Scan.Final, func(id int64) error { return write([]client.Selection{{ScanID: id}}) })
 	})
 }
 
@@ -105,6 +119,12 @@ type sbomCommand struct {
 }
 
 func (c *sbomCommand) Run(ctx context.Context) error {
-	return c.Choice.fetch(ctx, func(candidate apitype.Scan) bool { return candidate.Final() && candidate.HasSBOM },
-		func(ctx context.Context, s session, id int64) error { return s.WriteSBOM(ctx, os.Stdout, id) })
+	return c.Choice.Connection.connect(ctx, func(ctx context.Context, s session) error {
+		projectName, branch, err := c.Choice.branch(ctx, s)
+		if err != nil {
+			return err
+		}
+		hasSBOM := func(candidate apitype.Scan) bool { return candidate.Final() && candidate.HasSBOM }
+		return c.Choice.fromScan(ctx, s, projectName, branch, hasSBOM, func(id int64) error { return s.WriteSBOM(ctx, os.Stdout, id) })
+	})
 }

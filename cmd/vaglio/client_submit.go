@@ -160,18 +160,26 @@ func (f reportFlags) await(ctx context.Context, s session, scanID, jobID int64) 
 	if err != nil {
 		return err
 	}
+	return f.conclude(s, outcome)
+}
+
+// printable is the outcome of a scan or of a project's gate.
+type printable interface{ Printout() client.Printout }
+
+// conclude prints the outcome, and ends with its verdict's exit status.
+func (f reportFlags) conclude(s session, outcome printable) error {
 	s.status.Clear()
 	if err := f.print(outcome); err != nil {
 		return err
 	}
-	return exitStatus(outcome.Exit())
+	return exitStatus(client.ExitFor(outcome.Printout().Outcome))
 }
 
-func (f reportFlags) print(outcome client.Outcome) (err error) {
+func (f reportFlags) print(outcome printable) (err error) {
 	if f.JSON {
 		err = client.WriteJSON(os.Stdout, outcome)
 	} else {
-		_, err = fmt.Print(outcome.Text(client.IsTerminal(os.Stdout) && os.Getenv("NO_COLOR") == ""))
+		_, err = fmt.Print(outcome.Printout().Text(client.IsTerminal(os.Stdout) && os.Getenv("NO_COLOR") == ""))
 	}
 	if err != nil || f.Markdown == "" {
 		return err
@@ -180,6 +188,6 @@ func (f reportFlags) print(outcome client.Outcome) (err error) {
 	if err != nil {
 		return fmt.Errorf("--markdown: %w", err)
 	}
-	_, err = file.WriteString(outcome.Markdown() + "\n")
+	_, err = file.WriteString(outcome.Printout().Markdown() + "\n")
 	return errors.Join(err, file.Close())
 }

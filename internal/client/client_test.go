@@ -9,7 +9,6 @@ import (
 
 	"pgregory.net/rapid"
 
-	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/gate"
 )
 
@@ -37,7 +36,7 @@ func TestTextStaysText(t *testing.T) {
 
 func TestAnUnknownVerdictIsAnError(t *testing.T) {
 	for _, outcome := range []gate.Outcome{"", gate.Pending, "passed"} {
-		if status := (Outcome{Scan: apitype.Scan{Gate: gate.Verdict{Outcome: outcome}}}).Exit(); status != ExitError {
+		if status := ExitFor(outcome); status != ExitError {
 			t.Errorf("%q exits %d", outcome, status)
 		}
 	}

@@ -2,7 +2,6 @@ package client
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"net/url"
@@ -10,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"vaglio/internal/model/apitype"
@@ -23,8 +21,6 @@ const semgrepPlaceholder = "requires login"
 // matching, and the server takes no added code for what it knows to be a secret.
 var secretHint = regexp.MustCompile(`(?i)secret|passw|credential|hard.?code|(api|private|access).?(key|token)|` +
 	`cwe\D{1,2}0*(259|321|798)\b|^(G101|B10[567])$|leaks|trufflehog|ggshield|gitguardian|nosey|kingfisher|credscan|^2ms`)
-
-var errOtherFormat = errors.New("the report is neither SARIF nor Semgrep's")
 
 // result is the place of one entry of a report that lacks its code.
 type result struct {
@@ -52,15 +48,15 @@ type codeless struct {
 	commits []string
 }
 
-// walker goes through a report a value at a time, so that its size does not matter.
-type walker struct {
-	*jsontext.Decoder
+// resultFinder gathers that from a report.
+type resultFinder struct {
+	walker
 	found codeless
 }
 
 // findCodeless lists the results without code in a SARIF or Semgrep report.
 func findCodeless(report io.Reader) (codeless, error) {
-	w := walker{Decoder: jsontext.NewDecoder(report, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))}
+	w := resultFinder{walker: walker{jsontext.NewDecoder(report, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))}}
 	err := w.members(func(key string) error {
 		switch key {
 		case "runs":
@@ -75,41 +71,8 @@ func findCodeless(report io.Reader) (codeless, error) {
 	return w.found, err
 }
 
-// members calls read to consume the value of each key of the next object.
-func (w *walker) members(read func(key string) error) error {
-	return w.inside('{', '}', func() error {
-		key, err := w.ReadToken()
-		if err != nil {
-			return err
-		}
-		return read(key.String())
-	})
-}
-
-func (w *walker) elements(read func() error) error {
-	if w.PeekKind() == 'n' {
-		return w.SkipValue()
-	}
-	return w.inside('[', ']', read)
-}
-
-func (w *walker) inside(opening, closing jsontext.Kind, read func() error) error {
-	if token, err := w.ReadToken(); err != nil || token.Kind() != opening {
-		return cmp.Or(err, errOtherFormat)
-	}
-	for w.PeekKind() != closing {
-		if err := read(); err != nil {
-			return err
-		}
-	}
-	_, err := w.ReadToken()
-	return err
-}
-
-func (w *walker) decode(value any) error { return json.UnmarshalDecode(w.Decoder, value) }
-
 // add keeps the entry that was just read, if it names a line.
-func (w *walker) add(r result) (kept bool) {
+func (w *resultFinder) add(r result) (kept bool) {
 	if kept = r.path != "" && r.line > 0; kept {
 		r.end, r.endLine = w.InputOffset()-1, max(r.endLine, r.line)
 		w.found.results = append(w.found.results, r)
@@ -117,7 +80,7 @@ func (w *walker) add(r result) (kept bool) {
 	return kept
 }
 
-func (w *walker) semgrepResult() error {
+func (w *resultFinder) semgrepResult() error {
 	type position struct {
 		Line   ordinal `json:"line"`
 		Column ordinal `json:"col"`
@@ -190,7 +153,7 @@ type sarifResult struct {
 }
 
 // sarifRun marks the secrets at the run's end, since its rules may follow its results.
-func (w *walker) sarifRun() error {
+func (w *resultFinder) sarifRun() error {
 	var tool struct {
 		Driver     sarifComponent   `json:"driver"`
 		Extensions []sarifComponent `json:"extensions"`
@@ -231,7 +194,7 @@ func (w *walker) sarifRun() error {
 
 func ruleNumber(index int) string { return fmt.Sprint("#", index) }
 
-func (w *walker) sarifProvenance() error {
+func (w *resultFinder) sarifProvenance() error {
 	var provenance struct {
 		Commit string `json:"revisionId"`
 	}
@@ -242,7 +205,7 @@ func (w *walker) sarifProvenance() error {
 	return err
 }
 
-func (w *walker) sarifResult() (rule string, kept bool, err error) {
+func (w *resultFinder) sarifResult() (rule string, kept bool, err error) {
 	var e sarifResult
 	if err := w.decode(&e); err != nil || len(e.Locations) == 0 {
 		return "", false, err

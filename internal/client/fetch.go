@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
 	"net/url"
 
@@ -50,33 +49,37 @@ func (c *Client) Latest(ctx context.Context, projectName, branch string, fits fu
 	return apitype.Scan{}, fmt.Errorf("found no such scan of %s; run `vaglio scan`, or name a scan's id or another --branch", where)
 }
 
-func exportPath(scanID int64, format string, filter url.Values) string {
-	query := url.Values{"format": {format}}
-	maps.Copy(query, filter)
-	return fmt.Sprintf("/scans/%d/export?%s", scanID, query.Encode())
+func exportPath(from Selection, format string, filter url.Values) string {
+	query := from.narrow(filter)
+	query.Set("format", format)
+	return fmt.Sprintf("/scans/%d/export?%s", from.ScanID, query.Encode())
 }
 
-// WriteLines writes a FindingLine for each finding that matches.
-func (c *Client) WriteLines(ctx context.Context, w io.Writer, scanID int64, filter url.Values) error {
-	return c.download(ctx, exportPath(scanID, "jsonl", filter), apitype.JSONL, func(body io.Reader) error {
-		out, decoder := bufio.NewWriter(w), jsontext.NewDecoder(body)
-		for {
-			var f apitype.Finding
-			if err := json.UnmarshalDecode(decoder, &f); errors.Is(err, io.EOF) {
-				return out.Flush()
-			} else if err != nil {
-				return err
+// WriteLines writes a FindingLine for each selected finding that matches.
+func (c *Client) WriteLines(ctx context.Context, w io.Writer, from []Selection, filter url.Values) error {
+	out, seen := bufio.NewWriter(w), repeats{}
+	for _, selection := range from {
+		err := c.download(ctx, exportPath(selection, "jsonl", filter), apitype.JSONL, func(body io.Reader) error {
+			for decoder := jsontext.NewDecoder(body); ; {
+				var f apitype.Finding
+				if err := json.UnmarshalDecode(decoder, &f); errors.Is(err, io.EOF) {
+					return nil
+				} else if err != nil {
+					return err
+				}
+				if seen.has(selection, &f) {
+					continue
+				}
+				if _, err := out.WriteString(FindingLine(&f) + "\n"); err != nil {
+					return err
+				}
 			}
-			if _, err := out.WriteString(FindingLine(&f) + "\n"); err != nil {
-				return err
-			}
+		})
+		if err != nil {
+			return err
 		}
-	})
-}
-
-// WriteSARIF writes the findings that match as SARIF.
-func (c *Client) WriteSARIF(ctx context.Context, w io.Writer, scanID int64, filter url.Values) error {
-	return c.download(ctx, exportPath(scanID, "sarif", filter), apitype.SARIF, func(body io.Reader) error { return CopyJSON(w, body) })
+	}
+	return out.Flush()
 }
 
 // WriteSBOM writes the scan's CycloneDX document.

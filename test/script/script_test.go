@@ -111,7 +111,7 @@ func recipe(ts *testscript.TestScript, _ bool, args []string) {
 	if args[0] != "hook" { // Of a pipeline, only the client's own commands can run here.
 		var commands strings.Builder
 		for line := range strings.Lines(block) {
-			if at := strings.Index(line, " vaglio scan "); at >= 0 {
+			if at := strings.Index(line, " vaglio "); at >= 0 {
 				commands.WriteString(line[at:])
 			}
 		}
