@@ -30,7 +30,7 @@ type connectionFlags struct {
 	Timeout  time.Duration `default:"1h" help:"How long the whole command may take."`
 }
 
-// session is a command's line to the server and to whoever is watching.
+// session is a command's connection to the server, and its progress display.
 type session struct {
 	*client.Client
 	status *client.Status

@@ -50,7 +50,7 @@ func (s Surroundings) AddCode(ctx context.Context, report Input, root string) (I
 		return report, 0, context.Cause(ctx) // The machine has no Git.
 	}
 	var additions []addition
-	code, err := keep("", func(w io.Writer) (err error) {
+	code, err := bufferInFile("", func(w io.Writer) (err error) {
 		additions, err = gatherCode(ctx, w, tree, cmp.Or(s.Checkout.Within(root), s.Checkout.Within(".")), byFile(found.results, root))
 		return err
 	})
@@ -61,7 +61,7 @@ func (s Surroundings) AddCode(ctx context.Context, report Input, root string) (I
 	if len(additions) == 0 {
 		return report, 0, nil
 	}
-	completed, err := keepCompressed(report.name, func(w io.Writer) error { return insert(w, report.text(ctx), code.file, additions) })
+	completed, err := bufferCompressed(report.name, func(w io.Writer) error { return insert(w, report.text(ctx), code.file, additions) })
 	return completed, len(additions), err
 }
 

@@ -21,11 +21,11 @@ import (
 )
 
 const (
-	// firstPatience is shorter than RetryFor, because a server that never answered is more often misnamed than restarting.
-	firstPatience         = 15 * time.Second
-	firstPause, lastPause = 100 * time.Millisecond, 3 * time.Second
-	answerTime            = time.Minute
-	maxAnswerBytes        = 64 << 20
+	// firstContactRetry is shorter than RetryFor, because a server that never answered is more often misnamed than restarting.
+	firstContactRetry      = 15 * time.Second
+	minBackoff, maxBackoff = 100 * time.Millisecond, 3 * time.Second
+	responseTimeout        = time.Minute
+	maxResponseBytes       = 64 << 20
 )
 
 // Client calls one server, from one goroutine.
@@ -50,38 +50,38 @@ func New(address, token string, retryFor time.Duration, status *Status) (*Client
 		return nil, errors.New("set VAGLIO_TOKEN to an API token and nothing else; make one in the pages or with `vaglio token create`")
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.ResponseHeaderTimeout, transport.WriteBufferSize = answerTime, 256<<10
+	transport.ResponseHeaderTimeout, transport.WriteBufferSize = responseTimeout, 256<<10
 	return &Client{URL: address, token: token, retryFor: retryFor, status: status, http: &http.Client{
 		// A redirect would turn an upload into a GET, or lead to a sign-in page.
 		Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}, nil
 }
 
-// passing marks a failure that another try may not meet.
-type passing struct{ error }
+// transientError marks a failure that is worth a retry.
+type transientError struct{ error }
 
-func (p passing) Unwrap() error { return p.error }
+func (e transientError) Unwrap() error { return e.error }
 
 // retry runs attempt until it succeeds, fails for good, or has failed for too long.
 func (c *Client) retry(ctx context.Context, attempt func() error) error {
 	var firstFailure time.Time
-	for pause := firstPause; ; pause = min(2*pause, lastPause) {
+	for pause := minBackoff; ; pause = min(2*pause, maxBackoff) {
 		err := attempt()
 		if err != nil && ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		if _, ok := errors.AsType[passing](err); !ok {
+		if _, ok := errors.AsType[transientError](err); !ok {
 			return err
 		}
-		patience := c.retryFor
+		retryFor := c.retryFor
 		if !c.reached {
-			patience = min(patience, firstPatience)
+			retryFor = min(retryFor, firstContactRetry)
 		}
 		if firstFailure.IsZero() {
 			firstFailure = time.Now()
 		}
-		if time.Since(firstFailure) >= patience {
-			return fmt.Errorf("gave up on %s after %s: %w; check VAGLIO_URL and that the server runs", c.URL, patience, err)
+		if time.Since(firstFailure) >= retryFor {
+			return fmt.Errorf("gave up on %s after %s: %w; check VAGLIO_URL and that the server runs", c.URL, retryFor, err)
 		}
 		c.status.Show("Trying again: "+err.Error(), "")
 		if err := sleep(ctx, pause); err != nil {
@@ -107,22 +107,22 @@ func (c *Client) request(ctx context.Context, method, path string, body io.Reade
 	return request, err
 }
 
-// send makes one try, and gives the body of a successful answer of that media type to use.
+// send makes one attempt. If the response succeeds and has that media type, use reads its body.
 func (c *Client) send(request *http.Request, mediaType string, use func(io.Reader) error) error {
 	response, err := c.http.Do(request)
 	if err != nil {
-		return c.undelivered(err)
+		return c.transportError(err)
 	}
 	defer response.Body.Close()
 	answered, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
 	if response.StatusCode/100 != 2 || answered != mediaType {
-		return c.refusal(response, answered)
+		return c.responseError(response, answered)
 	}
 	c.reached = true
 	return use(response.Body)
 }
 
-func (c *Client) undelivered(err error) error {
+func (c *Client) transportError(err error) error {
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapped.Err
 	}
@@ -132,13 +132,13 @@ func (c *Client) undelivered(err error) error {
 	if name, ok := errors.AsType[*net.DNSError](err); ok && name.IsNotFound && !c.reached || errors.Is(err, http.ErrSchemeMismatch) {
 		return fmt.Errorf("%w; check VAGLIO_URL", err)
 	}
-	return passing{err}
+	return transientError{err}
 }
 
-func (c *Client) refusal(response *http.Response, mediaType string) error {
+func (c *Client) responseError(response *http.Response, mediaType string) error {
 	var problem fault.Error
 	if mediaType == "application/problem+json" {
-		_ = json.UnmarshalRead(io.LimitReader(response.Body, maxAnswerBytes), &problem)
+		_ = json.UnmarshalRead(io.LimitReader(response.Body, maxResponseBytes), &problem)
 	}
 	status := response.StatusCode
 	switch {
@@ -148,11 +148,11 @@ func (c *Client) refusal(response *http.Response, mediaType string) error {
 		return fmt.Errorf("%w Set VAGLIO_TOKEN to a token with that role", &problem)
 	case problem.Code == fault.UploadIncomplete, problem.Code != "" && (status >= 500 || status == http.StatusTooManyRequests):
 		c.reached = true
-		return passing{&problem}
+		return transientError{&problem}
 	case problem.Code != "":
 		return &problem
 	case status >= http.StatusBadGateway && status <= http.StatusGatewayTimeout, status == http.StatusTooManyRequests:
-		return passing{fmt.Errorf("a proxy answered %s", response.Status)}
+		return transientError{fmt.Errorf("a proxy answered %s", response.Status)}
 	case status == http.StatusRequestEntityTooLarge:
 		return fmt.Errorf("a proxy before %s refused the upload's size; raise its limit", c.URL)
 	case status/100 == 3:
@@ -168,9 +168,9 @@ func (c *Client) errNotVaglio() error {
 // decode reads a JSON answer into reply.
 func (c *Client) decode(request *http.Request, reply any) error {
 	return c.send(request, "application/json", func(body io.Reader) error {
-		data, err := io.ReadAll(io.LimitReader(body, maxAnswerBytes))
+		data, err := io.ReadAll(io.LimitReader(body, maxResponseBytes))
 		if err != nil {
-			return passing{err}
+			return transientError{err}
 		}
 		if json.Unmarshal(data, reply) != nil {
 			return c.errNotVaglio()
@@ -182,7 +182,7 @@ func (c *Client) decode(request *http.Request, reply any) error {
 // call is for requests without a body that are safe to repeat.
 func (c *Client) call(ctx context.Context, method, path string, reply any) error {
 	return c.retry(ctx, func() error {
-		ctx, cancel := context.WithTimeout(ctx, answerTime)
+		ctx, cancel := context.WithTimeout(ctx, responseTimeout)
 		defer cancel()
 		request, err := c.request(ctx, method, path, nil)
 		if err != nil {
@@ -192,7 +192,7 @@ func (c *Client) call(ctx context.Context, method, path string, reply any) error
 	})
 }
 
-// download hands a file to use once: what broke off midway is not fetched again.
+// download passes a file to use. It does not retry once the file has begun, since part of it may be printed already.
 func (c *Client) download(ctx context.Context, path, mediaType string, use func(io.Reader) error) error {
 	return c.retry(ctx, func() error {
 		request, err := c.request(ctx, http.MethodGet, path, nil)

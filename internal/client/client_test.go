@@ -19,8 +19,8 @@ func TestTextStaysText(t *testing.T) {
 	pieces := rapid.SampledFrom([]string{":", "#", "[", "vso", " ", "\u00a0", "\n", "\r", "\x1b", "\u009b", "\u202e", "\u2028", "`", `\`, "é"})
 	rapid.Check(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOf(pieces).Draw(t, "pieces"), "")
-		if obeyed.MatchString(Line(text)) || strings.Count(code(text), "`") != 2 {
-			t.Fatalf("it became %q and %q", Line(text), code(text))
+		if obeyed.MatchString(Line(text)) || strings.Count(codeSpan(text), "`") != 2 {
+			t.Fatalf("it became %q and %q", Line(text), codeSpan(text))
 		}
 		var written strings.Builder
 		var read string

@@ -54,14 +54,14 @@ func (c *Client) Gate(ctx context.Context, projectName string, subject Subject, 
 func (c *Client) AwaitGate(ctx context.Context, projectName string, subject Subject, wait time.Duration) (apitype.ProjectGate, error) {
 	deadline := time.Now().Add(wait)
 	for serverWait := time.Duration(0); ; {
-		next := time.Now().Add(refresh)
+		next := time.Now().Add(pollInterval)
 		judged, err := c.Gate(ctx, projectName, subject, serverWait)
 		switch left := time.Until(deadline); {
 		case err != nil:
 			return judged, err
 		case judged.Unfinished > 0:
 			c.status.Show(fmt.Sprintf("Waiting for %s of %s", counted(judged.Unfinished, "scan"), subject), "")
-			serverWait = refresh
+			serverWait = pollInterval
 		case left > 0 && lacksUploads(judged):
 			c.status.Show(fmt.Sprintf("Waiting for more uploads for %s", subject), "")
 			serverWait = min(left, longestGateWait)
@@ -99,7 +99,7 @@ func (c *Client) GateOutcome(ctx context.Context, judged apitype.ProjectGate) (o
 // Printout is the outcome as people read it.
 func (o GateOutcome) Printout() Printout {
 	printout := Printout{
-		Verdict: o.Verdict, Highlights: o.Highlights, subject: "Project " + code(o.Project), url: o.URL,
+		Verdict: o.Verdict, Highlights: o.Highlights, subject: "Project " + codeSpan(o.Project), url: o.URL,
 		counts: fmt.Sprintf("%d to review", o.Counted), listCommand: "vaglio findings SCAN",
 		details: []string{fmt.Sprintf("Judged %s.", Subject{o.Branch, o.Commit, o.Release})},
 	}

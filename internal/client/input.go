@@ -26,7 +26,7 @@ func (i Input) Close() { _ = i.file.Close() }
 // OpenReport opens a file, or standard input for "-".
 func OpenReport(path string) (Input, error) {
 	if path == "-" {
-		return keep("", func(w io.Writer) error { return copyAll(w, os.Stdin) })
+		return bufferInFile("", func(w io.Writer) error { return copyAll(w, os.Stdin) })
 	}
 	file, err := os.Open(path)
 	if err != nil {
@@ -40,7 +40,7 @@ func OpenReport(path string) (Input, error) {
 	if err == nil && info.IsDir() {
 		return Input{}, fmt.Errorf("%s is a folder; name the reports in it, or scan its code with `vaglio scan`", path)
 	}
-	return keep(filepath.Base(path), func(w io.Writer) error { return copyAll(w, file) })
+	return bufferInFile(filepath.Base(path), func(w io.Writer) error { return copyAll(w, file) })
 }
 
 func copyAll(w io.Writer, r io.Reader) error {
@@ -59,11 +59,11 @@ func PackFolder(ctx context.Context, folder string) (Input, error) {
 	} else if !info.IsDir() {
 		return Input{}, fmt.Errorf("%s is not a folder; send a report with `vaglio import`, or an archive with `vaglio import --format source`", folder)
 	}
-	return keepCompressed(filepath.Base(absolute)+".tar.gz", func(w io.Writer) error { return source.Pack(ctx, folder, nil, w) })
+	return bufferCompressed(filepath.Base(absolute)+".tar.gz", func(w io.Writer) error { return source.Pack(ctx, folder, nil, w) })
 }
 
-func keepCompressed(name string, write func(io.Writer) error) (Input, error) {
-	return keep(name, func(w io.Writer) error {
+func bufferCompressed(name string, write func(io.Writer) error) (Input, error) {
+	return bufferInFile(name, func(w io.Writer) error {
 		compressed, err := gzip.NewWriterLevel(w, gzip.BestSpeed)
 		if err != nil {
 			return err
@@ -72,8 +72,9 @@ func keepCompressed(name string, write func(io.Writer) error) (Input, error) {
 	})
 }
 
-// keep stores what can be read only once. It may hold secrets, so the file has no name and goes with the process.
-func keep(name string, write func(io.Writer) error) (Input, error) {
+// bufferInFile stores what can be read only once, so that a retry can send it again.
+// It may hold secrets, so the file has no name and goes with the process.
+func bufferInFile(name string, write func(io.Writer) error) (Input, error) {
 	file, err := os.CreateTemp("", "vaglio-upload-")
 	if err != nil {
 		return Input{}, fmt.Errorf("%w; set TMPDIR to a folder with room for the upload", err)

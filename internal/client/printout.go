@@ -71,12 +71,12 @@ func (p Printout) Text(coloured bool) string {
 // Markdown is for a pull request's comment or a job's summary.
 func (p Printout) Markdown() string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "### Vaglio gate: %s\n\n[%s](<%s>): %s.\n\n", code(p.outcome()), p.subject, p.url, p.counts)
+	fmt.Fprintf(&text, "### Vaglio gate: %s\n\n[%s](<%s>): %s.\n\n", codeSpan(p.outcome()), p.subject, p.url, p.counts)
 	for _, reason := range p.Reasons {
-		text.WriteString("- " + code(reason.Message) + "\n")
+		text.WriteString("- " + codeSpan(reason.Message) + "\n")
 	}
 	for _, line := range slices.Concat(p.Scope.Lines(), p.details) {
-		text.WriteString("\n" + code(line) + "\n")
+		text.WriteString("\n" + codeSpan(line) + "\n")
 	}
 	text.WriteString(markdownFindings("Blocking findings", p.Blocking, p.MoreBlocking))
 	text.WriteString(markdownFindings("Found so far", p.Found, p.MoreFound))
@@ -95,7 +95,7 @@ func markdownFindings(title string, findings []apitype.Finding, more bool) strin
 		if f.Line > 0 {
 			place += fmt.Sprint(":", f.Line)
 		}
-		fmt.Fprintf(&text, "- %s %s %s: %s\n", code(string(f.Severity)), code(place), code(f.Rule), code(shortMessage(&f)))
+		fmt.Fprintf(&text, "- %s %s %s: %s\n", codeSpan(string(f.Severity)), codeSpan(place), codeSpan(f.Rule), codeSpan(shortMessage(&f)))
 	}
 	if more {
 		fmt.Fprintf(&text, "\nThese are the first %d.\n", len(findings))

@@ -18,7 +18,7 @@ import (
 	"vaglio/internal/model/fault"
 )
 
-// Project is what the client needs to know of one.
+// Project is the part of a project that the client needs.
 type Project struct {
 	ID            int64  `json:"id"`
 	Name          string `json:"name"`
@@ -27,7 +27,7 @@ type Project struct {
 	DefaultBranchAssumed bool `json:"default_branch_assumed"`
 }
 
-// Project returns a project, and so also tries the address and the token before any long work.
+// Project fetches a project. Calling it first checks the address and the token before any long work.
 func (c *Client) Project(ctx context.Context, name string) (found Project, err error) {
 	err = c.call(ctx, http.MethodGet, "/projects/"+url.PathEscape(name), &found)
 	switch {
@@ -39,7 +39,7 @@ func (c *Client) Project(ctx context.Context, name string) (found Project, err e
 	return found, err
 }
 
-// Submit uploads the inputs as one scan. However often it has to try, the server accepts one.
+// Submit uploads the inputs as one scan. Retries carry the same idempotency key, so they make no second scan.
 func (c *Client) Submit(ctx context.Context, projectName string, submission apitype.Submission, inputs []Input) (accepted apitype.Scan, err error) {
 	key := cmp.Or(submission.Key, rand.Text())
 	query := url.Values{

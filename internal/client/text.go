@@ -15,8 +15,8 @@ import (
 // workflowCommand matches what CI systems obey in a log: "::name" at a line's start, and "##[" or "##name[" anywhere.
 var workflowCommand = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^::|##[A-Za-z]*\[`) })
 
-// steers reports whether a character can move the cursor or reorder the text around it.
-func steers(c rune) bool {
+// isUnsafeToPrint reports whether a character can move the cursor or reorder the text around it.
+func isUnsafeToPrint(c rune) bool {
 	return unicode.IsControl(c) || c > unicode.MaxLatin1 && unicode.In(c, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
 
@@ -26,7 +26,7 @@ func Line(text string) string {
 		switch {
 		case unicode.IsSpace(c):
 			return ' '
-		case steers(c):
+		case isUnsafeToPrint(c):
 			return utf8.RuneError
 		}
 		return c
@@ -37,8 +37,8 @@ func Line(text string) string {
 	return workflowCommand().ReplaceAllStringFunc(text, func(command string) string { return command[:1] + " " + command[1:] })
 }
 
-// code puts text in a Markdown code span, where markup, mentions and links are all inert.
-func code(text string) string { return "` " + strings.ReplaceAll(Line(text), "`", "'") + " `" }
+// codeSpan puts text in a Markdown code span, where markup, mentions and links are all inert.
+func codeSpan(text string) string { return "` " + strings.ReplaceAll(Line(text), "`", "'") + " `" }
 
 // CopyJSON copies JSON and spells with escapes whatever a terminal or a CI system could act on. Its value stays the same.
 func CopyJSON(w io.Writer, r io.Reader) error {
@@ -50,7 +50,7 @@ func CopyJSON(w io.Writer, r io.Reader) error {
 			return out.Flush()
 		case err != nil:
 			return err
-		case c > '~' && steers(c), c == '#' && previous == '#':
+		case c > '~' && isUnsafeToPrint(c), c == '#' && previous == '#':
 			_, err = fmt.Fprintf(out, `\u%04x`, c)
 		default:
 			_, err = out.WriteRune(c)

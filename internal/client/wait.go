@@ -11,8 +11,8 @@ import (
 	"vaglio/internal/model/finding"
 )
 
-// refresh is how often progress is fetched. A scan's end is heard of at once.
-const refresh = 500 * time.Millisecond
+// pollInterval is how often progress is fetched. The server answers as soon as a scan ends.
+const pollInterval = 500 * time.Millisecond
 
 // Scan returns a scan as soon as it is final or the wait is over.
 func (c *Client) Scan(ctx context.Context, id int64, wait time.Duration) (current apitype.Scan, err error) {
@@ -26,8 +26,8 @@ func (c *Client) Scan(ctx context.Context, id int64, wait time.Duration) (curren
 // Await shows a scan's progress until it is final.
 func (c *Client) Await(ctx context.Context, id int64) (apitype.Scan, error) {
 	for {
-		next := time.Now().Add(refresh)
-		current, err := c.Scan(ctx, id, refresh)
+		next := time.Now().Add(pollInterval)
+		current, err := c.Scan(ctx, id, pollInterval)
 		if err != nil || current.Final() {
 			return current, err
 		}
@@ -89,7 +89,7 @@ func (c *Client) AwaitJob(ctx context.Context, id int64) (apitype.Job, error) {
 			return job, err
 		}
 		c.status.Show(fmt.Sprintf("Job %d: %s, %s", id, job.Status, job.Stage), "")
-		if err := sleep(ctx, refresh); err != nil {
+		if err := sleep(ctx, pollInterval); err != nil {
 			return job, err
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"vaglio/internal/model/fault"
 )
 
-// finish settles what could not be known before the last entry.
+// finish does what needs all entries to be known: it drops a wrapping top folder and applies the exclusions.
 func (t *tree) finish() error {
 	s := &t.snapshot
 	if !t.rooted && t.folders[t.top] {

@@ -48,7 +48,7 @@ func isWorkTree(folder string) bool {
 	return err == nil
 }
 
-// isIgnored reports whether the work tree at top disowns folder, which is then a plain folder.
+// isIgnored reports whether the work tree at top ignores folder as a whole. It is then scanned as a plain folder.
 func isIgnored(ctx context.Context, top, folder string) bool {
 	if top == folder {
 		return false
@@ -58,7 +58,7 @@ func isIgnored(ctx context.Context, top, folder string) bool {
 }
 
 // ignoredPaths lists, as absolute paths, what the work tree at top ignores and does not track
-// under folder. Asking what to leave out errs towards scanning where Git and the disk spell a name differently.
+// under folder. It asks what to leave out, not what to take, so a file is still scanned if Git and the disk spell its name differently.
 func ignoredPaths(ctx context.Context, top, folder string) ([]string, error) {
 	paths, err := listFiles(ctx, top, folder, "--others", "--ignored", "--exclude-standard", "--directory")
 	for i, name := range paths {

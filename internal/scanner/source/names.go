@@ -23,9 +23,9 @@ func unsafeLink(name string) error {
 	return fault.ArchiveUnsafe.New("The link %q points outside the archive. Leave it out and upload again.", name)
 }
 
-// admit checks an entry's name and learns from it whether the archive has one top folder.
+// checkName checks an entry's name and learns from it whether the archive has one top folder.
 // It returns the clean name, or "" for an entry that is no part of the source.
-func (t *tree) admit(name string, isDir bool) (string, error) {
+func (t *tree) checkName(name string, isDir bool) (string, error) {
 	if leavesRoot(name) {
 		return "", fault.ArchiveUnsafe.New("The name %q leaves the archive's root.", name)
 	}
@@ -52,8 +52,8 @@ func (t *tree) admit(name string, isDir bool) (string, error) {
 	return name, nil
 }
 
-// surelyExcluded is true when name is excluded whether or not the top folder is dropped in the end.
-func (t *tree) surelyExcluded(name string) bool {
+// excludedEitherWay is true when name is excluded whether or not the top folder is dropped in the end.
+func (t *tree) excludedEitherWay(name string) bool {
 	return Match(t.exclude, name) && (t.rooted || Match(t.exclude, strings.TrimPrefix(name, t.top+"/")))
 }
 
@@ -65,11 +65,11 @@ func (t *tree) symlink(name, target string) error {
 }
 
 func (t *tree) omit(list *Paths, name string) error {
-	name, err := t.admit(name, false)
+	name, err := t.checkName(name, false)
 	if name == "" {
 		return err
 	}
-	if t.surelyExcluded(name) {
+	if t.excludedEitherWay(name) {
 		list = &t.snapshot.Excluded
 	}
 	list.Add(name)

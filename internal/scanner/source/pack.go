@@ -55,7 +55,7 @@ func Pack(ctx context.Context, folder string, skip []string, w io.Writer) error 
 		return err
 	}
 	if top, found := workTreeOf(resolved); found && !isIgnored(ctx, top, resolved) {
-		if err := p.askGit(ctx, top, resolved); err != nil {
+		if err := p.applyGitRules(ctx, top, resolved); err != nil {
 			return err
 		}
 	}
@@ -76,8 +76,8 @@ type packer struct {
 	buffer  []byte
 }
 
-// askGit learns what to leave out of folder, and notes what should be in it and is not.
-func (p *packer) askGit(ctx context.Context, top, folder string) error {
+// applyGitRules records what Git ignores in folder, and notes the files that a sparse checkout left out.
+func (p *packer) applyGitRules(ctx context.Context, top, folder string) error {
 	ignored, err := ignoredPaths(ctx, top, folder)
 	if err != nil {
 		return err
@@ -152,7 +152,7 @@ func (p *packer) descend(ctx context.Context, parent *os.Root, name string) erro
 	}
 	// A submodule or a nested clone has ignore rules of its own.
 	if absolute := filepath.Join(p.folder, name); isWorkTree(absolute) {
-		if err := p.askGit(ctx, absolute, absolute); err != nil {
+		if err := p.applyGitRules(ctx, absolute, absolute); err != nil {
 			return err
 		}
 	}

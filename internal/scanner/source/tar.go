@@ -65,7 +65,7 @@ func (t *tree) tarEntry(header *tar.Header, content io.Reader) error {
 	case tar.TypeXGlobalHeader:
 		return t.note(header.PAXRecords["comment"])
 	case tar.TypeDir:
-		_, err := t.admit(header.Name, true)
+		_, err := t.checkName(header.Name, true)
 		return err
 	case tar.TypeSymlink:
 		return t.symlink(header.Name, header.Linkname)

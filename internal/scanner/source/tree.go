@@ -52,11 +52,11 @@ func (t *tree) close() {
 }
 
 func (t *tree) file(name string, size int64, content io.Reader) error {
-	name, err := t.admit(name, false)
+	name, err := t.checkName(name, false)
 	if name == "" {
 		return err
 	}
-	if t.surelyExcluded(name) {
+	if t.excludedEitherWay(name) {
 		t.snapshot.Excluded.Add(name)
 		return nil
 	}

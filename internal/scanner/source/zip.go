@@ -53,7 +53,7 @@ func (t *tree) zipEntry(ctx context.Context, entry *zip.File) error {
 	name, mode := strings.ReplaceAll(entry.Name, `\`, "/"), entry.Mode()
 	switch {
 	case entry.UncompressedSize64 == 0 && (mode.IsDir() || strings.HasSuffix(name, "/")):
-		_, err := t.admit(name, true)
+		_, err := t.checkName(name, true)
 		return err
 	case entry.Flags&zipEncrypted != 0:
 		return fault.ArchiveInvalid.New("%q is encrypted. Upload an archive without a password.", name)
