@@ -55,3 +55,21 @@ func TestUploadsAreWholeBoundedAndMadeOnce(t *testing.T) {
 	same(t, "another file's status under that key", submit(bytes.NewReader(form("a", report))).StatusCode, http.StatusConflict)
 	same(t, "the scans", s.Count("SELECT count(*) FROM scans"), 1)
 }
+
+func TestAnEmptyBranchInTheFormIsTheDefaultBranch(t *testing.T) {
+	s := newSite(t, Config{}, func(*app.Config) {})
+	s.Project("shop")
+	s.account("submitter", "shop", auth.Submitter)
+	cookie := s.signIn("submitter")
+	for i, c := range []struct{ field, value, want string }{{"branch", " ", "main"}, {"branch", "topic", "topic"}, {"no_branch", "on", ""}, {"release", "v1", ""}} {
+		var body bytes.Buffer
+		writer := multipart.NewWriter(&body)
+		apptest.Check(t, writer.WriteField(c.field, c.value))
+		part, err := writer.CreateFormFile("files", "report.sarif")
+		apptest.Check(t, err)
+		_, _ = part.Write(apptest.SARIF())
+		apptest.Check(t, writer.Close())
+		s.send(http.MethodPost, "/projects/shop/submit", &body, "Cookie", cookie, "Content-Type", writer.FormDataContentType())
+		same(t, "the branch with the field "+c.field, s.Wait(int64(i+1)).Branch, c.want)
+	}
+}

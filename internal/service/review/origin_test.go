@@ -32,10 +32,11 @@ func TestAFolderScanHasTheBranchThatIsCheckedOutUnlessOneIsNamed(t *testing.T) {
 	git("init", "--initial-branch", "topic")
 	git("add", ".")
 	git("commit", "--message", "Begin")
+	git("branch", "master")
 	head := git("rev-parse", "HEAD")
 
 	w := apptest.New(t, apptest.Options{Publisher: func(p *publish.Publisher) { p.Roots = []string{folder} }})
-	own, err := w.Projects.ForFolder(t.Context(), folder, apptest.Host, "main")
+	own, err := w.Projects.ForFolder(t.Context(), folder, apptest.Host, "")
 	apptest.Check(t, err)
 	own.Engines = nil
 	_, err = w.Projects.Save(t.Context(), auth.Operator(), own.Name, own.Revision, own.Settings)
@@ -50,15 +51,16 @@ func TestAFolderScanHasTheBranchThatIsCheckedOutUnlessOneIsNamed(t *testing.T) {
 	}
 	expect(apitype.Submission{}, "topic", head)
 	expect(apitype.Submission{Branch: "named"}, "named", "")
-	git("checkout", "-b", "main")
-	expect(apitype.Submission{}, "main", head)
+	// The project took the repository's master for its default, and not the branch at hand.
+	git("checkout", "master")
+	expect(apitype.Submission{}, "master", head)
 	apptest.Check(t, os.WriteFile(filepath.Join(folder, "main.go"), []byte("package changed\n"), 0o600))
-	expect(apitype.Submission{}, "local:main", "")
+	expect(apitype.Submission{}, "local:master", "")
 	git("checkout", "main.go")
 	git("remote", "add", "origin", folder)
-	expect(apitype.Submission{}, "local:main", head)
+	expect(apitype.Submission{}, "local:master", head)
 	git("fetch", "origin")
-	expect(apitype.Submission{}, "main", head)
+	expect(apitype.Submission{}, "master", head)
 	git("checkout", "--detach")
 	expect(apitype.Submission{}, "", head)
 }
