@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"vaglio/internal/client"
@@ -11,9 +13,9 @@ import (
 
 type gateCommand struct {
 	Project    string          `required:"" placeholder:"NAME" help:"The project to ask about."`
-	Branch     string          `env:"-" xor:"subject" placeholder:"NAME" help:"Judge all that stands for this branch. Default outside CI: the one checked out."`
-	Commit     string          `env:"-" xor:"subject" placeholder:"ID" help:"Judge all uploads for this commit. Default in CI: the one being built."`
-	Release    string          `env:"-" xor:"subject" placeholder:"NAME" help:"Judge this release."`
+	Branch     *string         `env:"-" xor:"subject" placeholder:"NAME" help:"Judge all that stands for this branch. Default outside CI: the one checked out."`
+	Commit     *string         `env:"-" xor:"subject" placeholder:"ID" help:"Judge all uploads for this commit. Default in CI: the one being built."`
+	Release    *string         `env:"-" xor:"subject" placeholder:"NAME" help:"Judge this release."`
 	Wait       time.Duration   `env:"-" placeholder:"DURATION" help:"How long to wait for required scanners that have not uploaded yet. Accepted scans are always waited for."`
 	Report     reportFlags     `embed:""`
 	Connection connectionFlags `embed:"" group:"Connection"`
@@ -42,8 +44,13 @@ func (c *gateCommand) Run(ctx context.Context) error {
 }
 
 func (c *gateCommand) subject(ctx context.Context, s session, project client.Project) (client.Subject, error) {
-	if named := (client.Subject{Branch: c.Branch, Commit: c.Commit, Release: c.Release}); named != (client.Subject{}) {
-		return named, nil
+	if given := cmp.Or(c.Branch, c.Commit, c.Release); given != nil {
+		// An unset shell variable must not turn this into a question about other code.
+		if strings.TrimSpace(*given) == "" {
+			return client.Subject{}, errors.New("the branch, commit or release to judge is empty")
+		}
+		none := new("")
+		return client.Subject{Branch: *cmp.Or(c.Branch, none), Commit: *cmp.Or(c.Commit, none), Release: *cmp.Or(c.Release, none)}, nil
 	}
 	origin, err := originHere(ctx, s, project)
 	switch {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/gate"
 )
 

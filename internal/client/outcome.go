@@ -53,7 +53,7 @@ func (c *Client) Outcome(ctx context.Context, judged apitype.Scan) (outcome Outc
 		return outcome, err
 	}
 	var fixed apitype.Page
-	err = c.call(ctx, http.MethodGet, fmt.Sprintf("/scans/%d/fixed?limit=%d", judged.ID, shownFixed), &fixed)
+	err = c.call(ctx, http.MethodGet, fmt.Sprintf("/scans/%d/fixed", judged.ID), &fixed)
 	outcome.Fixed = fixed.Items[:min(len(fixed.Items), shownFixed)]
 	return outcome, err
 }
