@@ -68,13 +68,13 @@ func isSecretCompanion(id string) bool {
 		func(ending string) bool { return strings.HasSuffix(id, ending) })
 }
 
-// maxJudged is how many of a rule's matches in one text the engine's filter sees. The rest are removed unasked.
+// maxJudged is how many of a rule's matches in one text the engine's filter sees. Any further ones are removed without asking it.
 const maxJudged = 500
 
-// judge returns the rule's filter, turned round to say what is a secret.
+// judge returns a test of whether a match is a secret, which is the opposite of the rule's filter.
 func (e engineRule) judge(globalFilter string) func(match) bool {
 	floor := entropyFloor(e.Filter)
-	// The other rules know a secret by its shape, and what their filters let pass is better removed.
+	// A provider's rule knows a secret by its format. Its filter is not asked, since removing too much is the safer error.
 	if family, _, _ := strings.Cut(e.ID, "-"); family != "generic" && family != "curl" && family != "kubernetes" {
 		return func(m match) bool { return entropy(m.value()) >= floor }
 	}
@@ -159,3 +159,10 @@ var publicID = sync.OnceValue(func() *regexp.Regexp {
 // isPublicID reports whether the match is a package digest, a commit id or an advisory id that
 // merely follows a word such as "auth".
 func isPublicID(m match) bool { return publicID().MatchString(m.text[m.whole.start:m.secret.end]) }
+
+// must panics on an error in the built-in rules, which the tests rule out.
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}

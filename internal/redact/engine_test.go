@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 	"unicode"
+	"vaglio/internal/redact/automaton"
 
 	"github.com/betterleaks/betterleaks/detect"
 )
@@ -121,23 +122,8 @@ func TestEveryRuleCompiles(t *testing.T) {
 		t.Fatalf("%d rules", len(rules))
 	}
 	for _, r := range rules {
-		if newAutomaton(r.pattern, r.keywords).start.Load().matches || len(r.keywords) == 0 {
-			t.Errorf("%s matches nothing at all, or has no keyword", r.pattern)
+		if matchesEmpty, _ := automaton.MustCompile(r.pattern, r.keywords).MayMatch(""); matchesEmpty || len(r.keywords) == 0 {
+			t.Errorf("%s matches the empty text, or has no keyword", r.pattern)
 		}
-	}
-}
-
-func TestFullAutomatonStillAnswersSoundly(t *testing.T) {
-	a := newAutomaton(`a[ab]{20}c`, nil)
-	random := rand.New(rand.NewPCG(3, 4))
-	var text strings.Builder
-	for range 4 * maxStates {
-		text.WriteByte("ab"[random.IntN(2)])
-	}
-	if mayMatch, _ := a.reach(text.String() + strings.Repeat("a", 21) + "c"); !mayMatch || len(a.states) > maxStates {
-		t.Errorf("may match: %v, with %d states", mayMatch, len(a.states))
-	}
-	if mayMatch, _ := a.reach("abc"); mayMatch {
-		t.Error("it did not recover")
 	}
 }

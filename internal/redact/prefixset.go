@@ -10,7 +10,7 @@ const pieceLength = 64
 
 // prefixSet finds any of many strings in a text. It keeps only their digests: a Bloom filter over their
 // first bytes rules out nearly every position, and at the rest each length that such a string has is tried.
-// A false match, at odds of the set's size in 2^58 a try, would only remove more.
+// Two strings with one digest are very unlikely (58 bits), and would only make redaction remove more.
 type prefixSet struct {
 	// width is how many first bytes the filter sees: at most 8, and no member is shorter.
 	width int
@@ -22,7 +22,7 @@ type prefixSet struct {
 
 var digestSeed = maphash.MakeSeed()
 
-// digest ends in the length, less one.
+// digest hashes a member. Its low six bits are the member's length minus one.
 func digest(member string) uint64 {
 	return maphash.String(digestSeed, member)*pieceLength + uint64(len(member)-1) //nolint:gosec // It is not empty.
 }

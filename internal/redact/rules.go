@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"vaglio/internal/redact/automaton"
 )
 
 // rule finds one kind of secret: the first group of its pattern that is not empty, or else the whole match.
@@ -13,11 +15,11 @@ type rule struct {
 	keywords []string
 	// group overrides which group is the secret.
 	group int
-	// accept has the last word on a match. Nil accepts all.
+	// accept decides whether a match is a secret. Nil accepts all.
 	accept func(m match) bool
 
 	number    int
-	automaton func() *automaton
+	automaton func() *automaton.Automaton
 	regexp    func() *regexp.Regexp
 }
 
@@ -47,7 +49,7 @@ func (m match) lead() string { return m.text[m.whole.start:m.secret.start] }
 // maxRules sizes a set of rules that fits on the stack.
 const maxRules = 1024
 
-// ruleSet finds secrets in three steps, each far dearer and rarer than the last:
+// ruleSet finds secrets in three steps, each much slower than the last and needed less often:
 // a keyword, the rule's automaton, and its regexp on the bytes that the automaton could not rule out.
 type ruleSet struct{ keywords keywords }
 
@@ -55,7 +57,7 @@ var loadRules = sync.OnceValue(func() *ruleSet {
 	set := new(ruleSet)
 	for number, r := range append(engineRules(), structureRules()...) {
 		r.number = number
-		r.automaton = sync.OnceValue(func() *automaton { return newAutomaton(r.pattern, r.keywords) })
+		r.automaton = sync.OnceValue(func() *automaton.Automaton { return automaton.MustCompile(r.pattern, r.keywords) })
 		r.regexp = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(r.pattern) })
 		for _, word := range r.keywords {
 			set.keywords.add(word, r)
@@ -70,7 +72,8 @@ type window struct {
 	span
 }
 
-// find leaves out the secrets that are exactly one of the known spans, which spares their dear judging.
+// find returns where the rules find secrets. It skips those that are exactly one of the known spans:
+// they are removed anyway, and asking a rule's filter about them is slow.
 func (set *ruleSet) find(text string, known []span) []span {
 	found := pemBodies(text)
 	windows := set.windows(text, make([]window, 0, 8))
@@ -91,28 +94,30 @@ func (set *ruleSet) find(text string, known []span) []span {
 	return found
 }
 
+// windows appends the stretches of the text in which a rule has a keyword and may match.
 func (set *ruleSet) windows(text string, windows []window) []window {
-	var settled [maxRules / 64]uint64
-	// Reading on from every keyword could be quadratic. When the budget is spent, each rule reads once more.
+	var done [maxRules / 64]uint64
+	// Running an automaton from every keyword could take quadratic time. After this many bytes,
+	// each rule's regexp is run once on all the rest of the text instead.
 	budget := 1024 + 16*len(text)
-	// A text that spells ASCII letters in other characters has its keywords at other positions.
-	folded := strings.ReplaceAll(strings.ReplaceAll(text, string(longS), "s"), string(kelvin), "k")
+	// Folding may shorten the text. The keywords' positions are then too early, and the regexp gets all the rest.
+	folded := automaton.FoldToASCII(text)
 	set.keywords.each(folded, func(r *rule, at int) {
-		word, bit := &settled[r.number/64], uint64(1)<<(r.number%64)
+		word, bit := &done[r.number/64], uint64(1)<<(r.number%64)
 		if *word&bit != 0 {
 			return
 		}
 		switch a := r.automaton(); {
-		case !a.anchored:
+		case !a.Anchored:
 			*word |= bit
-			if mayMatch, _ := a.reach(text); mayMatch {
+			if mayMatch, _ := a.MayMatch(text); mayMatch {
 				windows = append(windows, window{r, span{0, len(text)}})
 			}
 		case budget < 0 || len(folded) != len(text):
 			*word |= bit
 			windows = append(windows, window{r, span{max(0, at-1), len(text)}})
 		default:
-			mayMatch, read := a.reach(text[at:])
+			mayMatch, read := a.MayMatch(text[at:])
 			if budget -= read; mayMatch {
 				// One more byte at each end lets assertions such as \b see what is there.
 				windows = append(windows, window{r, span{max(0, at-1), min(len(text), at+read+1)}})
@@ -122,10 +127,10 @@ func (set *ruleSet) windows(text string, windows []window) []window {
 	return windows
 }
 
-// holdsOnly reports whether the window is that whole word, with nothing but its own margins around it.
+// holdsOnly reports whether the window has nothing but the span, which is a whole word, and a byte or two around it.
 func (w window) holdsOnly(s span, text string) bool {
 	return s.start == w.start+1 && w.end <= s.end+2 && s.end < len(text) && strings.IndexByte(" \n\"'", text[s.end]) >= 0 &&
-		strings.IndexByte(" \n\"'=", text[w.start]) >= 0 && (w.end <= s.end+1 || w.rule.automaton().anchored && w.end < len(text)) &&
+		strings.IndexByte(" \n\"'=", text[w.start]) >= 0 && (w.end <= s.end+1 || w.rule.automaton().Anchored && w.end < len(text)) &&
 		!strings.ContainsAny(text[s.start:s.end], "=: ")
 }
 

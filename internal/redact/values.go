@@ -10,7 +10,7 @@ const (
 )
 
 // values finds reported secrets. The less distinct a value is, the more context it needs,
-// or a password such as "admin" would shred every path and rule id.
+// or a password such as "admin" would be cut out of every path and rule id.
 type values struct {
 	// anywhere match even inside a word, tokens only as a whole word, and words never in a path or an id.
 	anywhere, tokens, words prefixSet

@@ -70,7 +70,7 @@ func isWordy(value string) bool {
 	return true
 }
 
-// commonWords are what reports say about secrets. Striking one from every message would spell it out.
+// commonWords are what reports say about secrets. Removing one from every message would give it away.
 var commonWords = strings.Fields(`password passwd pass secret token tokens credentials header value string
 	user username admin root test example default true false null none redacted`)
 

@@ -1,11 +1,9 @@
 package scanner
 
 import (
-	"cmp"
 	"hash/crc32"
 	"math"
 	"slices"
-	"sync"
 
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
@@ -13,28 +11,26 @@ import (
 	"vaglio/internal/scanner/protocol"
 )
 
-// entry is what ordering needs of a finding. A million of them fit in 60 MB; the texts wait in the draft store.
+// entry is the little that sorting needs of a finding, so that a million fit in 60 MB. The texts wait in the draft store.
 type entry struct {
-	fingerprint         finding.Fingerprint
-	place               stored
-	path, scanner, rule uint32
-	line, column, twins int32
+	// Its names are numbers in the collector's paths, scanners and ruleIDs.
+	finding.SortKey[uint32]
+	place stored
+	twins int32
 	// checksum numbers twins at one position the same way, whatever order they arrive in.
 	checksum uint32
-	severity uint8
 }
 
 type ruleKey struct{ scanner, rule uint32 }
 
 // collector is the Sink of one run. Nothing can be redacted until the last secret is known, so it keeps drafts as they come.
 type collector struct {
-	limits     protocol.Limits
-	spool      *spool
-	identities *identities
-	// keyed makes the digests other than fingerprints, which another goroutine makes.
-	keyed   *finding.Fingerprinter
-	counted func(findings int)
+	limits        protocol.Limits
+	spool         *spool
+	fingerprinter *finding.Fingerprinter
+	counted       func(findings int)
 
+	secrets                  redact.Reported
 	store                    draftStore
 	record                   []byte
 	entries                  []entry
@@ -45,8 +41,7 @@ type collector struct {
 
 func newCollector(run string, request protocol.Request, spool *spool, scratch string, counted func(int)) *collector {
 	return &collector{
-		limits: request.Limits, spool: spool, identities: newIdentities(finding.NewFingerprinter(request.FingerprintKey, run)), counted: counted,
-		keyed: finding.NewFingerprinter(request.FingerprintKey, run),
+		limits: request.Limits, spool: spool, fingerprinter: finding.NewFingerprinter(request.FingerprintKey, run), counted: counted,
 		store: draftStore{scratch: scratch}, rules: map[ruleKey]stored{}, categories: map[finding.Category]int{},
 	}
 }
@@ -62,10 +57,10 @@ func (c *collector) Finding(draft *finding.Draft) error {
 	checksum := crc32.ChecksumIEEE(c.record)
 	// What follows stays out of the checksum, so that twins keep the numbers that they have in stored scans.
 	if draft.ToolLineHash != "" {
-		kept.Metadata.LineHash = c.keyed.LineHash(draft.ToolLineHash)
+		kept.Metadata.LineHash = c.fingerprinter.LineHash(draft.ToolLineHash)
 	}
 	if draft.Category == finding.Secret {
-		describeSecret(&kept, c.keyed)
+		describeSecret(&kept, c.fingerprinter)
 	}
 	if draft.ToolLineHash != "" || draft.Category == finding.Secret {
 		c.encode(kept)
@@ -75,17 +70,20 @@ func (c *collector) Finding(draft *finding.Draft) error {
 	if err != nil {
 		return err
 	}
-	if err := c.identities.add(kept, len(c.record)); err != nil {
-		return err
+	for _, secret := range sharedSecrets(&kept) {
+		c.secrets.Add(secret)
 	}
-	// Growing by quarters would leave the system to take back four times the list. Room that is never used costs nothing.
+	// append grows a long list by a quarter at a time, which leaves four times its size as garbage.
+	// One large step does not, and capacity that is never written to takes no memory.
 	if n := len(c.entries); n == cap(c.entries) && n > 100_000 {
 		c.entries = append(make([]entry, 0, min(10*n, c.limits.Findings)), c.entries...)
 	}
 	c.entries = append(c.entries, entry{
 		place: place, checksum: checksum,
-		path: path, scanner: c.scanners.number(draft.Scanner), rule: c.ruleIDs.number(draft.Rule),
-		line: max(draft.Line, 0), column: max(draft.Column, 0), severity: severity,
+		SortKey: finding.SortKey[uint32]{
+			SeverityRank: severity, Path: path, Line: max(draft.Line, 0), Column: max(draft.Column, 0),
+			Scanner: c.scanners.number(draft.Scanner), Rule: c.ruleIDs.number(draft.Rule), Fingerprint: c.fingerprinter.Of(draft),
+		},
 	})
 	c.categories[draft.Category]++
 	if len(c.entries)%4096 == 0 {
@@ -111,65 +109,32 @@ func (c *collector) Rule(rule finding.Rule) (err error) {
 }
 
 func (c *collector) keep(group uint32) (stored, error) {
-	// Cutting shrinks drafts only by what the input really held; the rest is expansion that can never fit.
+	// Cutting texts to size can save at most what the upload held. Drafts beyond that can never fit in the spool.
 	if c.store.size > c.spool.capacity+c.limits.UploadBytes {
 		return stored{}, c.spool.errTooLarge()
 	}
 	return c.store.add(c.record, group)
 }
 
-// redactor is for after the last secret has been reported.
-func (c *collector) redactor() (*redact.Redactor, error) {
-	err := c.identities.relay.Finish()
-	return c.identities.secrets.Redactor(), err
-}
+// redactor must not be called before the last secret has been reported.
+func (c *collector) redactor() *redact.Redactor { return c.secrets.Redactor() }
 
-// order gives names their published form, numbers the twins and sorts the entries as finding.Compare would.
+// order gives names their published form, numbers the twins and sorts the entries.
 func (c *collector) order(redactor *redact.Redactor) {
 	paths := c.paths.publish(redactor, finding.MaxPath)
 	scanners, ruleIDs := c.scanners.publish(redactor, finding.MaxName), c.ruleIDs.publish(redactor, finding.MaxName)
 	rules := make(map[ruleKey]stored, len(c.rules))
 	for key, place := range c.rules {
 		key = ruleKey{scanners[key.scanner], ruleIDs[key.rule]}
-		if first, merged := rules[key]; !merged || place.before(first) {
+		if first, merged := rules[key]; !merged || place.compare(first) < 0 {
 			rules[key] = place
 		}
 	}
 	c.rules = rules
-	for i, fingerprint := range c.identities.fingerprints {
+	for i := range c.entries {
 		e := &c.entries[i]
-		e.fingerprint, e.path, e.scanner, e.rule = fingerprint, paths[e.path], scanners[e.scanner], ruleIDs[e.rule]
+		e.Path, e.Scanner, e.Rule = paths[e.Path], scanners[e.Scanner], ruleIDs[e.Rule]
 	}
-	c.identities = nil
 	numberTwins(c.entries)
-	sortEntries(c.entries, 4)
-}
-
-func compareEntries(a, b *entry) int {
-	if a.severity != b.severity || a.path != b.path {
-		return cmp.Compare(uint64(a.severity)<<32|uint64(a.path), uint64(b.severity)<<32|uint64(b.path))
-	}
-	if a.line != b.line {
-		return cmp.Compare(a.line, b.line)
-	}
-	return cmp.Or(cmp.Compare(a.column, b.column), cmp.Compare(a.scanner, b.scanner), cmp.Compare(a.rule, b.rule), a.fingerprint.Compare(b.fingerprint))
-}
-
-// sortEntries splits a long list around its middle entry, up to that many times over, and sorts the parts side by side.
-func sortEntries(entries []entry, splits int) {
-	if splits == 0 || len(entries) < 10_000 {
-		slices.SortFunc(entries, func(a, b entry) int { return compareEntries(&a, &b) })
-		return
-	}
-	pivot, lower := entries[len(entries)/2], 0
-	for i := range entries {
-		if compareEntries(&entries[i], &pivot) < 0 {
-			entries[i], entries[lower] = entries[lower], entries[i]
-			lower++
-		}
-	}
-	var other sync.WaitGroup
-	other.Go(func() { sortEntries(entries[:lower], splits-1) })
-	sortEntries(entries[lower:], splits-1)
-	other.Wait()
+	slices.SortFunc(c.entries, func(a, b entry) int { return a.Compare(&b.SortKey) })
 }

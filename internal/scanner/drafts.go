@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// A run with more drafts than draftMemory moves them, a stack at a time, to a file without a name.
+	// A run with more drafts than draftMemory moves them, a batch at a time, to an unlinked temporary file.
 	draftMemory = 40 << 20
 	draftBlock  = 1 << 20
 	// Reading past a gap of up to readAcross bytes is quicker than another read.
@@ -20,8 +20,8 @@ const (
 // draftStore keeps encoded drafts from their arrival until they are sealed in another order.
 type draftStore struct {
 	scratch string
-	stacks  []*stack
-	// pending is the last stack's next block.
+	batches []*batch
+	// pending is the last batch's next block.
 	pending []byte
 	// size counts all bytes, and spilled those that are in the file or on their way there.
 	size, spilled int64
@@ -30,54 +30,55 @@ type draftStore struct {
 	writeErr      error
 }
 
-// stack is the records that arrived between two spills.
-type stack struct {
+// batch is the records that arrived between two spills.
+type batch struct {
 	// blocks is nil once the records are in the file.
 	blocks []string
 	// offsets are by index: a block's number and the place in it, or else a place in the file.
 	offsets []int64
-	// order has each record's group above its index.
+	// order has each record's group in its high 32 bits and its index in the low ones.
 	order []uint64
 	sizes []uint32
 }
 
-// stored names a record. Of two, the one that came first has the lower stack and index.
-type stored struct{ stack, index, size uint32 }
+// stored says where a record is.
+type stored struct{ batch, index, size uint32 }
 
-func (a stored) before(b stored) bool {
-	return a.stack < b.stack || a.stack == b.stack && a.index < b.index
+// compare orders records by their arrival.
+func (a stored) compare(b stored) int {
+	return cmp.Or(cmp.Compare(a.batch, b.batch), cmp.Compare(a.index, b.index))
 }
 
 // add takes a record. Those of one group are likely to be read together, so the file has them side by side.
 func (s *draftStore) add(record []byte, group uint32) (stored, error) {
-	if s.stacks == nil {
-		s.stacks = []*stack{{}}
+	if s.batches == nil {
+		s.batches = []*batch{{}}
 	}
 	if len(s.pending)+len(record) > draftBlock {
-		// Once there is a file, one stack is being written while the next fills.
+		// Once there is a file, one batch is being written while the next fills.
 		if s.closeBlock(); s.size >= draftMemory && s.size-s.spilled >= draftMemory/2 {
 			if err := s.spill(); err != nil {
 				return stored{}, err
 			}
 		}
 	}
-	last := s.stacks[len(s.stacks)-1]
+	last := s.batches[len(s.batches)-1]
 	index := len(last.offsets)
 	last.offsets = append(last.offsets, int64(len(last.blocks))<<32+int64(len(s.pending)))
 	last.order = append(last.order, uint64(group)<<32|uint64(index))
 	last.sizes = append(last.sizes, uint32(len(record)))
 	s.pending, s.size = append(s.pending, record...), s.size+int64(len(record))
-	return stored{uint32(len(s.stacks) - 1), uint32(index), uint32(len(record))}, nil
+	return stored{uint32(len(s.batches) - 1), uint32(index), uint32(len(record))}, nil
 }
 
 func (s *draftStore) closeBlock() {
-	if len(s.stacks) > 0 {
-		last := s.stacks[len(s.stacks)-1]
+	if len(s.batches) > 0 {
+		last := s.batches[len(s.batches)-1]
 		last.blocks, s.pending = append(last.blocks, string(s.pending)), s.pending[:0]
 	}
 }
 
-// spill has another core write the last stack while a new one fills.
+// spill has another core write the last batch while a new one fills.
 func (s *draftStore) spill() (err error) {
 	if s.writing.Wait(); s.writeErr != nil {
 		return s.writeErr
@@ -90,28 +91,28 @@ func (s *draftStore) spill() (err error) {
 			return err
 		}
 	}
-	full, at := s.stacks[len(s.stacks)-1], s.spilled
-	s.stacks, s.spilled = append(s.stacks, new(stack)), s.size
+	full, at := s.batches[len(s.batches)-1], s.spilled
+	s.batches, s.spilled = append(s.batches, new(batch)), s.size
 	s.writing.Go(func() { s.writeErr = full.moveTo(s.file, at) })
 	return nil
 }
 
-func (k *stack) moveTo(file *os.File, at int64) error {
-	slices.Sort(k.order)
+func (b *batch) moveTo(file *os.File, at int64) error {
+	slices.Sort(b.order)
 	out := bufio.NewWriterSize(io.NewOffsetWriter(file, at), draftBlock)
-	for _, key := range k.order {
+	for _, key := range b.order {
 		index := uint32(key)
-		record := k.record(index, k.sizes[index])
-		k.offsets[index], at = at, at+int64(len(record))
+		record := b.record(index, b.sizes[index])
+		b.offsets[index], at = at, at+int64(len(record))
 		_, _ = out.WriteString(record) // Flush has the error.
 	}
-	*k = stack{offsets: k.offsets}
+	*b = batch{offsets: b.offsets}
 	return out.Flush()
 }
 
-func (k *stack) record(index, size uint32) string {
-	offset := k.offsets[index]
-	return k.blocks[offset>>32][uint32(offset):][:size]
+func (b *batch) record(index, size uint32) string {
+	offset := b.offsets[index]
+	return b.blocks[offset>>32][uint32(offset):][:size]
 }
 
 // finish must come between the last add and the first read.
@@ -129,10 +130,10 @@ func (s *draftStore) read(wanted []stored) ([]string, error) {
 	}
 	records, requests := make([]string, len(wanted)), []request(nil)
 	for i, w := range wanted {
-		if k := s.stacks[w.stack]; k.blocks != nil {
-			records[i] = k.record(w.index, w.size)
+		if b := s.batches[w.batch]; b.blocks != nil {
+			records[i] = b.record(w.index, w.size)
 		} else {
-			requests = append(requests, request{k.offsets[w.index], k.offsets[w.index] + int64(w.size), i})
+			requests = append(requests, request{b.offsets[w.index], b.offsets[w.index] + int64(w.size), i})
 		}
 	}
 	slices.SortFunc(requests, func(a, b request) int { return cmp.Compare(a.start, b.start) })

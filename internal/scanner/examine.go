@@ -68,7 +68,7 @@ func (r *run) examine(input io.Reader, consumed func()) (*result, error) {
 		err = x.examineSource()
 	}
 	if err == nil {
-		x.found.redactor, err = x.sink.redactor()
+		x.found.redactor = x.sink.redactor()
 		x.redactToolNames()
 	}
 	if err == nil && len(x.rawSBOMs) > 0 {
@@ -127,7 +127,7 @@ func (x *examination) runEngines() error {
 		Snapshot: x.snapshot, Scratch: scratch, Engines: x.request.Options.Engines, Progress: x.showEngines,
 		Timeout: time.Duration(x.request.Limits.EngineMillis) * time.Millisecond, MemoryBytes: x.request.Limits.EngineBytes,
 	}, x.sink)
-	x.found.coverage, x.found.ownWords = outcome.Coverage, task.Secrets
+	x.found.coverage, x.found.fixedText = outcome.Coverage, task.Secrets
 	if err != nil || outcome.SBOMPath == "" {
 		return err
 	}

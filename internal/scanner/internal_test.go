@@ -47,7 +47,7 @@ func TestDraftsPastTheMemoryLimitComeBackAndLeaveNoFile(t *testing.T) {
 		records[place] = record
 	}
 	err := store.finish()
-	if names, _ := filepath.Glob(filepath.Join(store.scratch, "*")); err != nil || len(store.stacks) < 3 || len(names) > 0 {
+	if names, _ := filepath.Glob(filepath.Join(store.scratch, "*")); err != nil || len(store.batches) < 3 || len(names) > 0 {
 		t.Errorf("%d bytes went to %v, %v", store.spilled, names, err)
 	}
 	// A third of the records at a time leaves both gaps and neighbours.
@@ -79,16 +79,4 @@ func TestOneOfTwoResultsThatCrowdEachOtherGetsThrough(t *testing.T) {
 		t.Errorf("the spool counts %d bytes", spool.usage())
 	}
 	b.remove()
-}
-
-func TestALongListIsSortedAsAShortOne(t *testing.T) {
-	random, entries := rand.New(rand.NewPCG(1, 0)), make([]entry, 60_000)
-	for i := range entries {
-		entries[i] = entry{severity: uint8(random.IntN(5)), path: random.Uint32N(20), line: random.Int32N(20), rule: uint32(i)}
-	}
-	want := slices.Clone(entries)
-	sortEntries(want, 0)
-	if sortEntries(entries, 4); !slices.Equal(entries, want) {
-		t.Error("splitting changed the order")
-	}
 }

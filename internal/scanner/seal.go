@@ -48,9 +48,9 @@ type evidence struct {
 	checked      protocol.Bits
 	provenance   protocol.Provenance
 	acceptedGaps []string
-	// ownWords names the engine whose messages and rules are Vaglio's own text, with nothing from the input.
-	// Striking a reported word from those would spell it out.
-	ownWords string
+	// fixedText names the engine whose messages and rules are Vaglio's own text, with nothing from the input.
+	// Removing a reported word from a text that everyone knows would give the word away.
+	fixedText string
 }
 
 // sealer redacts and encodes a collector's records into the spool.
@@ -58,16 +58,15 @@ type sealer struct {
 	*collector
 	redactor     *redact.Redactor
 	file         *spoolFile
-	ownWords     string
+	fixedText    string
 	acceptedGaps []string
 }
 
 func seal(ctx context.Context, id protocol.Identity, c *collector, found evidence) (_ *result, err error) {
-	// The matcher's findings came after the redactor was made, so the relay may have more to do.
-	if err := cmp.Or(c.store.finish(), c.identities.relay.Finish()); err != nil {
+	if err := c.store.finish(); err != nil {
 		return nil, err
 	}
-	s := sealer{collector: c, redactor: found.redactor, ownWords: found.ownWords, acceptedGaps: found.acceptedGaps}
+	s := sealer{collector: c, redactor: found.redactor, fixedText: found.fixedText, acceptedGaps: found.acceptedGaps}
 	c.order(s.redactor)
 	if s.file, err = c.spool.create(); err != nil {
 		return nil, err
@@ -116,9 +115,9 @@ func (s *sealer) tally() ([]ruleKey, protocol.Summary) {
 	severities, scanners := make([]int, len(finding.Severities)), make([]int, len(s.scanners.texts))
 	for i := range s.entries {
 		e := &s.entries[i]
-		used[ruleKey{e.scanner, e.rule}] = struct{}{}
-		severities[e.severity]++
-		scanners[e.scanner]++
+		used[ruleKey{e.Scanner, e.Rule}] = struct{}{}
+		severities[e.SeverityRank]++
+		scanners[e.Scanner]++
 	}
 	maps.DeleteFunc(used, func(key ruleKey, _ struct{}) bool { _, described := s.rules[key]; return !described })
 	rules := slices.SortedFunc(maps.Keys(used), func(a, b ruleKey) int { return cmp.Or(cmp.Compare(a.scanner, b.scanner), cmp.Compare(a.rule, b.rule)) })
@@ -135,7 +134,8 @@ func nonZero[K comparable](keys []K, counts []int) map[K]int {
 	return found
 }
 
-// writeStream seals batches on every core. Pages lie in the file as they were finished; their list has the order.
+// writeStream seals batches on every core. The file has the pages in the order in which they were finished,
+// and the returned list has them in the order of the stream.
 func (s *sealer) writeStream(ctx context.Context, rules []ruleKey) ([]page, error) {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
@@ -200,8 +200,8 @@ func (s *sealer) writeBatch(base, first, end int, place func(int) stored, encode
 	return pages, err
 }
 
-func (s *sealer) hasOwnWords(scanner uint32) bool {
-	return s.ownWords != "" && s.scanners.texts[scanner] == s.ownWords
+func (s *sealer) hasFixedText(scanner uint32) bool {
+	return s.fixedText != "" && s.scanners.texts[scanner] == s.fixedText
 }
 
 func (s *sealer) appendRule(b []byte, key ruleKey, record string) ([]byte, error) {
@@ -210,7 +210,7 @@ func (s *sealer) appendRule(b []byte, key ruleKey, record string) ([]byte, error
 	err := decoder.Rule(&rule)
 	rule.Scanner, rule.ID = s.scanners.texts[key.scanner], s.ruleIDs.texts[key.rule]
 	redactor := s.redactor
-	if s.hasOwnWords(key.scanner) {
+	if s.hasFixedText(key.scanner) {
 		redactor = redact.New(nil)
 	}
 	rule.Title, rule.Help = redactor.Text(rule.Title), redactor.Text(rule.Help)
@@ -226,11 +226,11 @@ func (s *sealer) appendFinding(b []byte, i int, record string) ([]byte, error) {
 	}
 	e, message := &s.entries[i], draft.Message
 	s.redactor.Draft(&draft)
-	if s.hasOwnWords(e.scanner) {
+	if s.hasFixedText(e.Scanner) {
 		draft.Message = redact.New(nil).Text(message)
 	}
-	draft.Scanner, draft.Rule, draft.Path = s.scanners.texts[e.scanner], s.ruleIDs.texts[e.rule], s.paths.texts[e.path]
-	draft.Fingerprint, draft.Twins = e.fingerprint, e.twins
+	draft.Scanner, draft.Rule, draft.Path = s.scanners.texts[e.Scanner], s.ruleIDs.texts[e.Rule], s.paths.texts[e.Path]
+	draft.Fingerprint, draft.Twins = e.Fingerprint, e.twins
 	return draft.AppendFitted(b, s.limits.FindingBytes), nil
 }
 

@@ -13,12 +13,12 @@ var guessingRules = map[string][]string{"bandit": {"B105", "B106", "B107"}, "gos
 
 // describeSecret gives a draft what a reviewer can know of its secret: an id and a look. If the
 // tool only guessed, it also judges the value as the built-in engine would.
-func describeSecret(draft *finding.Draft, keyed *finding.Fingerprinter) {
+func describeSecret(draft *finding.Draft, fingerprinter *finding.Fingerprinter) {
 	m := &draft.Metadata
 	if draft.SecretValue == "" {
 		return // The tool masked the value. It cannot be judged, so it counts.
 	}
-	m.SecretID, m.SecretLook = keyed.SecretID(draft.SecretValue), assess.Describe(draft.SecretValue)
+	m.SecretID, m.SecretLook = fingerprinter.SecretID(draft.SecretValue), assess.Describe(draft.SecretValue)
 	if slices.Contains(guessingRules[draft.Scanner], draft.Rule) {
 		candidate := assess.Candidate{Value: draft.SecretValue, Role: assess.Password, Setting: assess.SettingOf(draft.Path)}
 		if at := strings.LastIndex(draft.Snippet, draft.SecretValue); at >= 0 {

@@ -101,8 +101,8 @@ func (s *spool) create() (*spoolFile, error) {
 	return &spoolFile{spool: s, file: file}, fullDisk(err)
 }
 
-// add is safe for concurrent use. Once the spool is full it only measures, so that a result which
-// can never fit is told from one that has to wait; whole then says so.
+// add is safe for concurrent use. Once the spool is full it writes nothing more but goes on adding up
+// sizes, to tell a result that can never fit from one that only has to wait.
 func (f *spoolFile) add(data []byte) (extent, error) {
 	place, granted, err := f.reserve(len(data))
 	if granted {
@@ -121,7 +121,7 @@ func (f *spoolFile) reserve(size int) (place extent, granted bool, err error) {
 		return place, false, s.errTooLarge()
 	case f.crowded:
 	case s.used+int64(size) > s.capacity:
-		// Giving way at once lets one of two large results through, which could otherwise stop each other for ever.
+		// This result frees its space at once. Otherwise two large ones could block each other for ever.
 		f.crowded, s.used, err = true, s.used-f.size, f.file.Truncate(0)
 	default:
 		s.used += int64(size)
@@ -130,7 +130,7 @@ func (f *spoolFile) reserve(size int) (place extent, granted bool, err error) {
 	return place, !f.crowded, err
 }
 
-// whole must follow the last add.
+// whole returns an error if the spool had no room for some of the data. Call it after the last add.
 func (f *spoolFile) whole() error {
 	if f.crowded {
 		return errSpoolFull()
@@ -148,7 +148,7 @@ func (f *spoolFile) remove() {
 	f.size = 0
 }
 
-// fullDisk makes a file system that others have filled count as pressure, which passes.
+// fullDisk turns "no space left" into an error after which the job is tried again later.
 func fullDisk(err error) error {
 	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
 		return fault.SpoolFull.New("The scanner's disk or tmpfs is full.")

@@ -58,7 +58,7 @@ func main() {
 	defer b.Close()
 	b.scratch = must(os.MkdirTemp("", "vaglio-bench-"))
 	defer os.RemoveAll(b.scratch)
-	fmt.Print("| work | measured | baseline | ratio | must reach | goal | reached |\n| --- | --- | --- | --- | --- | --- | --- |\n")
+	fmt.Print("| work | measured | baseline | ratio |\n| --- | --- | --- | --- |\n")
 	for _, section := range sections {
 		if slices.Contains(strings.Split(*only, ","), section.name) {
 			section.run(&b)

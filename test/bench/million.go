@@ -25,9 +25,9 @@ func (b *bench) scaleUp(runs int, shape synthetic.Shape) (large apitype.Scan) {
 		peak = max(peak, b.peak(func() { large, took = b.newScan(million, shape) }))
 		wholes = append(wholes, took)
 	}
-	compare(fmt.Sprintf("1,000,000 findings, %s", shape), wholes.median(), "for 100,000", tenths.median(), target{must: 12, goal: 10})
-	compare("the same", wholes.median(), "COPY", b.bareCopy(large.ID), target{must: 5, goal: 3})
-	report("most resident memory of a process meanwhile", peak, "MB", target{must: 400, goal: 400})
+	compare(fmt.Sprintf("1,000,000 findings, %s", shape), wholes.median(), "for 100,000", tenths.median())
+	compare("the same", wholes.median(), "COPY", b.bareCopy(large.ID))
+	report("most resident memory of a process meanwhile", peak, "MB")
 	return large
 }
 

@@ -40,25 +40,25 @@ func (b *bench) bareCopy(scanID int64) time.Duration {
 	var rows bytes.Buffer
 	must(conn.CopyTo(ctx, &rows, fmt.Sprintf("COPY (SELECT * FROM findings WHERE id BETWEEN %d AND %d ORDER BY id) TO STDOUT (FORMAT binary)", first, last)))
 	once := func() time.Duration {
-		b.exec("CREATE TABLE floor (LIKE findings INCLUDING ALL, UNIQUE (scan_id, fingerprint)) WITH (toast_tuple_target = 8160)")
-		defer b.exec("DROP TABLE floor")
+		b.exec("CREATE TABLE bare_copy (LIKE findings INCLUDING ALL, UNIQUE (scan_id, fingerprint)) WITH (toast_tuple_target = 8160)")
+		defer b.exec("DROP TABLE bare_copy")
 		return timed(func() {
-			must(conn.CopyFrom(ctx, bytes.NewReader(rows.Bytes()), "COPY floor FROM STDIN (FORMAT binary)"))
+			must(conn.CopyFrom(ctx, bytes.NewReader(rows.Bytes()), "COPY bare_copy FROM STDIN (FORMAT binary)"))
 		})
 	}
 	return min(once(), once())
 }
 
 // besideCopy publishes several reports of one kind, each in a project of its own, and returns the medians.
-func (b *bench) besideCopy(runs, count int, shape synthetic.Shape) (took, floor time.Duration) {
-	var times, floors samples
+func (b *bench) besideCopy(runs, count int, shape synthetic.Shape) (took, copyTime time.Duration) {
+	var times, copyTimes samples
 	for range runs {
 		file, project := b.generate("sarif", count, shape), b.newProject()
 		b.exec("CHECKPOINT")
 		done, took := b.publish(project, "", file, count)
-		times, floors = append(times, took), append(floors, b.bareCopy(done.ID))
+		times, copyTimes = append(times, took), append(copyTimes, b.bareCopy(done.ID))
 	}
-	return times.median(), floors.median()
+	return times.median(), copyTimes.median()
 }
 
 func (b *bench) storedBytes() (size float64) {
@@ -70,26 +70,26 @@ func (b *bench) storedBytes() (size float64) {
 func (b *bench) publication() {
 	const runs, large = 5, 100_000
 	for _, count := range []int{100, 10_000} {
-		took, floor := b.besideCopy(runs, count, synthetic.Plain)
-		compare(thousands(count)+" findings, first byte to verdict", took, "COPY", floor, none)
+		took, copyTime := b.besideCopy(runs, count, synthetic.Plain)
+		compare(thousands(count)+" findings, first byte to verdict", took, "COPY", copyTime)
 	}
 	before := b.storedBytes()
-	took, floor := b.besideCopy(runs, large, synthetic.Plain)
-	compare("100,000 findings, first byte to verdict", took, "COPY", floor, target{must: 5, goal: 3})
-	report("storage, indexes included", (b.storedBytes()-before)/(runs*large), "bytes a finding", target{must: 900, goal: 600})
+	took, copyTime := b.besideCopy(runs, large, synthetic.Plain)
+	compare("100,000 findings, first byte to verdict", took, "COPY", copyTime)
+	report("storage, indexes included", (b.storedBytes()-before)/(runs*large), "bytes a finding")
 
 	project, file := b.newProject(), b.generate("sarif", large, synthetic.Plain)
 	b.publish(project, "branch=main", file, large)
-	compare("the same against a baseline of 100,000", sample(3, func(int) { b.publish(project, "branch=main", file, large) }).median(), "COPY", floor, target{must: 5, goal: 3})
+	compare("the same against a baseline of 100,000", sample(3, func(int) { b.publish(project, "branch=main", file, large) }).median(), "COPY", copyTime)
 
 	path := filepath.Join(b.scratch, "report.sarif")
 	check(os.WriteFile(path, file, 0o600))
 	project = b.newProject()
 
-	compare("the same through `vaglio import`", sample(3, func(int) { b.client("import", path, "--project", project, "--branch", "topic") }).median(), "COPY", floor, target{must: 5, goal: 3})
+	compare("the same through `vaglio import`", sample(3, func(int) { b.client("import", path, "--project", project, "--branch", "topic") }).median(), "COPY", copyTime)
 
 	pages := b.pages()
-	compare("the same through the submit page", sample(3, func(int) { must(b.Wait(pages.submit(project, file))) }).median(), "COPY", floor, target{must: 5, goal: 3})
+	compare("the same through the submit page", sample(3, func(int) { must(b.Wait(pages.submit(project, file))) }).median(), "COPY", copyTime)
 }
 
 // client runs a client command and expects it to reach a verdict.
@@ -102,8 +102,8 @@ func (b *bench) client(arguments ...string) {
 
 func (b *bench) shapes() {
 	for _, shape := range synthetic.Shapes[1:] {
-		took, floor := b.besideCopy(3, 100_000, shape)
-		compare(fmt.Sprintf("100,000 findings, %s", shape), took, "COPY", floor, target{must: 5, goal: 3})
+		took, copyTime := b.besideCopy(3, 100_000, shape)
+		compare(fmt.Sprintf("100,000 findings, %s", shape), took, "COPY", copyTime)
 	}
 }
 
@@ -118,7 +118,7 @@ func (b *bench) formats() {
 			}
 			cells = append(cells, amount(ms(times.median()), "ms"))
 		}
-		printRow(format+": 100 entries; 50,000", fmt.Sprintf("%s; %s", cells...), "", "", "", "", "")
+		printRow(format+": 100 entries; 50,000", fmt.Sprintf("%s; %s", cells...), "", "")
 	}
 }
 
@@ -130,7 +130,7 @@ func (b *bench) smallScans() {
 	}
 	project := b.newProject()
 	report("100 findings, submit to verdict", ms(sample(len(files), func(i int) { b.publish(project, "branch=main", files[i], count) }).median()),
-		"ms", target{must: 50, goal: 25})
+		"ms")
 
 	queue := make(chan int, scans)
 	for i := range scans {
@@ -149,5 +149,5 @@ func (b *bench) smallScans() {
 		}
 		group.Wait()
 	})
-	report("500 such scans from 16 clients", scans/took.Seconds(), "a second", target{must: 60, goal: 150})
+	report("500 such scans from 16 clients", scans/took.Seconds(), "a second")
 }

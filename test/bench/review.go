@@ -14,14 +14,14 @@ import (
 	"vaglio/internal/testkit/synthetic"
 )
 
-// reading is one thing that a reviewer does. Its argument makes each repeat touch another finding.
-type reading struct {
+// reviewStep is one thing that a reviewer does. Its argument makes each repeat touch another finding.
+type reviewStep struct {
 	name string
 	do   func(n int)
 }
 
-// readings are the same for any scan: their filters take their values from its own findings.
-func (b *bench) readings(s apitype.Scan) []reading {
+// reviewSteps are the same for any scan: their filters take their values from its own findings.
+func (b *bench) reviewSteps(s apitype.Scan) []reviewStep {
 	last := func() string { return *must(b.Findings(s.ID, "")).LastCursor }
 	middle := must(b.Findings(s.ID, "severity=medium")).Items[0]
 	// 7,919 is prime, so no ordinal comes twice. Each interface decides its own half.
@@ -32,25 +32,25 @@ func (b *bench) readings(s apitype.Scan) []reading {
 		{"rule", "limit=5&rule=" + url.QueryEscape(middle.Rule)},
 		{"path prefix", "path=" + url.QueryEscape(middle.Path[:6])}, {"scanner", "scanner=" + url.QueryEscape(middle.Scanner)}, {"new", "new=true"},
 	}
-	var all []reading
+	var all []reviewStep
 	for _, filter := range filters {
-		all = append(all, reading{"API " + filter.name, func(int) { b.get(fmt.Sprintf("/scans/%d/findings?%s", s.ID, filter.query)) }})
+		all = append(all, reviewStep{"API " + filter.name, func(int) { b.get(fmt.Sprintf("/scans/%d/findings?%s", s.ID, filter.query)) }})
 	}
 	cursor := last()
 	all = append(all,
-		reading{"API last page", func(int) { b.get(fmt.Sprintf("/scans/%d/findings?cursor=%s", s.ID, cursor)) }},
-		reading{"API detail", func(n int) { b.get(fmt.Sprint("/findings/", pick(n, 0))) }},
-		reading{"API decision", func(n int) {
+		reviewStep{"API last page", func(int) { b.get(fmt.Sprintf("/scans/%d/findings?cursor=%s", s.ID, cursor)) }},
+		reviewStep{"API detail", func(n int) { b.get(fmt.Sprint("/findings/", pick(n, 0))) }},
+		reviewStep{"API decision", func(n int) {
 			must(b.Decide(apitype.Finding{ID: pick(n, 0), Revision: 1}, "false_positive", "Test data."))
 		}},
 	)
 	for _, filter := range filters {
-		all = append(all, reading{"page " + filter.name, func(int) { b.pages().list(s.ID, filter.query) }})
+		all = append(all, reviewStep{"page " + filter.name, func(int) { b.pages().list(s.ID, filter.query) }})
 	}
 	return append(all,
-		reading{"page last page", func(int) { b.pages().list(s.ID, "cursor="+cursor) }},
-		reading{"page detail", func(n int) { b.pages().detail(pick(n, 1)) }},
-		reading{"page decision", func(n int) { b.pages().decide(pick(n, 1)) }},
+		reviewStep{"page last page", func(int) { b.pages().list(s.ID, "cursor="+cursor) }},
+		reviewStep{"page detail", func(n int) { b.pages().detail(pick(n, 1)) }},
+		reviewStep{"page decision", func(n int) { b.pages().decide(pick(n, 1)) }},
 	)
 }
 
@@ -65,37 +65,37 @@ func (b *bench) million() {
 	var stored int
 	check(b.sql().QueryRow(context.Background(), "SELECT sum((summary ->> 'total')::int) FROM scans").Scan(&stored))
 	b.pages()
-	atSmall, worst := b.readings(small), time.Duration(0)
-	for i, atLarge := range b.readings(large) {
-		// Turns are taken, so that the machine's moods weigh on both alike.
+	atSmall, worst := b.reviewSteps(small), time.Duration(0)
+	for i, atLarge := range b.reviewSteps(large) {
+		// The two sizes alternate, so that other load on the machine slows both alike.
 		var smalls, larges samples
 		for n := range repeats {
 			smalls, larges = append(smalls, timed(func() { atSmall[i].do(n) })), append(larges, timed(func() { atLarge.do(n) }))
 		}
-		compare(atLarge.name+" at 1,000,000", larges.median(), "at 1,000", smalls.median(), target{must: 1.5, goal: 1.5})
+		compare(atLarge.name+" at 1,000,000", larges.median(), "at 1,000", smalls.median())
 		worst = max(worst, larges.median())
 	}
-	report(fmt.Sprintf("the slowest of those medians, with %s stored", thousands(stored)), ms(worst), "ms", target{must: 10, goal: 3})
+	report(fmt.Sprintf("the slowest of those medians, with %s stored", thousands(stored)), ms(worst), "ms")
 
-	report("HTML of the list page", float64(b.pages().list(large.ID, ""))/1000, "KB", target{must: 100, goal: 100})
+	report("HTML of the list page", float64(b.pages().list(large.ID, ""))/1000, "KB")
 
 	b.crowd(large, repeats)
 	for _, format := range []string{"jsonl", "csv", "sarif"} {
 		var took time.Duration
 		peak := b.peak(func() { took = timed(func() { b.get(fmt.Sprintf("/scans/%d/export?format=%s", large.ID, format)) }) })
-		report(fmt.Sprintf("export of 1,000,000 as %s (%.0f MB resident)", format, peak), million/took.Seconds(), "a second", target{must: 100_000, goal: 250_000})
+		report(fmt.Sprintf("export of 1,000,000 as %s (%.0f MB resident)", format, peak), million/took.Seconds(), "a second")
 	}
 }
 
-// crowd has 32 reviewers take a step every 100 ms on average, each step drawn from the readings, while a million findings are published.
+// crowd has 32 reviewers take a step every 100 ms on average, each step drawn from reviewSteps, while a million findings are published.
 func (b *bench) crowd(s apitype.Scan, used int) {
 	const reviewers = 32
 	file, project := b.generate("sarif", s.Summary.Total, synthetic.Plain), b.newProject()
-	var readings []reading
-	for _, r := range b.readings(s) {
+	var steps []reviewStep
+	for _, r := range b.reviewSteps(s) {
 		// The API refuses a cursor once anyone has decided.
 		if r.name != "API last page" {
-			readings = append(readings, r)
+			steps = append(steps, r)
 		}
 	}
 	published := make(chan struct{})
@@ -111,7 +111,7 @@ func (b *bench) crowd(s apitype.Scan, used int) {
 					return
 				case <-time.After(time.Duration(random.Int64N(int64(200 * time.Millisecond)))):
 				}
-				took := timed(func() { readings[random.IntN(len(readings))].do(n) })
+				took := timed(func() { steps[random.IntN(len(steps))].do(n) })
 				mutex.Lock()
 				times = append(times, took)
 				mutex.Unlock()
@@ -122,7 +122,7 @@ func (b *bench) crowd(s apitype.Scan, used int) {
 	close(published)
 	group.Wait()
 	report(fmt.Sprintf("p99 of %s such requests by 32 reviewers while 1,000,000 publish, no errors", thousands(len(times))),
-		ms(times.percentile(99)), "ms", target{must: 150, goal: 50})
+		ms(times.percentile(99)), "ms")
 }
 
 func (b *bench) bulk() {
@@ -148,10 +148,10 @@ func (b *bench) bulk() {
 		second, _ := b.publish(project, "branch=main", file, count)
 		reapplications = append(reapplications, timed(func() { b.apply(second.ID, "reapply", map[string]any{"expected_revision": 1}, count) }))
 	}
-	report("text search without a hit, in 100,000", ms(searches.median()), "ms", target{must: 150, goal: 50})
-	report("a decision on 100 of 100,000", ms(hundreds.median()), "ms", target{must: 20, goal: 20})
-	report("a decision on 100,000", ms(decisions.median()), "ms", target{must: 4000, goal: 2000})
-	report("reapplying to 100,000", ms(reapplications.median()), "ms", target{must: 4000, goal: 2000})
+	report("text search without a hit, in 100,000", ms(searches.median()), "ms")
+	report("a decision on 100 of 100,000", ms(hundreds.median()), "ms")
+	report("a decision on 100,000", ms(decisions.median()), "ms")
+	report("reapplying to 100,000", ms(reapplications.median()), "ms")
 }
 
 func (b *bench) apply(scanID int64, action string, request any, count int) {

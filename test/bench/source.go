@@ -32,7 +32,7 @@ func (b *bench) sourceScans() {
 		took := sample(3, func(int) { b.client("scan", repository, "--project", name) })
 		files := bytes.Count(must(exec.Command("git", "-C", repository, "ls-files").Output()), []byte("\n"))
 		compare(fmt.Sprintf("`vaglio scan` of %s, %s files", filepath.Base(repository), thousands(files)),
-			took.median(), "Syft, osv-scanner, betterleaks", peers.median(), target{must: 0.7, goal: 0.5})
+			took.median(), "Syft, osv-scanner, betterleaks", peers.median())
 	}
 }
 

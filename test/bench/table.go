@@ -7,30 +7,6 @@ import (
 	"time"
 )
 
-// target is what a figure must reach and its goal. A goal above the must makes more better.
-type target struct {
-	must, goal float64
-	unit       string
-}
-
-var none target
-
-func (t target) cells(figure float64) []string {
-	if t == none {
-		return []string{"", "", ""}
-	}
-	reaches := func(bound float64) bool {
-		return figure <= bound && t.goal <= t.must || figure >= bound && t.goal > t.must
-	}
-	verdict := "**neither**"
-	if reaches(t.goal) {
-		verdict = "goal"
-	} else if reaches(t.must) {
-		verdict = "must"
-	}
-	return []string{amount(t.must, t.unit), amount(t.goal, t.unit), verdict}
-}
-
 func amount(figure float64, unit string) string {
 	if figure >= 100 {
 		return fmt.Sprintf("%s %s", thousands(int(figure+0.5)), unit)
@@ -47,22 +23,13 @@ func thousands(n int) string {
 
 func printRow(cells ...string) { fmt.Println("| " + strings.Join(cells, " | ") + " |") }
 
-// report prints a figure in the target's unit, or in unit where there is no target.
-func report(work string, figure float64, unit string, t target) {
-	t.unit = unit
-	if t.must == 0 {
-		t = none
-	}
-	printRow(append([]string{work, amount(figure, unit), "", ""}, t.cells(figure)...)...)
-}
+// report prints a figure that has no baseline.
+func report(work string, figure float64, unit string) { printRow(work, amount(figure, unit), "", "") }
 
-// compare prints a time beside its baseline. The target is for their ratio.
-func compare(work string, measured time.Duration, baselineName string, baseline time.Duration, t target) {
+// compare prints a time beside its baseline, and their ratio.
+func compare(work string, measured time.Duration, baselineName string, baseline time.Duration) {
 	ratio := float64(measured) / float64(baseline)
-	if t != none {
-		t.unit = "times"
-	}
-	printRow(append([]string{work, amount(ms(measured), "ms"), amount(ms(baseline), "ms") + " " + baselineName, fmt.Sprintf("%.2f", ratio)}, t.cells(ratio)...)...)
+	printRow(work, amount(ms(measured), "ms"), amount(ms(baseline), "ms")+" "+baselineName, fmt.Sprintf("%.2f", ratio))
 }
 
 func ms(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }

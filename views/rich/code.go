@@ -1,59 +1,34 @@
 package rich
 
 import (
-	"embed"
 	"html"
-	"io/fs"
 	"path"
 	"strings"
 	"sync"
 
 	"github.com/alecthomas/chroma/v2"
+	"github.com/alecthomas/chroma/v2/lexers"
 )
 
 // These bound the time and the HTML that colouring one snippet can take. The rest of it is shown plain.
 const colouredBytes, colouredHTML = 2000, 6000
 
-// These are chroma v2.27.0's own definitions. Its lexers package reads all of its several hundred
-// when it is imported, which would slow every start of the binary, each engine's included.
-//
-//go:embed lexers/*.xml
-var definitions embed.FS
+// languages are those that are coloured. Add one only with the tests passing: among chroma's
+// several hundred lexers, not all come to an end on every text.
+var languages = strings.Fields(`bash c c++ c# docker go html ini java javascript json kotlin php python ruby rust sql
+	terraform toml typescript xml yaml`)
 
-// lexers holds them by whole file name, and by extension with its dot.
-var lexers = sync.OnceValue(func() map[string]chroma.Lexer {
-	registry := chroma.NewLexerRegistry()
-	files, _ := fs.Glob(definitions, "lexers/*.xml")
-	for _, file := range files {
-		registry.Register(chroma.MustNewXMLLexer(definitions, file))
-	}
-	registry.Register(chroma.MustNewLexer(&chroma.Config{Name: "Go", Filenames: []string{"*.go"}}, goRules))
-	// HTML hands its style elements to a lexer of this name.
-	registry.Register(chroma.MustNewLexer(&chroma.Config{Name: "CSS"}, func() chroma.Rules {
-		return chroma.Rules{"root": {{Pattern: `[\s\S]+`, Type: chroma.Text}}}
-	}))
+// lexerByName holds their lexers by whole file name, and by extension with its dot.
+var lexerByName = sync.OnceValue(func() map[string]chroma.Lexer {
 	byName := map[string]chroma.Lexer{}
-	for _, lexer := range registry.Lexers {
+	for _, language := range languages {
+		lexer := lexers.Get(language)
 		for _, pattern := range lexer.Config().Filenames {
 			byName[strings.TrimPrefix(pattern, "*")] = lexer
 		}
 	}
 	return byName
 })
-
-// goRules stand in for chroma's, which exist only as code in its lexers package.
-func goRules() chroma.Rules {
-	keywords := strings.Fields(`break case chan const continue default defer else fallthrough for func go goto if
-		import interface map package range return select struct switch type var nil true false`)
-	return chroma.Rules{"root": {
-		{Pattern: `//.*|/\*[\s\S]*?\*/`, Type: chroma.Comment},
-		{Pattern: "`[^`]*`" + `|"(\\.|[^"\\\n])*"|'(\\.|[^'\\\n])+'`, Type: chroma.LiteralString},
-		{Pattern: chroma.Words(``, `\b`, keywords...), Type: chroma.Keyword},
-		{Pattern: `\d[\w.]*`, Type: chroma.LiteralNumber},
-		{Pattern: `\w+(?=\()`, Type: chroma.NameFunction},
-		{Pattern: `\w+|\s+|.`, Type: chroma.Text},
-	}}
-}
 
 // Code returns each line of a snippet from that file as HTML.
 func Code(file, snippet string) []string {
@@ -82,9 +57,9 @@ func Code(file, snippet string) []string {
 }
 
 func tokens(file, code string) []chroma.Token {
-	lexer := lexers()[path.Base(file)]
+	lexer := lexerByName()[path.Base(file)]
 	if lexer == nil {
-		lexer = lexers()[strings.ToLower(path.Ext(file))]
+		lexer = lexerByName()[strings.ToLower(path.Ext(file))]
 	}
 	if lexer == nil {
 		return nil

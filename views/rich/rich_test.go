@@ -40,7 +40,7 @@ func TestClippingCountsTheBytesOfHTML(t *testing.T) {
 
 func TestEveryLexerKeepsTheText(t *testing.T) {
 	snippet := "if (a < \"</b>\") { /* é\n*/ return 'x' + 12 } # <style>p{}</style><script>f()</script>\n\tRUN [\"open"
-	for name := range lexers() {
+	for name := range lexerByName() {
 		for _, code := range []string{snippet, strings.Repeat(snippet+"\n", 40) + "end"} {
 			lines := Code("src/"+name, code)
 			if got := html.UnescapeString(tags.ReplaceAllString(strings.Join(lines, "\n"), "")); got != code {

@@ -19,7 +19,7 @@ func (r *Rule) Fit() {
 }
 
 // AppendFitted cuts the finding until it encodes in size bytes, which is at least MinSize, and
-// appends that encoding. It belongs after redaction, which could not recognise half a secret.
+// appends that encoding. Call it after redaction, which would not recognise a secret that was cut in half.
 func (f *Finding) AppendFitted(b []byte, size int) []byte {
 	f.Scanner, f.Rule, f.Path = safetext.FitName(f.Scanner, MaxName), safetext.FitName(f.Rule, MaxName), safetext.FitName(f.Path, MaxPath)
 	f.Message, f.Snippet = safetext.Clean(f.Message), safetext.Clean(f.Snippet)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"math"
 	"slices"
-	"strings"
 )
 
 // ErrMalformed is returned for bytes that are no encoding of a finding, draft or rule.
@@ -192,16 +191,4 @@ func list[T any](d *Decoder, item func() T) (items []T) {
 		items = append(items, item())
 	}
 	return items
-}
-
-// Compare gives the order of publication: severity, path, position, scanner, rule, fingerprint.
-func Compare(a, b *Finding) int {
-	return cmp.Or(cmp.Compare(a.Severity.Rank(), b.Severity.Rank()), strings.Compare(a.Path, b.Path),
-		cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column),
-		strings.Compare(a.Scanner, b.Scanner), strings.Compare(a.Rule, b.Rule), a.Fingerprint.Compare(b.Fingerprint))
-}
-
-// CompareRules orders rules by scanner and id.
-func CompareRules(a, b Rule) int {
-	return cmp.Or(strings.Compare(a.Scanner, b.Scanner), strings.Compare(a.ID, b.ID))
 }

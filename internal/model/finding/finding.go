@@ -82,7 +82,7 @@ type Draft struct {
 	Secrets []string
 	// SecretValue is the one of them that the finding is about, unless the tool masked it.
 	SecretValue string
-	// Unrecognisable marks a secret that arrived masked with no commit to pin it.
+	// Unrecognisable marks a secret that arrived masked and without a commit, so that nothing identifies it in another scan.
 	Unrecognisable bool
 	// ToolLineHash is the tool's hash of the code. It could confirm a guess at a secret there, so only a keyed digest of it is published.
 	ToolLineHash string

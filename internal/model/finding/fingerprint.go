@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"hash"
-	"slices"
 )
 
 // Fingerprint recognises a finding across a project's scans. Its first bytes are a keyed
@@ -38,7 +37,8 @@ type Fingerprinter struct {
 	buffer []byte
 }
 
-// NewFingerprinter returns a Fingerprinter for one run, whose id salts what must never match again.
+// NewFingerprinter returns a Fingerprinter for one run. The run's id goes into the fingerprints
+// of masked secrets, so that they match nothing in another scan.
 func NewFingerprinter(key []byte, run string) *Fingerprinter {
 	return &Fingerprinter{mac: hmac.New(sha256.New, key), run: run}
 }
@@ -77,27 +77,16 @@ func (p *Fingerprinter) Of(draft *Draft) Fingerprint {
 // appendNormalised folds each run of white space into one space and drops it at both ends,
 // so that indentation and line endings do not count.
 func appendNormalised(b []byte, text string) []byte {
-	b = slices.Grow(b, len(text))
-	room := b[len(b):][:len(text)]
-	// Every byte is written and only some are counted, because a branch here would be mispredicted at each word.
-	n, afterWord := 0, 0
+	start, afterSpace := len(b), false
 	for i := range len(text) {
-		room[n] = spaced[text[i]]
-		inWord := 0
-		if room[n] != ' ' {
-			inWord = 1
+		switch c := text[i]; {
+		case c == ' ' || c >= '\t' && c <= '\r':
+			afterSpace = len(b) > start
+		case afterSpace:
+			b, afterSpace = append(b, ' ', c), false
+		default:
+			b = append(b, c)
 		}
-		n, afterWord = n+(inWord|afterWord), inWord
 	}
-	return b[:len(b)+len(bytes.TrimSuffix(room[:n], []byte{' '}))]
+	return b
 }
-
-// spaced has a space for each byte of white space, and any other as it is.
-var spaced = func() (table [256]byte) {
-	for c := range table {
-		if table[c] = byte(c); c >= '\t' && c <= '\r' {
-			table[c] = ' '
-		}
-	}
-	return table
-}()

@@ -82,7 +82,7 @@ func (r *Reader) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-// WriteTo spares io.Copy a copy.
+// WriteTo lets io.Copy write the pieces as they are, without copying them into its buffer.
 func (r *Reader) WriteTo(w io.Writer) (total int64, err error) {
 	for more := true; more; r.piece, more = <-r.pieces {
 		n, err := w.Write(r.piece)
@@ -96,7 +96,7 @@ func (r *Reader) WriteTo(w io.Writer) (total int64, err error) {
 // Close stops the producer and waits for it. It returns the producer's error, unless closing caused that.
 func (r *Reader) Close() error {
 	r.stop(errClosed)
-	for range r.pieces { // Draining is the wait.
+	for range r.pieces { // The producer closes the channel when it has ended.
 	}
 	return r.err
 }

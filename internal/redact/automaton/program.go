@@ -1,4 +1,4 @@
-package redact
+package automaton
 
 import (
 	"regexp/syntax"
@@ -9,7 +9,7 @@ import (
 )
 
 // closure follows every instruction that reads nothing, but $ only at the end of the text.
-func (a *automaton) closure(pending []uint32, atEnd bool) (places []uint32) {
+func (a *Automaton) closure(pending []uint32, atEnd bool) (places []uint32) {
 	seen := make([]bool, len(a.program.Inst))
 	for len(pending) > 0 {
 		place := pending[len(pending)-1]
@@ -50,7 +50,7 @@ func accepts(inst *syntax.Inst, c byte) bool {
 // The only characters beyond ASCII that are another case of an ASCII letter.
 const longS, kelvin = '\u017f', '\u212a'
 
-func (a *automaton) classify() {
+func (a *Automaton) classify() {
 	// Counted repeats share their ranges, so few instructions differ.
 	var distinct []*syntax.Inst
 	for i := range a.program.Inst {
@@ -79,7 +79,7 @@ func (a *automaton) classify() {
 }
 
 // spellsKeyword reports whether every way on from these places completes the prefix to a keyword.
-func (a *automaton) spellsKeyword(places []uint32, prefix string, keywords []string) bool {
+func (a *Automaton) spellsKeyword(places []uint32, prefix string, keywords []string) bool {
 	if slices.Contains(keywords, prefix) {
 		return true
 	}
@@ -101,7 +101,6 @@ func (a *automaton) spellsKeyword(places []uint32, prefix string, keywords []str
 	return len(next) > 0
 }
 
-// must stops on an error in the built-in rules, which the tests rule out.
 func must(err error) {
 	if err != nil {
 		panic(err)

@@ -1,9 +1,12 @@
-package redact
+// Package automaton quickly rules out texts that a regular expression cannot match. Go's regexp
+// takes some tens of nanoseconds a byte, and most texts that redaction sees hold no secret.
+package automaton
 
 import (
 	"encoding/binary"
 	"regexp/syntax"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"unicode/utf8"
@@ -12,23 +15,23 @@ import (
 // maxStates bounds one automaton's memory. Past it, the automaton answers "may match" and starts afresh.
 const maxStates = 3000
 
-// automaton tells, at a few nanoseconds a byte, that a regexp cannot match. It is the regexp's
-// own program made deterministic as texts need it, and loosened in two ways that only add
-// matches: assertions other than $ always hold, and all characters beyond ASCII are one.
-type automaton struct {
+// Automaton is a regexp's program as a deterministic automaton, whose states are made as texts
+// need them. It is looser than the regexp in two ways, which only add matches: assertions other
+// than $ always hold, and all characters beyond ASCII count as one. It is safe for concurrent use.
+type Automaton struct {
 	program *syntax.Prog
 	// class numbers the characters that the program tells apart. The last stands for all beyond ASCII.
 	class   [utf8.RuneSelf + 1]uint8
 	classes int
-	// anchored says that every match starts with one of the rule's keywords.
-	anchored bool
+	// Anchored says that every match starts with one of the keywords.
+	Anchored bool
 	start    atomic.Pointer[state]
 
 	mutex  sync.Mutex
 	states map[string]*state
 }
 
-// state is a set of places in the program. The empty set is a dead end.
+// state is a set of places (instructions) in the program. The empty set is a dead end.
 type state struct {
 	places []uint32
 	// matches holds wherever the text goes on, matchesAtEnd if it ends here.
@@ -36,24 +39,25 @@ type state struct {
 	next                  []atomic.Pointer[state]
 }
 
-func newAutomaton(pattern string, keywords []string) *automaton {
+// MustCompile panics if the pattern is invalid. Every match must contain one of the keywords, which are in lower case.
+func MustCompile(pattern string, keywords []string) *Automaton {
 	parsed, err := syntax.Parse(pattern, syntax.Perl)
 	must(err)
 	program, err := syntax.Compile(parsed.Simplify())
 	must(err)
-	a := &automaton{program: program, states: map[string]*state{}}
+	a := &Automaton{program: program, states: map[string]*state{}}
 	a.classify()
 	start := a.closure([]uint32{a.entry()}, false)
-	a.anchored = a.spellsKeyword(start, "", keywords)
+	a.Anchored = a.spellsKeyword(start, "", keywords)
 	a.start.Store(a.intern(start))
 	return a
 }
 
-func (a *automaton) entry() uint32 { return uint32(a.program.Start) } //nolint:gosec // An index of the program.
+func (a *Automaton) entry() uint32 { return uint32(a.program.Start) } //nolint:gosec // An index of the program.
 
-// reach follows the text from the start state. It returns whether a match may begin there (or, if not
-// anchored, anywhere), and how many bytes it read: no anchored match is longer.
-func (a *automaton) reach(text string) (mayMatch bool, read int) {
+// MayMatch reports whether a match may begin at the start of the text or, if the automaton is not
+// anchored, anywhere in it. It also returns how many bytes it read: no anchored match is longer.
+func (a *Automaton) MayMatch(text string) (mayMatch bool, read int) {
 	s := a.start.Load()
 	for read < len(text) && len(s.places) > 0 {
 		c := text[read]
@@ -68,7 +72,7 @@ func (a *automaton) reach(text string) (mayMatch bool, read int) {
 			}
 		}
 		if s = next; s.matches {
-			if mayMatch = true; !a.anchored {
+			if mayMatch = true; !a.Anchored {
 				return true, len(text)
 			}
 		}
@@ -76,11 +80,11 @@ func (a *automaton) reach(text string) (mayMatch bool, read int) {
 	return mayMatch || s.matchesAtEnd, read
 }
 
-func (a *automaton) grow(from *state, c byte) *state {
+func (a *Automaton) grow(from *state, c byte) *state {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
 	places := a.step(from.places, c)
-	if !a.anchored {
+	if !a.Anchored {
 		places = append(places, a.entry())
 	}
 	to := a.intern(a.closure(places, false))
@@ -93,7 +97,7 @@ func (a *automaton) grow(from *state, c byte) *state {
 }
 
 // intern returns the one state for these places, or nil when there is no room for it.
-func (a *automaton) intern(places []uint32) *state {
+func (a *Automaton) intern(places []uint32) *state {
 	var key []byte
 	for _, place := range places {
 		key = binary.AppendUvarint(key, uint64(place))
@@ -107,15 +111,20 @@ func (a *automaton) intern(places []uint32) *state {
 	return s
 }
 
-func (a *automaton) matches(places []uint32) bool {
+func (a *Automaton) matches(places []uint32) bool {
 	return slices.ContainsFunc(places, func(place uint32) bool { return a.program.Inst[place].Op == syntax.InstMatch })
 }
 
-func (a *automaton) step(places []uint32, c byte) (next []uint32) {
+func (a *Automaton) step(places []uint32, c byte) (next []uint32) {
 	for _, place := range places {
 		if inst := &a.program.Inst[place]; accepts(inst, c) {
 			next = append(next, inst.Out)
 		}
 	}
 	return next
+}
+
+// FoldToASCII replaces the two characters beyond ASCII that a case-insensitive pattern takes for ASCII letters.
+func FoldToASCII(text string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(text, string(longS), "s"), string(kelvin), "k")
 }
