@@ -3,6 +3,7 @@
 package assess
 
 import (
+	"encoding/base64"
 	"strings"
 
 	"vaglio/internal/model/finding"
@@ -31,7 +32,7 @@ func Within(text string, start, end int, setting Setting) Candidate {
 // Only the value and the setting can make it none. Equal values in one file are therefore all
 // reported or all left out, and keep the numbers that they have as twins.
 func (c Candidate) Reason() finding.SecretReason {
-	value := strings.TrimSpace(c.Value)
+	value := decoded(strings.TrimSpace(c.Value))
 	switch {
 	case len(value) < 4 || notLiteral().MatchString(value):
 		return finding.NotASecret
@@ -45,10 +46,21 @@ func (c Candidate) Reason() finding.SecretReason {
 		return finding.NotASecret
 	case c.Setting == Example:
 		return reasonInExample(value)
-	case c.Role == Password && isDecorated(value) && !trialWords.hasAny(wordsOf(value)):
+	case c.Role == Password && len(value) >= 6 && isDecorated(value) && !trialWords.hasAny(wordsOf(value)):
 		return finding.ChosenPassword
 	}
 	return finding.MaybeOrdinary
+}
+
+// decoded returns the text behind a value in Base64, as a Kubernetes Secret has them, since any text
+// looks random in Base64. Of "user:password" it returns the password. Other values stay as they are.
+func decoded(value string) string {
+	plain, err := base64.StdEncoding.Strict().DecodeString(value)
+	text := strings.TrimSuffix(string(plain), "\n")
+	if err != nil || len(text) < 5 || has(text, func(c byte) bool { return c < ' ' || c > '~' }) || IsRandom(text) {
+		return value
+	}
+	return text[strings.IndexByte(text, ':')+1:]
 }
 
 func (c Candidate) isRandom(value string) bool {
@@ -60,10 +72,11 @@ func (c Candidate) isRandom(value string) bool {
 }
 
 func (c Candidate) reasonForRandom(value string) finding.SecretReason {
-	lower := strings.ToLower(value)
 	switch {
-	case strings.Contains(lower, "example") || strings.Contains(lower, "xxxxx") || strings.Contains(value, "..."):
+	case containsAny(value, "example", "xxxxx", "...", "notareal"), c.Setting == Example && containsAny(value, "12345", "abcde", "abc123", "aabbcc", "fake", "dummy"):
 		return finding.MaybeExample
+	case c.Role != Password && c.Setting != Deployment && len(value) < 16:
+		return finding.MaybeOrdinary
 	case c.Role == Public, c.Role == Unclear && c.Setting == Example:
 		return finding.MaybeOrdinary
 	}
@@ -105,13 +118,7 @@ func (c Candidate) namesSomethingNearby(value string) bool {
 
 // reasonInExample leaves out the values that were plainly written for a test or a manual.
 func reasonInExample(value string) finding.SecretReason {
-	lower := strings.ToLower(value)
-	for _, word := range [...]string{"pass", "secret", "test", "token"} {
-		if strings.Contains(lower, word) {
-			return finding.NotASecret
-		}
-	}
-	if len(value) < 8 || !isDecorated(value) && len(value) < 20 {
+	if containsAny(value, "pass", "secret", "test", "token") || len(value) < 8 || !isDecorated(value) && len(value) < 20 {
 		return finding.NotASecret
 	}
 	return finding.MaybeExample

@@ -27,7 +27,7 @@ var (
 		auth master admin account client consumer session cookie shared license licence service subscription server deploy write nonce in`)
 	// publicKinds are the words before "key" or "token" that make it no secret.
 	publicKinds = newVocabulary(`public pub publishable site cache primary foreign partition sort storage idempotency host
-		csrf xsrf page next continuation cancellation sync`)
+		csrf xsrf authenticity page next continuation cancellation sync`)
 	publicEndings = newVocabulary("id ids name hash hashed digest checksum sha fingerprint url uri path file label")
 	// qualifiers may follow the telling word, as in "secret_key_base" and "password_prod".
 	qualifiers = newVocabulary("base value string str hex b prod production live staging dev test default old new")

@@ -3,9 +3,11 @@ package assess
 import "strings"
 
 const (
-	// A stretch is random if it has minRandomLength characters and surprises by minSurprise bits.
+	// No shorter value is taken for random.
 	minRandomLength = 10
-	minSurprise     = 8
+	// A part of a value is random if it has minStretchLength characters and surprises by minSurprise bits.
+	minStretchLength = 12
+	minSurprise      = 10
 	// examinedBytes bounds the work on a long value.
 	examinedBytes = 256
 )
@@ -27,18 +29,19 @@ func IsRandom(value string) bool {
 
 func hasRandomStretch(word string) bool {
 	drawn := drawnBits(word)
-	surprise, start := 0.0, 0
+	total, surprise, start := 0.0, 0.0, 0
 	for i := range len(word) {
-		surprise += writtenBits(word, i) - drawn
+		bits := writtenBits(word, i) - drawn
+		total, surprise = total+bits, surprise+bits
 		switch {
 		case surprise < 0:
 			surprise, start = 0, i+1
-		// A short stretch counts too if the whole value is little longer, as a generated password is.
-		case surprise >= minSurprise && (i+1-start >= minRandomLength+2 || len(word) <= 20 && 2*(i+1-start) >= len(word)):
+		case surprise >= minSurprise && i+1-start >= minStretchLength:
 			return true
 		}
 	}
-	return false
+	// A generated password may be too short for such a stretch, and is judged as a whole.
+	return len(word) <= 20 && total >= minSurprise/2
 }
 
 // hasRandomHex finds 16 hexadecimal digits in a row, dashes aside. So small an alphabet needs its
@@ -92,8 +95,8 @@ func writtenBits(word string, i int) float64 {
 		return 4.5
 	case isDigit(before) && isDigit(c):
 		return 3.3
-	case !isLetter(c) && !isDigit(c):
-		return 9
+	case isSign(c) || isSign(before):
+		return 6 // Code is full of signs, so they say little.
 	case !isLetter(before) || !isLetter(c):
 		return 8
 	case isUpper(c) && !isUpper(before):

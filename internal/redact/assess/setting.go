@@ -23,6 +23,7 @@ var (
 	exampleWords     = newVocabulary(`test tests testing testdata unittest spec specs fixture fixtures mock mocks stub stubs e2e cypress
 		cassettes factories conftest stories example examples sample samples demo tutorial doc docs documentation readme changelog
 		md mdx rst adoc apib`)
+	exampleExtensions  = newVocabulary("dist template html htm http bru")
 	settingsExtensions = newVocabulary("env yml yaml toml ini cfg cnf conf config properties tf tfvars hcl xml sh bash ps1 bat service")
 	settingsWords      = newVocabulary(`env settings appsettings config configs configuration conf secret secrets credentials
 		production prod staging deploy deployment dockerfile containerfile procfile jenkinsfile makefile`)
@@ -36,7 +37,7 @@ func SettingOf(file string) Setting {
 	switch {
 	case translationWords.hasAny(words), extension == "properties" && strings.HasPrefix(name, "messages"):
 		return Translation
-	case isExample(file), extension == "dist", extension == "template":
+	case isExample(file), exampleExtensions[extension], strings.Contains(file, ".yarn/releases/"):
 		return Example
 	case settingsExtensions[extension], settingsWords.hasAny(words), strings.HasPrefix(name, "."):
 		return Deployment

@@ -88,24 +88,30 @@ var (
 )
 
 func isPlaceholder(value string) bool {
+	return placeholderWords.hasAny(wordsOf(value)) || strings.HasSuffix(value, "...") || containsAny(value, placeholderParts...)
+}
+
+// containsAny ignores the value's case. The parts are in lower case.
+func containsAny(value string, parts ...string) bool {
 	lower := strings.ToLower(value)
-	return placeholderWords.hasAny(wordsOf(value)) || strings.HasSuffix(value, "...") ||
-		slices.ContainsFunc(placeholderParts, func(part string) bool { return strings.Contains(lower, part) })
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(lower, part) })
 }
 
 // notLiteral matches what stands for a value, or is code, rather than being the value.
 var notLiteral = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(strings.Join([]string{
 		// A variable, or a template's hole.
-		`^\$[A-Z_][A-Z0-9_]*$`, `^[$@:]+[A-Za-z_][A-Za-z_.>-]*\d?$`, `[$#%]\{[\w .:|'"()\[\]/?,=-]+\}`, `^[$#%]?\{[\w .]*\}?$`, `^\$\{\w+`, `^\$\([\w ./-]+`,
-		`\{\{[- ]*[\w.$"]+(?:[ (|]|\}\}|$)`, `^\{[{%]`, `^<%`, `^<[\w .@:/-]+>?$`, `^\[[\w .-]+\]$`, `^%[\w.()]+%$`, `^%(?:\(\w+\))?[sdvq]`, `^__\w+__$`, `^@[\w.]+@$`,
+		`^\$[A-Z_][A-Z0-9_]*$`, `^[$@:]+[A-Za-z_][A-Za-z_.>-]*\d?$`, `[$#%]\{[\w .:|'"()\[\]/?,=-]+\}`, `^[$#%]?\{[\w .]*\}?$`, `^\$\{\w+`, `^\$\([\w./-]+(?: |\)|$)`,
+		`\{\{[- ]*[\w.$"]+(?:[ (|]|\}\}|$)`, `^\{[{%]`, `^<%`, `^<[\w .@:/-]+>?$`, `^\[[\w .-]+\]$`, `^%[\w.()]+%$`, `^%(?:\(\w+\)s|[sdvq]\b.{0,12}$)`, `^__\w+__$`, `^@[\w.]+@$`,
+		`\{(?:[a-z_]{3,})?\}.{0,30}$`, `^(?i:true|false|null|none|read|write)$`, `^&quot;`,
 		// A call, an index, or what lies between two strings.
 		`^[$@]?[A-Za-z_]{2,}(?:(?:\.|::|->)[A-Za-z_]\w*)*[(\[](?:["'][\w .-]*["']?|[a-z_.$]*|[A-Z_]*)[)\]]*$`, `^["']? ?[+.,] .* [+.,] ?["']?$`,
+		`^[a-z_]{3,}(?:\.\w+)*\([\w.,()" ]*\)[\w.()]*(?:[;,:]|<br>)?$`, `^[a-z_]{3,}[)}]+[;,:]?(?:<.*)?$`, `^["']\+\w+\+["']$`,
 		`^(?:process\.env|os\.environ|env|ENV|self|this|settings|config|var|local|secrets)[.\[(:]`,
 		// A path, an address without credentials, or a version.
 		`^(?:~|\.{1,2})?(?:/[a-z0-9_.{}:-]+)+/?$`, `^[a-z][a-z0-9+]*://[^@?]*$`, `^[\w/-]+\.(?:pem|key|crt|json|txt|html|php|js|py|ya?ml)$`, `^[~^>=<]*v?\d+\.\d+\.[\dx*]+(?:[-+][\w.]+)?$`,
 		// A password's hash, or a value that a tool has encrypted.
-		`^\$(?:2[abxy]|[156y]|apr1|argon2\w*|scrypt|pbkdf2[\w-]*)\$`, `^(?:pbkdf2_\w+|argon2|bcrypt\w*)\$`, `^ENC[(\[]`, `^\{cipher\}`, `^!vault`, `^(?:sha\d+|h1)[-:][\w+/=]{27,}$`,
+		`^(?:[\w.-]+:)?\$(?:2[abxy]|[156y]|apr1|argon2\w*|scrypt|pbkdf2[\w-]*)\$`, `^(?:pbkdf2_\w+|argon2|bcrypt\w*)\$`, `^ENC[(\[]`, `^\{cipher\}`, `^!vault`, `^(?:sha\d+|h1)[-:][\w+/=]{27,}$`,
 	}, "|"))
 })
 
@@ -120,7 +126,7 @@ func isProse(value string) bool {
 
 // isIdentifier reports whether the value names a field, route or variable, as "reset_password" and "DB_HOST" do.
 func isIdentifier(value string) bool {
-	if has(value, isSign) || has(strings.TrimRight(value, "12"), isDigit) {
+	if has(strings.ReplaceAll(value, "#", "_"), isSign) || has(strings.TrimRight(value, "12"), isDigit) {
 		return false
 	}
 	words := wordsOf(value)

@@ -1,7 +1,6 @@
 package secrets
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"io"
@@ -10,18 +9,20 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/betterleaks/betterleaks/report"
-
 	"vaglio/internal/model/finding"
 )
 
 // span is a range of bytes in a piece's text.
 type span struct{ start, end int }
 
-// match is a finding of betterleaks with the place of its secret.
+// match is a rule's match, with the place of its secret.
 type match struct {
-	*report.Finding
 	span
+	rule, description string
+	severity          finding.Severity
+	reason            finding.SecretReason
+	// secret is empty if the rule knows the file by its name. identity is what the fingerprint covers.
+	secret, identity string
 	// values are the secret, its encoded form if it had one, and the secrets that it is paired with.
 	values []string
 }
@@ -29,72 +30,52 @@ type match struct {
 // matches are all the findings in one piece.
 type matches struct {
 	*piece
-	all []match
-	// hidden are the places of all their secrets, in order.
+	reported []match
+	// hidden are the places that snippets must not show, in order and apart.
 	hidden     []span
 	lineStarts []int
 }
 
-func locate(p *piece, found []report.Finding) *matches {
+// newMatches leaves out what is no secret, and what a better rule or a neighbouring piece reports.
+func newMatches(p *piece, all []match, hidden []span) *matches {
 	ms := &matches{piece: p, lineStarts: []int{0}}
-	if len(found) == 0 {
+	if len(all) == 0 {
 		return ms
 	}
 	for line := range strings.Lines(p.text) {
 		ms.lineStarts = append(ms.lineStarts, ms.lineStarts[len(ms.lineStarts)-1]+len(line))
 	}
-	for i := range found {
-		f := &found[i]
-		m := match{Finding: f}
-		if f.Secret != "" {
-			m.span = ms.hide(&m, f.Secret, f.StartLine, f.StartColumn, f.EndLine, f.EndColumn)
-		}
-		for _, set := range f.ComponentSets {
-			for _, part := range set.Components {
-				// Optional parts are user and host names, which should stay readable.
-				if !part.Optional {
-					ms.hide(&m, part.Secret, part.StartLine, part.StartColumn, part.EndLine, part.EndColumn)
-				}
-			}
-		}
-		ms.all = append(ms.all, m)
+	for _, m := range all {
+		hidden = append(hidden, m.span)
 	}
-	slices.SortFunc(ms.hidden, func(a, b span) int { return cmp.Compare(a.start, b.start) })
+	ms.hidden = joined(hidden)
+	all = slices.DeleteFunc(all, func(m match) bool { return m.reason == finding.NotASecret })
+	ms.reported = slices.DeleteFunc(onePerSecret(all), func(m match) bool { return m.secret != "" && (m.start < p.from || m.start >= p.to) })
 	return ms
 }
 
-// hide finds a secret within its match. One that is not there as it reads was decoded, and then the whole match is secret.
-func (ms *matches) hide(m *match, secret string, startLine, startColumn, endLine, endColumn int) span {
-	at := span{ms.lineStarts[startLine-1] + startColumn - 1, min(ms.lineStarts[endLine-1]+endColumn, len(ms.text))}
-	if offset := strings.LastIndex(ms.text[at.start:at.end], secret); offset >= 0 {
-		at = span{at.start + offset, at.start + offset + len(secret)}
-	}
-	for _, value := range [...]string{secret, ms.text[at.start:at.end]} {
-		if !slices.Contains(m.values, value) {
-			m.values = append(m.values, value)
+// joined sorts the spans, joins those that overlap and drops the empty ones.
+func joined(spans []span) (apart []span) {
+	slices.SortFunc(spans, func(a, b span) int { return a.start - b.start })
+	for _, s := range spans {
+		if last := len(apart) - 1; last >= 0 && s.start < apart[last].end {
+			apart[last].end = max(apart[last].end, s.end)
+		} else if s.start < s.end {
+			apart = append(apart, s)
 		}
 	}
-	ms.hidden = append(ms.hidden, at)
-	return at
-}
-
-// owned leaves out the matches that a neighbouring piece or a better rule reports.
-func (ms *matches) owned() []match {
-	return slices.DeleteFunc(slices.Clone(ms.all), func(m match) bool {
-		if m.Secret == "" {
-			return false
-		}
-		covers := func(other match) bool { return !isExtra(other.RuleID) && other.start < m.end && m.start < other.end }
-		return m.start < ms.from || m.start >= ms.to || isExtra(m.RuleID) && slices.ContainsFunc(ms.all, covers)
-	})
+	return apart
 }
 
 func (ms *matches) draft(m match, root string) (*finding.Draft, error) {
-	draft := &finding.Draft{Content: m.Secret, SecretValue: m.Secret, Secrets: m.values, Finding: finding.Finding{
-		Rule: m.RuleID, Category: finding.Secret, Severity: severityOf(m.Finding), Path: ms.path,
-		Message: titleOf(m.RuleID) + " in the source", Metadata: finding.Metadata{CWE: []int{hardCoded}},
+	draft := &finding.Draft{Content: m.identity, SecretValue: m.secret, Secrets: m.values, Finding: finding.Finding{
+		Rule: m.rule, Category: finding.Secret, Severity: m.severity, Path: ms.path,
+		Message: titleOf(m.rule) + " in the source", Metadata: finding.Metadata{CWE: []int{hardCoded}, SecretReason: m.reason},
 	}}
-	if m.Secret == "" {
+	if m.reason.Doubtful() {
+		draft.Severity = finding.Info
+	}
+	if m.secret == "" {
 		// The rule knows the file by its name, so all of the file is the secret.
 		var err error
 		draft.Content, err = digest(filepath.Join(root, ms.path))

@@ -20,6 +20,8 @@ type piece struct {
 	from, to int
 	// line and column say where text starts in the file, from 0.
 	line, column int
+	// thirdParty marks a lock file, an image or a copy of a library.
+	thirdParty bool
 }
 
 // split hands the pieces of r to yield, until that returns false. The buffer holds a piece with both margins.

@@ -3,6 +3,7 @@ package secrets
 import (
 	"context"
 	"strings"
+	"sync"
 
 	"github.com/betterleaks/betterleaks/config"
 	"github.com/betterleaks/betterleaks/detect"
@@ -44,26 +45,65 @@ keywords = ["private key-----"]
 Deleting the line is not enough, because the value stays in the repository's history.`
 )
 
-func newDetector(ctx context.Context) (*detect.Detector, error) {
+// detectors run betterleaks' rules.
+type detectors struct {
+	all *detect.Detector
+	// formats has only the rules that know a provider's format, and decodes nothing. It is for lock
+	// files and libraries, which are full of digests and names that the other rules would stop at.
+	formats func() *detect.Detector
+}
+
+func newDetectors(ctx context.Context) (detectors, error) {
 	// RE2 is betterleaks' own choice. It takes longer to start than Go's regexp, and then a quarter of the time.
 	regexp.SetEngine(re2.RE2{})
 	// Its first use sets it up, which another core can do while this one reads the rules.
 	go regexp.MustCompile("^").MatchString("")
-	rules, err := config.ParseTOMLString(config.DefaultConfig+extraRules, "")
+	rules, err := config.ParseTOMLString(widen(config.DefaultConfig+extraRules), "")
 	if err != nil {
-		return nil, err
+		return detectors{}, err
 	}
-	// Secrets are never tried online, so those programs need not even be compiled.
+	formats := *rules
+	formats.Rules = map[string]config.Rule{}
 	for id, rule := range rules.Rules {
+		// Secrets are never tried online, so those programs need not even be compiled.
 		rule.ValidateExpr = ""
+		if id == "generic-password" {
+			rule.Components = nil // It would look for a user's name, which is not used.
+		}
 		rules.Rules[id] = rule
+		if _, bySetting := rulesBySetting[id]; !bySetting {
+			formats.Rules[id] = rule
+		}
 	}
-	detector := detect.NewDetectorContext(ctx, rules, detect.ValidationOptions{})
-	detector.IgnoreGitleaksAllow, detector.MaxDecodeDepth = true, decodeDepth
-	return detector, nil
+	newDetector := func(rules *config.Config, depth int) *detect.Detector {
+		detector := detect.NewDetectorContext(ctx, rules, detect.ValidationOptions{})
+		detector.IgnoreGitleaksAllow, detector.MaxDecodeDepth = true, depth
+		return detector
+	}
+	return detectors{newDetector(rules, decodeDepth), sync.OnceValue(func() *detect.Detector { return newDetector(&formats, 0) })}, nil
 }
 
-func isExtra(rule string) bool { return rule == loneKeyID || rule == cutOffKey }
+var (
+	// prefixedPattern matches the start of a rule's pattern for a token that begins with fixed letters.
+	prefixedPattern = lazyPattern(`^(regex = '''(?:\(\?i\))?)\\b(\((?:\(\?:)?[A-Za-z])`)
+	// escapedBreak and widerEnd match what widen allows before and after a token.
+	escapedBreak = lazyPattern(`^\\[nrt]$`)
+	widerEnd     = lazyPattern(`^[@,:)\]}<>&#]$`)
+)
+
+// widen lets a provider's token stand in more places than betterleaks does: after an escaped line
+// break, as in a notebook, and before punctuation, as in https://token@host or <key>token</key>.
+func widen(rules string) string {
+	var widened strings.Builder
+	for line := range strings.Lines(rules) {
+		if strings.HasPrefix(line, "regex = ") && prefixedPattern().MatchString(line) {
+			line = prefixedPattern().ReplaceAllString(line, `$1(?:\b|\\[nrt])$2`)
+			line = strings.Replace(line, `|[\s;]|`, `|[\s;@,:)\]}<>&#]|`, 1)
+		}
+		widened.WriteString(line)
+	}
+	return widened.String()
+}
 
 // severityOf follows how sure betterleaks is that the match is a secret.
 func severityOf(found *report.Finding) finding.Severity {

@@ -8,7 +8,6 @@ import (
 	"runtime"
 	"sync"
 
-	"github.com/betterleaks/betterleaks/detect"
 	"github.com/betterleaks/betterleaks/sources"
 	"golang.org/x/sync/errgroup"
 
@@ -19,47 +18,43 @@ import (
 
 // Scan searches every text file of the snapshot.
 func Scan(ctx context.Context, job *task.Task, sink finding.Sink) (finding.Coverage, error) {
-	detector, err := newDetector(ctx)
+	detectors, err := newDetectors(ctx)
 	if err != nil {
 		return finding.Coverage{}, err
 	}
-	s := &search{detector: detector, sink: sink, described: map[string]bool{}}
+	s := &search{detectors: detectors, sink: sink, described: map[string]bool{}}
 	workers, ctx := errgroup.WithContext(ctx)
 	// One more than the cores keeps them busy while the next file is read.
 	workers.SetLimit(runtime.GOMAXPROCS(0) + 1)
 
 	var coverage finding.Coverage
-	var binary, thirdParty, unreadable source.Paths
-	isThirdParty, buffer := detector.SkipFunc(), make([]byte, pieceBytes+2*marginBytes)
+	var binary, unreadable source.Paths
+	isThirdParty, buffer := detectors.all.SkipFunc(), make([]byte, pieceBytes+2*marginBytes)
 	for _, name := range job.Files {
 		if ctx.Err() != nil {
 			break
 		}
-		var skipped *source.Paths
+		isBinary, thirdParty := false, isThirdParty(map[string]string{sources.AttrPath: name})
 		err := readPieces(job.Root, name, buffer, func(p piece) bool {
-			switch {
-			case p.from > 0:
-			case task.IsBinary(p.text):
+			if p.from == 0 && task.IsBinary(p.text) {
 				// Key stores are binary, and a rule knows them by name.
-				skipped, p = &binary, piece{path: name}
-			case isThirdParty(map[string]string{sources.AttrPath: name}):
-				skipped = &thirdParty
-				return false
+				isBinary, p = true, piece{path: name}
 			}
+			p.thirdParty = thirdParty && !isBinary
 			workers.Go(func() error { return s.piece(ctx, job.Root, &p) })
-			return skipped == nil
+			return !isBinary
 		})
 		switch {
 		case err != nil:
 			unreadable.Add(name)
-		case skipped != nil:
-			skipped.Add(name)
+		case isBinary:
+			binary.Add(name)
 		default:
 			coverage.Files++
 		}
 	}
 	coverage.Outcome = finding.Covered
-	coverage.Unchecked = source.Sentences(binary.Describe("Binary files and archives"), thirdParty.Describe("Lock files, images and third-party code"))
+	coverage.Unchecked = source.Sentences(binary.Describe("Binary files and archives"))
 	if unreadable.Count > 0 {
 		coverage.Outcome, coverage.Problems = finding.Partial, []string{unreadable.Describe("Could not be read")}
 		coverage.Remedy = "Run the scan again, or exclude those files in the project's settings."
@@ -77,7 +72,7 @@ func readPieces(root, name string, buffer []byte, yield func(piece) bool) error 
 }
 
 type search struct {
-	detector *detect.Detector
+	detectors detectors
 	// mutex guards the sink and described.
 	mutex     sync.Mutex
 	sink      finding.Sink
@@ -85,18 +80,18 @@ type search struct {
 }
 
 func (s *search) piece(ctx context.Context, root string, p *piece) error {
-	attributes := map[string]string{sources.AttrPath: p.path}
-	if p.from > 0 {
-		attributes[sources.AttrFSFirstFragment] = "false"
+	detector := s.detectors.all
+	if p.thirdParty {
+		detector = s.detectors.formats()
 	}
-	//nolint:staticcheck // Run, its successor, neither says which piece a finding came from nor may be called side by side.
-	matches := locate(p, s.detector.DetectContext(ctx, sources.Fragment{Raw: p.text, Attributes: attributes}))
+	found, paired := runDetector(ctx, detector, p)
+	matches := newMatches(p, append(found, findLiterals(p)...), paired)
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	for _, m := range matches.owned() {
-		if !s.described[m.RuleID] {
-			s.described[m.RuleID] = true
-			if err := s.sink.Rule(finding.Rule{ID: m.RuleID, Title: titleOf(m.RuleID), Help: m.Description + "\n\n" + advice}); err != nil {
+	for _, m := range matches.reported {
+		if !s.described[m.rule] {
+			s.described[m.rule] = true
+			if err := s.sink.Rule(finding.Rule{ID: m.rule, Title: titleOf(m.rule), Help: m.description + "\n\n" + advice}); err != nil {
 				return err
 			}
 		}

@@ -1,6 +1,9 @@
 package secrets
 
-import "strings"
+import (
+	"sort"
+	"strings"
+)
 
 const (
 	contextLines = 2
@@ -31,9 +34,10 @@ func (ms *matches) snippet(secret span) (text string, firstLine int32) {
 
 	var shown strings.Builder
 	at := start
-	for _, hidden := range ms.hidden {
-		if hidden.end <= at || hidden.start >= end || at >= end {
-			continue
+	first := sort.Search(len(ms.hidden), func(i int) bool { return ms.hidden[i].end > start })
+	for _, hidden := range ms.hidden[first:] {
+		if hidden.start >= end {
+			break
 		}
 		from, to := max(at, hidden.start), min(end, hidden.end)
 		shown.WriteString(ms.text[at:from] + mask + strings.Repeat("\n", strings.Count(ms.text[from:to], "\n")))
