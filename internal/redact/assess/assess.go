@@ -32,7 +32,8 @@ func Within(text string, start, end int, setting Setting) Candidate {
 // Only the value and the setting can make it none. Equal values in one file are therefore all
 // reported or all left out, and keep the numbers that they have as twins.
 func (c Candidate) Reason() finding.SecretReason {
-	value := decoded(strings.TrimSpace(c.Value))
+	// Which letter an escape stands for does not matter here.
+	value := escapedLetter().ReplaceAllString(decoded(strings.TrimSpace(c.Value)), "é")
 	switch {
 	case len(value) < 4 || notLiteral().MatchString(value):
 		return finding.NotASecret
@@ -95,7 +96,7 @@ func (c Candidate) reasonInSettings(value string) finding.SecretReason {
 	// A password that is also the name of the user or database is a default.
 	case !isDecorated(value) && c.namesSomethingNearby(value):
 		return finding.MaybeExample
-	case c.Role == Key && len(value) < 8:
+	case c.Role == Key && (len(value) < 8 || len(value) < 12 && !isDecorated(value)):
 		return finding.MaybeOrdinary
 	}
 	return finding.ChosenPassword

@@ -17,6 +17,7 @@ func TestAPasswordIsJudgedByItsValueAndItsFile(t *testing.T) {
 		"xK9#mP2" + "$vL5q8wZ": "CCCC", "Harbour-1987!": "CCd-", "sunflower": "Cd--", "admin123": "CC--", "maple river stone lantern": "Cdd-",
 		"postgres": "d---", "password": "d---", "test123": "dd--", "wrong_password": "d---", "shopdb": "dd--",
 		"Fever Password": "----", "Contraseña": "----", "your-api-key": "----", "changeme": "----", "DB_PASSWORD": "----",
+		`\u03a0\u03b1\u03bb\u03ac\u03bf`: "----", "*db-password": "----", "user.password,": "----",
 		"${DB_PASSWORD}": "----", "{{ vault_db }}": "----", "<password>": "----", "/run/secrets/db": "----", "hashlib.sha256(x.encode())": "----",
 		"$2b$12$" + strings.Repeat("Qx7pLm2Zr9", 5):              "----",
 		base64.StdEncoding.EncodeToString([]byte("user:secret")): "d---",
@@ -71,7 +72,7 @@ func TestNamesHaveRoles(t *testing.T) {
 	for role, names := range map[assess.Role]string{
 		assess.Password: "password DB_PASS dbPwd spring.datasource.password PGPASSWORD password_prod",
 		assess.Key:      "SECRET_KEY secret_key_base apiKey APIKey client_secret _authToken",
-		assess.Public:   "public_key client_id password_hash csrf_token password_file hashed_password",
+		assess.Public:   "public_key PublicKeyToken client_id password_hash csrf_token password_file hashed_password",
 		assess.Unclear:  "key bypass compass tokenizer",
 	} {
 		for name := range strings.FieldsSeq(names) {

@@ -51,6 +51,7 @@ func RoleOf(name string) Role {
 	}
 	switch {
 	case publicEndings[last], endsIn("pubkey", "publickey", "csrftoken", "csrfmiddlewaretoken"), before == "hashed", before == "encrypted",
+		len(words) > 2 && words[len(words)-3] == "public" && before == "key",
 		publicKinds[before] && (last == "key" || last == "token"):
 		return Public
 	case passwordWords[last], endsIn("password", "passwd", "dbpass"):

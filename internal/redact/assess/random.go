@@ -41,7 +41,12 @@ func hasRandomStretch(word string) bool {
 		}
 	}
 	// A generated password may be too short for such a stretch, and is judged as a whole.
-	return len(word) <= 20 && total >= minSurprise/2
+	// One that meets the usual rules for passwords is given the benefit of the doubt.
+	needed := minSurprise / 2.0
+	if len(word) >= minStretchLength && kindsIn(word) >= 3 && has(word, isDigit) {
+		needed = -minSurprise / 2.0
+	}
+	return len(word) <= 20 && total >= needed
 }
 
 // hasRandomHex finds 16 hexadecimal digits in a row, dashes aside. So small an alphabet needs its

@@ -19,11 +19,12 @@ const (
 )
 
 var (
-	translationWords = newVocabulary("locale locales i18n l10n lang langs language languages translation translations po pot xlf xliff arb resx strings")
+	translationWords = newVocabulary("locale locales i18n l10n intl lang langs language languages translation translations po pot xlf xliff arb resx strings")
 	exampleWords     = newVocabulary(`test tests testing testdata unittest spec specs fixture fixtures mock mocks stub stubs e2e cypress
 		cassettes factories conftest stories example examples sample samples demo tutorial doc docs documentation readme changelog
 		md mdx rst adoc apib`)
-	exampleExtensions  = newVocabulary("dist template html htm http bru")
+	exampleExtensions  = newVocabulary("dist template html htm cshtml http bru")
+	pageExtensions     = newVocabulary("vue svelte jsx tsx erb")
 	settingsExtensions = newVocabulary("env yml yaml toml ini cfg cnf conf config properties tf tfvars hcl xml sh bash ps1 bat service")
 	settingsWords      = newVocabulary(`env settings appsettings config configs configuration conf secret secrets credentials
 		production prod staging deploy deployment dockerfile containerfile procfile jenkinsfile makefile`)
@@ -39,6 +40,8 @@ func SettingOf(file string) Setting {
 		return Translation
 	case isExample(file), exampleExtensions[extension], strings.Contains(file, ".yarn/releases/"):
 		return Example
+	case pageExtensions[extension]:
+		return Code // Even in a folder named "settings".
 	case settingsExtensions[extension], settingsWords.hasAny(words), strings.HasPrefix(name, "."):
 		return Deployment
 	}

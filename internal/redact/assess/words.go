@@ -81,7 +81,7 @@ func isStockWithAnyDigits(value string) bool {
 var (
 	// placeholderWords ask the reader to put in a value, or say that this one is made up.
 	placeholderWords = newVocabulary(`your yours here insert enter replace change changeme changeit changethis replaceme fixme todo
-		example sample dummy fake mock placeholder redacted xxx yyy zzz`)
+		example sample dummy fake mock placeholder redacted masked xxx yyy zzz`)
 	placeholderParts = []string{"changeme", "example", "placeholder", "yourpass", "yoursecret", "xxxx", "****", "....", "…"}
 	// trialWords mark a value that is meant for tests or a developer's machine.
 	trialWords = newVocabulary("test testing dev development local demo ci insecure unsafe")
@@ -108,11 +108,19 @@ var notLiteral = sync.OnceValue(func() *regexp.Regexp {
 		`^[$@]?[A-Za-z_]{2,}(?:(?:\.|::|->)[A-Za-z_]\w*)*[(\[](?:["'][\w .-]*["']?|[a-z_.$]*|[A-Z_]*)[)\]]*$`, `^["']? ?[+.,] .* [+.,] ?["']?$`,
 		`^[a-z_]{3,}(?:\.\w+)*\([\w.,()" ]*\)[\w.()]*(?:[;,:]|<br>)?$`, `^[a-z_]{3,}[)}]+[;,:]?(?:<.*)?$`, `^["']\+\w+\+["']$`,
 		`^(?:process\.env|os\.environ|env|ENV|self|this|settings|config|var|local|secrets)[.\[(:]`,
+		`^\*[a-z][a-z_-]*$`, `^(?:\w+\.)+(?:password|secret|token),?$`,
+		// The generated name of a database's index or constraint.
+		`^(?i:fk|pk|idx|ix|uniq)_[[:xdigit:]]{8,16}$`,
 		// A path, an address without credentials, or a version.
 		`^(?:~|\.{1,2})?(?:/[a-z0-9_.{}:-]+)+/?$`, `^[a-z][a-z0-9+]*://[^@?]*$`, `^[\w/-]+\.(?:pem|key|crt|json|txt|html|php|js|py|ya?ml)$`, `^[~^>=<]*v?\d+\.\d+\.[\dx*]+(?:[-+][\w.]+)?$`,
 		// A password's hash, or a value that a tool has encrypted.
 		`^(?:[\w.-]+:)?\$(?:2[abxy]|[156y]|apr1|argon2\w*|scrypt|pbkdf2[\w-]*)\$`, `^(?:pbkdf2_\w+|argon2|bcrypt\w*)\$`, `^ENC[(\[]`, `^\{cipher\}`, `^!vault`, `^(?:sha\d+|h1)[-:][\w+/=]{27,}$`,
 	}, "|"))
+})
+
+// escapedLetter matches a character beyond ASCII as JSON and Java's properties may write it.
+var escapedLetter = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\\u(?:00[89a-fA-F][[:xdigit:]]|0[1-9a-fA-F][[:xdigit:]]{2}|[1-9a-fA-F][[:xdigit:]]{3})`)
 })
 
 // isProse reports whether the value is a label or a sentence, in any language.

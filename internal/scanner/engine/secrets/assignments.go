@@ -101,9 +101,11 @@ var forms = []struct {
 	}},
 	// setPassword("…"), and SQL's WITH PASSWORD '…'
 	{lazyPattern(`^[( ]` + quoted), func(s site) certainty {
-		return certainIf(s.name == "PASSWORD" || strings.Contains(s.name, "set") || strings.Contains(s.name, "with"), never)
+		return certainIf(s.name == "PASSWORD" || setter().MatchString(s.name), never)
 	}},
 }
+
+var setter = lazyPattern(`(?i)(?:^|\.)(?:set|with)[^.]*$`)
 
 // lineOpeners may precede a name that starts a setting.
 var lineOpeners = map[string]bool{"": true, "-": true, "export": true, "set": true, "ENV": true, "ARG": true}
@@ -125,7 +127,7 @@ var phrases = []struct {
 // nameParts are in every name that assess.RoleOf takes for a credential's.
 var nameParts = []string{"pass", "pw", "secret", "token", "key", "auth", "credentials"}
 
-var programExtensions = strings.Fields(`.c .cc .cjs .cpp .cs .dart .ex .exs .go .groovy .h .java .js .jsx .kt .kts .lua .m .mjs
+var programExtensions = strings.Fields(`.c .cc .cjs .cpp .cs .cts .dart .ex .exs .go .groovy .h .java .js .jsx .kt .kts .lua .m .mjs .mts
 	.php .pl .py .rake .rb .rs .scala .svelte .swift .tf .ts .tsx .vue`)
 
 // namedLiterals finds the values that a credential's name, or one of the phrases, announces.
@@ -160,8 +162,8 @@ func literalAfter(text string, name span, inProgram bool) (literal, bool) {
 	}
 	before := text[max(0, name.start-nameBytes):name.start]
 	s := site{name: text[name.start:name.end], before: before[strings.LastIndexByte(before, '\n')+1:], inProgram: inProgram}
-	if strings.HasSuffix(s.before, "/") && !strings.HasSuffix(s.before, "//") {
-		return literal{}, false // It is a route or a file.
+	if strings.HasSuffix(s.before, "/") && !strings.HasSuffix(s.before, "//") || strings.HasSuffix(s.before, "/:") && s.name[0] != '_' {
+		return literal{}, false // It is a route or a file. A comment or a line of .npmrc may start so too.
 	}
 	for _, form := range forms {
 		sure := form.at(s)
@@ -177,8 +179,8 @@ func literalAfter(text string, name span, inProgram bool) (literal, bool) {
 }
 
 var (
-	// Settings with such names are mostly switches, as in "credentials: same-origin".
-	vagueName = lazyPattern(`(?i)(?:auth|authorization|credentials)$`)
+	// Settings with such names are mostly switches, as in "credentials: same-origin", and PW is also Palau.
+	vagueName = lazyPattern(`(?i)(?:auth|authorization|credentials|^pw)$`)
 	// The phrases find what follows a scheme.
 	schemePrefix = lazyPattern(`^(?i:bearer|basic) `)
 )

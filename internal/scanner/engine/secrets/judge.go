@@ -25,7 +25,9 @@ var rulesBySetting = map[string]assess.Role{
 }
 
 var (
-	keyBody = lazyPattern(`[A-Za-z0-9+/]{40}`)
+	keyBody   = lazyPattern(`[A-Za-z0-9+/]{40}`)
+	keyLine   = lazyPattern(`[A-Za-z0-9+/]{60,}`)
+	elidedKey = lazyPattern(`PRIVATE KEY-----[\s\\nr]*\.\.\.`)
 	// The sample on jwt.io, which manuals copy, starts its claims with {"sub":"1234567890".
 	sampleClaims = ".eyJzdWIiOiIxMjM0NTY3ODkwIi"
 )
@@ -36,11 +38,13 @@ func reasonFor(m match, f *report.Finding, p *piece) finding.SecretReason {
 	switch {
 	case bySetting:
 		return candidateOf(m, role, p).Reason()
-	case m.rule == "private-key" && !keyBody().MatchString(m.secret), m.rule == "jwt" && strings.Contains(m.secret, sampleClaims):
+	case m.rule == "private-key" && !keyBody().MatchString(m.secret), elidedKey().MatchString(m.secret) && !assess.IsRandom(keyLine().FindString(m.secret)):
+		return finding.MaybeExample
+	case m.rule == "jwt" && strings.Contains(m.secret, sampleClaims):
 		return finding.MaybeExample
 	case strings.Contains(strings.ToLower(m.secret), "xxxxxxxx") && !assess.IsRandom(m.secret):
 		return finding.MaybeExample
-	case strings.HasSuffix(m.rule, "-client-id"):
+	case strings.HasSuffix(m.rule, "-client-id"), strings.HasPrefix(m.rule, "posthog-project-"): // Every visitor of a page gets these.
 		return finding.MaybeOrdinary
 	// These rules ask only for a provider's name near a value of the right length.
 	case f.Attr("confidence") == "medium" && m.rule != loneKeyID && !assess.IsRandom(m.secret):
@@ -83,6 +87,8 @@ func candidateOf(m match, role assess.Role, p *piece) assess.Candidate {
 func (m match) rank() int {
 	_, bySetting := rulesBySetting[m.rule]
 	switch {
+	case m.rule == "private-key":
+		return -1
 	case ownDescriptions[m.rule] != "":
 		return 4
 	case m.rule == loneKeyID || m.rule == cutOffKey:
@@ -117,7 +123,7 @@ func bestOf(overlapping []match) (kept []match) {
 			continue
 		}
 		kept[i].addValues(m.values...)
-		if kept[i].reason.Doubtful() && !m.reason.Doubtful() && kept[i].rank() > 0 {
+		if kept[i].reason.Doubtful() && !m.reason.Doubtful() && (kept[i].rank() > 0 || m.rank() <= 0) {
 			kept[i].reason = m.reason
 		}
 	}
@@ -130,8 +136,8 @@ func (m match) repeats(better match) bool {
 	if better.start >= m.end || m.start >= better.end {
 		return false
 	}
-	if m.rank() == 0 {
-		return m.secret == better.secret
+	if m.rank() <= 0 && better.rule == "private-key" {
+		return strings.Contains(m.secret, better.secret)
 	}
 	return slices.ContainsFunc(better.values, func(value string) bool {
 		return strings.Contains(value, m.secret) || strings.Contains(m.secret, value)

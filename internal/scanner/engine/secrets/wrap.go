@@ -3,8 +3,9 @@ package secrets
 import "strings"
 
 // betterleaks copies and searches the whole line for each match, so time and memory would grow with
-// the square of a minified file's length. It is therefore given long lines in parts of about wrapBytes.
-const wrapBytes = 4 << 10
+// the square of a minified file's length. A line of more than longLine bytes is therefore given to it
+// in parts of about wrapBytes.
+const longLine, wrapBytes = 8 << 10, 256
 
 // wrapped is a text with more line breaks than its original.
 type wrapped struct {
@@ -20,7 +21,7 @@ func wrap(original string) wrapped {
 	for line := range strings.Lines(original) {
 		lineStarts = append(lineStarts, at)
 		end := at + len(line)
-		for from := at + wrapBytes; from+wrapBytes < end; from += wrapBytes {
+		for from := at + wrapBytes; len(line) > longLine && from+wrapBytes < end; from += wrapBytes {
 			if cut := breakIn(original[from : from+wrapBytes]); cut > 0 {
 				from += cut
 				text.WriteString(original[copied:from])
@@ -43,8 +44,8 @@ func breakIn(text string) int {
 			return i + len(gap)
 		}
 	}
-	// A private key's armour has spaces, and a break inside its body would change the value.
-	if strings.Contains(text, "-----") {
+	// A private key may have spaces in its markers and between its lines. A break there would change its value.
+	if strings.Contains(text, "-----") || keyLine().MatchString(text) {
 		return 0
 	}
 	return strings.IndexByte(text, ' ') + 1
