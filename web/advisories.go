@@ -45,6 +45,9 @@ func (s *server) advisoryEvents(w http.ResponseWriter, r *http.Request) error {
 		if err := out.send("data", views.AdvisoryData(status)); err != nil {
 			return false, err
 		}
+		if err := out.send("refusal", views.AdvisoryRefusal(status.Jobs)); err != nil {
+			return false, err
+		}
 		return busy, out.send("jobs", views.AdvisoryJobs(status.Jobs))
 	})
 }

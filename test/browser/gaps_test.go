@@ -46,3 +46,22 @@ func TestAMaintainerAcceptsAGapAndTakesThatBack(t *testing.T) {
 	tab.WaitText("#gaps", "Taken back since")
 	scan(gate.Incomplete)
 }
+
+func TestAnAdminConfirmsSmallerAdvisoryData(t *testing.T) {
+	site := startWithShop(t)
+	second := mirror.Lodash
+	second.ID = "TEST-JS-2"
+	_, err := site.Operate("advisories", "import", osvtest.File(t, mirror.Lodash, second))
+	apptest.Check(t, err)
+	smaller := osvtest.File(t, mirror.Lodash)
+	tab := site.Invite("ada", "", "admin")
+	tab.Go("/admin/advisories")
+	tab.Choose("#export", smaller)
+	tab.Follow("#export ~ button")
+	tab.WaitText("#advisory-jobs", "npm would shrink from 2 records to 1")
+	tab.Wait("#refused-export")
+	tab.Inspect("refused advisories")
+	tab.Choose("#refused-export", smaller)
+	tab.Follow("#confirm-regression button")
+	tab.WaitText("#advisory-jobs", "Confirmed by the admin")
+}

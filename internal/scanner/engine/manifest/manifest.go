@@ -86,8 +86,12 @@ type reader struct {
 	catalogs   map[string]map[string][]Dependency
 }
 
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
 // Read returns the tree's manifests that no lock file covers wholly, by path.
 func Read(tree Tree) []Manifest {
+	asSaved := tree.Text
+	tree.Text = func(name string) string { return lineEnds.Replace(asSaved(name)) }
 	r := &reader{
 		Tree: tree, workspaces: map[string]membership{}, lockWords: map[string]map[string]bool{},
 		msbuild: map[string]*msbuildFile{}, catalogs: map[string]map[string][]Dependency{},

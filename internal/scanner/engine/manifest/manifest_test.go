@@ -68,6 +68,9 @@ func TestAManifestWithoutALockFileGivesItsExactVersionsAndAGap(t *testing.T) {
 		{"package.json", `{"dependencies": {{ template }}}`, ""},
 	} {
 		expect(t, files{"app/" + c.name: c.content}, c.want, "no_lock_file:app/"+c.name)
+		for _, lineEnd := range []string{"\r\n", "\r"} {
+			expect(t, files{c.name: strings.ReplaceAll(c.content, "\n", lineEnd)}, c.want, "no_lock_file:"+c.name)
+		}
 	}
 }
 

@@ -21,7 +21,7 @@ var (
 	setupKeyword = task.LazyPattern(`\b(install_requires|extras_require|tests_require)["']?\s*[=:]\s*`)
 	setupLiteral = task.LazyPattern(`^[\[({](?:\s|,|:|#.*|"[^"\n]*"|'[^'\n]*'|[\[(](?:\s|,|#.*|"[^"\n]*"|'[^'\n]*')*[\])])*[\])}]\s*[,)}\n]`)
 	setupString  = task.LazyPattern(`#.*|(?:"([^"\n]*)"|'([^'\n]*)')(\s*:)?`)
-	cfgRequires  = task.LazyPattern(`(?m)^install_requires\s*[=:](.*(?:\n(?:[ \t#].*|\r)?)*)`)
+	cfgRequires  = task.LazyPattern(`(?m)^install_requires\s*[=:](.*(?:\n(?:[ \t#].*)?)*)`)
 )
 
 // PythonName is a package's name in the one spelling of PEP 503.
