@@ -22,7 +22,7 @@ func passGapsToMatcher(coverage []finding.Coverage) {
 	for _, gap := range lister.Gaps {
 		named[gap.Name] = true
 	}
-	matcher.Gaps = append(lister.Gaps, slices.DeleteFunc(matcher.Gaps, func(gap finding.Gap) bool { return named[gap.Name] })...)
+	matcher.Gaps = slices.Concat(lister.Gaps, slices.DeleteFunc(matcher.Gaps, func(gap finding.Gap) bool { return named[gap.Name] }))
 	lister.Gaps = nil
 	if !lister.Outcome.Whole() {
 		matcher.Outcome = finding.Partial

@@ -70,7 +70,9 @@ func (w world) ended(accepted advisory.Job) advisory.Job {
 	return must(w.Advisories.Job(w.Context(), operator, accepted.ID))
 }
 
-func (w world) askUpdate() advisory.Job { return must(w.Advisories.Update(w.Context(), operator, advisory.Options{})) }
+func (w world) askUpdate() advisory.Job {
+	return must(w.Advisories.Update(w.Context(), operator, advisory.Options{}))
+}
 
 func (w world) askImport(content []byte) advisory.Job {
 	return must(w.Advisories.Import(w.Context(), operator, advisory.Options{}, advisory.Export{Content: bytes.NewReader(content)}))
