@@ -11,9 +11,9 @@ import (
 )
 
 // matchDocument goes through the sanitiser, which reads what tools write beside a package's URL.
-func matchDocument(t *testing.T, data osv.Data, components string, options sbom.Options) (rules []string, row finding.Coverage) {
+func matchDocument(t *testing.T, data osv.Data, components string) (rules []string, row finding.Coverage) {
 	t.Helper()
-	document, err := sbom.Sanitise([][]byte{[]byte(`{"bomFormat":"CycloneDX","specVersion":"1.6","components":[` + components + `]}`)}, options)
+	document, err := sbom.Sanitise([][]byte{[]byte(`{"bomFormat":"CycloneDX","specVersion":"1.6","components":[` + components + `]}`)}, sbom.Options{})
 	must(t, err)
 	list, row := match(t, data, document.Components...)
 	for _, draft := range list.Drafts {
@@ -59,7 +59,7 @@ func TestSystemPackagesAreMatchedByTheirSourceAndRelease(t *testing.T) {
 		trivy: {"D12"},
 	} {
 		t.Run("", func(t *testing.T) {
-			rules, row := matchDocument(t, data, components, sbom.Options{})
+			rules, row := matchDocument(t, data, components)
 			equal(t, []any{components, rules, row.Outcome, len(row.Gaps)}, []any{components, want, finding.Covered, 0})
 		})
 	}

@@ -44,12 +44,14 @@ func (o *omissions) listGaps() (gaps []finding.Gap) {
 	return gaps
 }
 
-// withoutPURL makes a gap of a package. SBOMs also list files, lock files and the operating system, which are none.
+// withoutPURL makes a gap of a package. SBOMs also list files, lock files, the operating system
+// and headings that only group other components, which are none.
 func (o *omissions) withoutPURL(component *sbom.Component) {
 	isPackage := slices.Contains([]string{"", "library", "framework"}, component.Type) || component.Type == "application" && component.Version != ""
+	isHeading := component.HasParts && component.Version == ""
 	switch {
 	case component.Type == "file":
-	case isPackage && !o.sourceScan:
+	case isPackage && !isHeading && !o.sourceScan:
 		o.addToGap(finding.UnmatchedPackages.Name("no-purl"), "Packages without a usable package URL", purlRemedy, component.Name)
 	default:
 		o.note(noPURL, component.Name)

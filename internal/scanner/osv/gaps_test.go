@@ -175,3 +175,11 @@ func TestMatchStopsForItsSinkAndContext(t *testing.T) {
 	_, err = osv.Match(ctx, components, data, &finding.List{})
 	equal(t, err, context.Canceled)
 }
+
+func TestAComponentThatOnlyGroupsOthersIsNoGap(t *testing.T) {
+	data := generation(t, onAcme(advisory{ID: "A", Fixed: "1.0.0"})...)
+	_, row := matchDocument(t, data, `{"name":"app","components":[`+library(acme)+`]}`)
+	equal(t, len(row.Gaps), 0)
+	_, row = matchDocument(t, data, `{"name":"framework","version":"1.0","components":[`+library(acme)+`]}`)
+	equal(t, gapNames(row), []string{"unmatched_packages:no-purl"})
+}

@@ -21,6 +21,8 @@ type Component struct {
 	Paths []string
 	// Source is the source package of a system package, as "name@version", where the SBOM says so outside the URL.
 	Source string
+	// HasParts says that other components are nested in it.
+	HasParts bool
 	// Subject marks what a document describes, as opposed to what that consists of.
 	Subject bool
 	// Checked is set by the matcher once it has compared the package with current advisory data.

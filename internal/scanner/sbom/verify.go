@@ -58,6 +58,7 @@ func (b *bom) listComponents() []Component {
 
 func (c *component) listed() Component {
 	listed := Component{Name: c.fullName(), Version: string(c.Version), PURL: string(c.PURL), Type: string(c.Type), Paths: c.paths(), Source: c.source(), Original: c.original}
+	listed.HasParts = len(c.Components) > 0
 	licences := c.Licences
 	if len(licences) == 0 {
 		licences = c.Evidence.Licences
