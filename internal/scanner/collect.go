@@ -58,6 +58,7 @@ func (c *collector) Finding(draft *finding.Draft) error {
 	// What follows stays out of the checksum, so that twins keep the numbers that they have in stored scans.
 	if draft.ToolLineHash != "" {
 		kept.Metadata.LineHash = c.fingerprinter.LineHash(draft.ToolLineHash)
+		kept.Metadata.StartsEarlier = draft.Begins > 0 && draft.Begins < draft.Line
 	}
 	if draft.Category == finding.Secret {
 		describeSecret(&kept, c.fingerprinter)

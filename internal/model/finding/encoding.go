@@ -32,6 +32,7 @@ const (
 	maskedBit
 	lineHashBit
 	secretBit
+	startsEarlierBit
 )
 
 // Append adds the metadata's part of that encoding.
@@ -43,7 +44,8 @@ func (m *Metadata) Append(b []byte) []byte {
 	if m.Score > 0 { // NaN is not.
 		score = min(m.Score, 10)
 	}
-	flags := flag(m.Unrated)*unratedBit | flag(m.Masked)*maskedBit | flag(m.LineHash != "")*lineHashBit | flag(m.describesSecret())*secretBit
+	flags := flag(m.Unrated)*unratedBit | flag(m.Masked)*maskedBit | flag(m.LineHash != "")*lineHashBit | flag(m.describesSecret())*secretBit |
+		flag(m.StartsEarlier)*startsEarlierBit
 	b = append(appendCount(b, int(math.Round(score*100))), flags)
 	if m.LineHash != "" {
 		b = appendText(b, m.LineHash)
@@ -118,6 +120,7 @@ func (d *Decoder) Finding(f *Finding) error {
 	m.Score = float64(d.count()) / 100
 	flags := d.count()
 	m.Unrated, m.Masked, m.LineHash = flags&unratedBit != 0, flags&maskedBit != 0, ""
+	m.StartsEarlier = flags&startsEarlierBit != 0
 	if flags&lineHashBit != 0 {
 		m.LineHash = d.text()
 		d.broken = d.broken || !isHex(m.LineHash, lineHashBytes)

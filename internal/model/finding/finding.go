@@ -41,8 +41,11 @@ type Metadata struct {
 	HelpURL string `json:"help_url,omitempty"`
 	// Commit is where in history a secret was seen.
 	Commit string `json:"commit,omitempty"`
-	// LineHash is a keyed digest of the tool's own hash of the code, which follows that code when lines move.
+	// LineHash is a keyed digest of the finding's code that stays the same when lines move: of the tool's own
+	// hash, or in a source scan of the whole Python statement.
 	LineHash string `json:"line_hash,omitempty"`
+	// StartsEarlier says that the code begins before Line, so that the fingerprint misses a part of it. LineHash does not.
+	StartsEarlier bool `json:"starts_earlier,omitzero"`
 	// Masked marks a secret that arrived masked with no commit to pin it. Its fingerprint differs in every scan.
 	Masked bool `json:"masked,omitzero"`
 	// SecretID is a keyed digest of a secret's value alone, whichever scanner found it and wherever.
@@ -84,8 +87,10 @@ type Draft struct {
 	SecretValue string
 	// Unrecognisable marks a secret that arrived masked and without a commit, so that nothing identifies it in another scan.
 	Unrecognisable bool
-	// ToolLineHash is the tool's hash of the code. It could confirm a guess at a secret there, so only a keyed digest of it is published.
+	// ToolLineHash is the tool's hash of the code, or the code without its formatting. It could confirm a guess at a secret there, so only a keyed digest of it is published.
 	ToolLineHash string
+	// Begins is the first line of the code, where the tool says that and points at a later one.
+	Begins int32
 }
 
 // Sink receives what a reader or engine finds, from one goroutine at a time. It does not keep

@@ -43,6 +43,9 @@ type candidate struct {
 	// content is what the finding is about, whatever the formatting, or 0 if that is unknown.
 	// context also covers the lines that the report shows around it.
 	content, context uint64
+	// statement is the whole statement, however it is wrapped, or 0. With startsEarlier, only that tells the code from other code.
+	statement     uint64
+	startsEarlier bool
 }
 
 var seed = maphash.MakeSeed()
@@ -89,6 +92,8 @@ func newCandidate(index int, f *finding.Finding) *candidate {
 		if c.kind, c.content = withoutCode, hash(f.Message, fmt.Sprint(f.Line, f.Column)); c.hasLineHash {
 			c.content = hash(f.Metadata.LineHash)
 		}
+	case f.Metadata.StartsEarlier:
+		c.content, c.startsEarlier = hash(f.Metadata.LineHash), true
 	default:
 		if code := flaggedCode(f); !strings.Contains(code, finding.Redacted) && !strings.HasSuffix(code, "…") {
 			c.content = hash(withoutFormatting(code))
@@ -96,6 +101,9 @@ func newCandidate(index int, f *finding.Finding) *candidate {
 	}
 	if c.context = c.content; c.kind == withCode || c.kind == secret {
 		c.context = hash(withoutFormatting(f.Snippet))
+	}
+	if c.kind == withCode && c.hasLineHash {
+		c.statement = hash(f.Metadata.LineHash)
 	}
 	return c
 }

@@ -41,7 +41,7 @@ func NewEntry(f *finding.Finding, ordinal uint32, encoded []byte) Entry {
 	key := KeyOf(f)
 	return Entry{
 		Key: key, Identity: key, Digest: xxhash.Sum64(encoded), Ordinal: ordinal,
-		Twin: f.Twins > 0 && key == ID(f.Fingerprint), Masked: f.Metadata.Masked,
+		Twin: f.Twins > 0 && (key == ID(f.Fingerprint) || f.Metadata.StartsEarlier), Masked: f.Metadata.Masked,
 	}
 }
 
@@ -52,6 +52,9 @@ func KeyOf(f *finding.Finding) ID {
 	case f.Metadata.Masked:
 		// The fingerprint of a masked secret differs in every scan.
 		return derive(ID{}, "masked", f.Scanner, f.Rule, f.Path, f.Line, f.Column)
+	case f.Metadata.StartsEarlier:
+		// The fingerprint may rest on a line such as "shell=True,", and miss the command before it.
+		return derive(ID(f.Fingerprint), "statement", f.Metadata.LineHash)
 	case !lacksCode(f):
 		return ID(f.Fingerprint)
 	case f.Metadata.LineHash != "":

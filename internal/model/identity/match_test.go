@@ -12,6 +12,7 @@ import (
 
 // scanOf reads findings written as "path:line code". The code "-" is none, "pkg NAME" a dependency, "secret VALUE" a secret
 // and "masked" a masked one. What follows " | " is the next line of the file, which the report shows too.
+// What follows " @ " names the whole statement, and ends in "^" if that begins before the line.
 func scanOf(t *testing.T, run string, lines []string) identity.Scan {
 	t.Helper()
 	fingerprinter := finding.NewFingerprinter([]byte("key"), run)
@@ -24,6 +25,8 @@ func scanOf(t *testing.T, run string, lines []string) identity.Scan {
 			t.Fatal(err)
 		}
 		draft := finding.Draft{Finding: finding.Finding{Scanner: "lint", Rule: "rule", Category: finding.Code, Path: path, Line: int32(line), Message: "A fixed message."}}
+		code, statement, _ := strings.Cut(code, " @ ")
+		draft.Metadata.LineHash, draft.Metadata.StartsEarlier = strings.CutSuffix(statement, "^")
 		switch kind, value, _ := strings.Cut(code, " "); kind {
 		case "-":
 			draft.Metadata.LineHash = value
@@ -82,6 +85,12 @@ func TestWhichFindingsAreTheSame(t *testing.T) {
 		"reformatted":                  {[]string{"a.py:1 f('a b',x)"}, []string{"a.py:3 f(\n  \"a b\",\n  x,\n)"}, "0"},
 		"a space inside a string":      {[]string{"a.py:1 run('rm /tmp')"}, []string{"a.py:1 run('rm / tmp')"}, "new"},
 		"renamed and reformatted":      {[]string{"x/a.py:1 f(a,b)"}, []string{"y/a.py:2 f(a, b)"}, "0"},
+		"wrapped anew":                 {[]string{"a.py:1 run(a, shell) @ one"}, []string{"a.py:3 shell, @ one^"}, "0"},
+		"renamed and wrapped anew":     {[]string{"x/a.py:1 run(a, shell) @ one", "x/a.py:5 g()"}, []string{"y/a.py:3 shell, @ one^", "y/a.py:8 g()"}, "0 1"},
+		"a change above the line":      {[]string{"a.py:3 shell, @ one^"}, []string{"a.py:3 shell, @ two^"}, "new"},
+		"a change beside the finding":  {[]string{"a.py:3 f(x), @ one"}, []string{"a.py:3 f(x), @ two"}, "0"},
+		"twins in other statements":    {[]string{"a.py:3 shell, @ one^", "a.py:8 shell, @ two^"}, []string{"a.py:3 shell, @ two^", "a.py:8 shell, @ three^"}, "1 new"},
+		"a scan without statements":    {[]string{"a.py:3 shell,", "a.py:8 shell,"}, []string{"a.py:3 shell, @ one^", "a.py:8 shell, @ two^"}, "0 1"},
 		"a twin is added below":        {[]string{"a.py:10 f(x)", "a.py:20 f(x)"}, []string{"a.py:10 f(x)", "a.py:20 f(x)", "a.py:30 f(x)"}, "0 1 new"},
 		"a twin is added above":        {[]string{"a.py:10 f(x)", "a.py:20 f(x)"}, []string{"a.py:7 f(x)", "a.py:14 f(x)", "a.py:24 f(x)"}, "new 0 1"},
 		"a first twin, by its context": {[]string{"a.py:10 f(x) | one"}, []string{"a.py:10 f(x) | two", "a.py:40 f(x) | one"}, "new 0"},

@@ -32,7 +32,9 @@ func (p *passes) run() {
 		c.addedTwin = false
 	}
 	p.each(sameFingerprint, p.pairTwins)
+	p.each(sameFingerprintBeforeStatements, p.pairTwins)
 	p.each(sameContentInFile, p.pairAlike)
+	p.each(sameStatementInFile, p.pairAlike)
 	p.each(samePlace, p.pairIfOneShowsLess)
 	p.each(maskedInFile, p.pairAlike)
 
@@ -45,6 +47,7 @@ func (p *passes) run() {
 		p.each(p.renamedWith(resemblance), p.pairMoved)
 		p.each(p.inRenamedFile, p.pairAlike)
 	}
+	p.each(p.sameStatementInRenamedFile, p.pairAlike)
 }
 
 // each groups the unpaired candidates by signature, and hands over the groups that have some on both sides.
@@ -79,7 +82,30 @@ func (p *passes) join(before, after *candidate) {
 }
 
 func sameFingerprint(c *candidate, _ bool) (signature, bool) {
-	return signature{fingerprint: c.fingerprint}, c.kind != withoutCode && c.kind != maskedSecret
+	key := signature{fingerprint: c.fingerprint}
+	if c.startsEarlier {
+		key.content = c.statement
+	}
+	return key, c.kind != withoutCode && c.kind != maskedSecret
+}
+
+// sameFingerprintBeforeStatements is for an earlier scan that did not record statements, of which only the fingerprint is known.
+func sameFingerprintBeforeStatements(c *candidate, isEarlier bool) (signature, bool) {
+	if isEarlier {
+		return signature{fingerprint: c.fingerprint}, c.kind == withCode && !c.hasLineHash
+	}
+	return signature{fingerprint: c.fingerprint}, c.startsEarlier
+}
+
+// sameStatementInFile finds code that was wrapped anew, so that the finding's own line holds another part of it.
+func sameStatementInFile(c *candidate, _ bool) (signature, bool) {
+	return signature{rule: c.rule, content: c.statement, place: c.path}, c.statement != 0
+}
+
+func (p *passes) sameStatementInRenamedFile(c *candidate, isEarlier bool) (signature, bool) {
+	key, _ := p.inRenamedFile(c, isEarlier)
+	key.content = c.statement
+	return key, c.statement != 0 && p.renamedTo[key.place] != ""
 }
 
 // sameContentInFile finds reformatted code, and findings whose fingerprint changed with the instance key.

@@ -99,3 +99,21 @@ func TestPresetsCompleteOnATreeWithNothingToFind(t *testing.T) {
 	}
 	mentions(t, must(engine.LoadTable("")).Installed(), "trivy checkov bandit zizmor")
 }
+
+func TestBanditsFindingInAWrappedCallCarriesItsWholeStatement(t *testing.T) {
+	t.Parallel()
+	r := scanTree(t, files{
+		"a.py": "from subprocess import run\nrun(listing, shell=True)\n",
+		"b.py": "from subprocess import run\nrun(\n    listing,\n    shell=True,\n)\n",
+		"c.py": "from subprocess import run\nrun(\n    request,\n    shell=True,\n)\n",
+	}, "bandit")
+	found := map[string]finding.Draft{}
+	for _, d := range r.Drafts {
+		if d.Rule == "B602" {
+			found[d.Path] = d
+		}
+	}
+	a, b, c := found["a.py"], found["b.py"], found["c.py"]
+	equal(t, []any{b.Begins, b.Line, b.Content == c.Content}, "[2 4 true]")
+	equal(t, []bool{a.ToolLineHash == b.ToolLineHash, b.ToolLineHash == c.ToolLineHash}, "[true false]")
+}

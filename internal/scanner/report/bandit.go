@@ -90,6 +90,8 @@ func (e *banditResult) send(d *document) error {
 	if draft.Rule == "" {
 		return d.missing("test_id")
 	}
+	// For a call over several lines, Bandit points at the argument that it objects to.
+	draft.Begins = int32(slices.Min(append(e.Lines, e.Line)))
 	setNumberedSnippet(draft, e.Code, "")
 	code := cmp.Or(draft.Content, draft.Snippet)
 	if password, ok := quotedPassword(e.Text); ok {

@@ -26,6 +26,8 @@ type finisher struct {
 	// path and lines are the last file that a snippet came from.
 	path  string
 	lines []string
+	// statements are those of that file, once a finding has needed them.
+	statements []statement
 }
 
 func (f *finisher) Rule(rule finding.Rule) error {
@@ -44,7 +46,17 @@ func (f *finisher) Finding(draft *finding.Draft) error {
 	if draft.Category != finding.Secret && (draft.Snippet == "" || len(f.job.Row.Markers) > 0) {
 		f.quote(draft)
 	}
+	if draft.Category == finding.Code && strings.HasSuffix(draft.Path, ".py") {
+		draft.ToolLineHash = cmp.Or(draft.ToolLineHash, f.statementOf(draft))
+	}
 	return f.sink.Finding(draft)
+}
+
+func (f *finisher) statementOf(draft *finding.Draft) string {
+	if lines := f.linesOf(draft.Path); f.statements == nil {
+		f.statements = pythonStatements(strings.Join(lines, "\n"))
+	}
+	return statementAround(f.statements, draft.Line, draft.EndLine)
 }
 
 func (f *finisher) quote(draft *finding.Draft) {
@@ -71,7 +83,7 @@ func (f *finisher) linesOf(path string) []string {
 	if path == f.path {
 		return f.lines
 	}
-	f.path, f.lines = path, nil
+	f.path, f.lines, f.statements = path, nil, nil
 	name := filepath.Join(f.job.Root, path)
 	if info, err := os.Stat(name); err != nil || !filepath.IsLocal(path) || info.Size() > snippetFileBytes {
 		return nil
