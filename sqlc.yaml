@@ -7,6 +7,7 @@ sql:
       go:
         package: db
         out: internal/store/db
+        output_db_file_name: _db.go # Go ignores this file; see queries.go beside it.
         sql_package: pgx/v5
         emit_pointers_for_null_types: true
         omit_unused_structs: true

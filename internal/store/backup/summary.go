@@ -48,7 +48,7 @@ func (s Summary) String() string {
 const sessionSettings = `
 SET application_name = 'backup of vaglio';
 SET client_encoding = 'UTF8'; SET TimeZone = 'UTC'; SET DateStyle = 'ISO'; SET IntervalStyle = 'postgres';
-SET extra_float_digits = 3; SET bytea_output = 'hex'; SET row_security = off; SET enable_seqscan = on;
+SET extra_float_digits = 3; SET bytea_output = 'hex'; SET row_security = off;
 SET statement_timeout = 0; SET idle_in_transaction_session_timeout = 0; SET synchronous_commit = on`
 
 // connect opens a connection that belongs to no pool. The caller closes it.

@@ -367,7 +367,7 @@ SELECT alerts.id, alerts.category, alerts.path, alerts.package, alerts.advisorie
     coalesce(text.line, 0)::integer AS line, coalesce(text.metadata, '{}')::text AS metadata
 FROM alerts LEFT JOIN LATERAL (SELECT findings.line, findings.metadata FROM findings WHERE alerts.category = 'secret' AND findings.id = alerts.row_id LIMIT 1) AS text ON true
 WHERE alerts.project_id = $1 AND (alerts.advisories IS NOT NULL OR alerts.category = 'secret' AND alerts.status = 'open')
-ORDER BY alerts.id
+ORDER BY alerts.id + 0
 `
 
 type AlertsShareableRow struct {
@@ -381,6 +381,7 @@ type AlertsShareableRow struct {
 }
 
 // The alerts that a finding of another scanner may join: those on advisories, and open ones on secrets.
+// "+ 0" keeps the planner from getting the order by reading every project's alerts through the primary key.
 func (q *Queries) AlertsShareable(ctx context.Context, projectID int64) ([]AlertsShareableRow, error) {
 	rows, err := q.db.Query(ctx, alertsShareable, projectID)
 	if err != nil {

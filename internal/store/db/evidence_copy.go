@@ -1,4 +1,3 @@
-// Package db is the queries, as sqlc writes them from queries/, and the COPY of rules and findings.
 package db
 
 import (
@@ -62,6 +61,6 @@ func appendTexts(b []byte, texts ...string) []byte {
 // Copy inserts the rows. The queries must be a transaction's.
 func (q *Queries) Copy(ctx context.Context, statement string, rows io.Reader) error {
 	stream := io.MultiReader(strings.NewReader(copyHeader), rows, strings.NewReader(copyTrailer))
-	_, err := q.db.(pgx.Tx).Conn().PgConn().CopyFrom(ctx, stream, statement)
+	_, err := q.db.DBTX.(pgx.Tx).Conn().PgConn().CopyFrom(ctx, stream, statement)
 	return err
 }

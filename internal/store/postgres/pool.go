@@ -33,11 +33,8 @@ func Open(ctx context.Context, url string, maxConns int32) (*pgxpool.Pool, error
 	}
 	parameters := config.ConnConfig.RuntimeParams
 	parameters["application_name"] = "vaglio"
-	// A plan cached while a table was small must still be right after the next publication.
-	parameters["enable_seqscan"] = "off"
+	// Compiling a query to machine code would take longer than running any of these.
 	parameters["jit"] = "off"
-	// No query's best plan depends on its values, and planning would cost more than most of them take.
-	parameters["plan_cache_mode"] = "force_generic_plan"
 	pool, err := pgxpool.NewWithConfig(ctx, config)
 	if err != nil {
 		return nil, err
