@@ -131,7 +131,8 @@ func isDecorated(value string) bool {
 }
 
 func isSequence(value string) bool {
-	return strings.Contains("01234567890", value) || strings.Trim(value, value[:1]) == ""
+	const counting = "01234567890"
+	return strings.Contains(counting, value) || strings.Trim(value, value[:1]) == ""
 }
 
 // Describe says how a value looks, too roughly to help anyone guess it.

@@ -64,6 +64,7 @@ func TestAPasswordIsFoundHoweverItIsWritten(t *testing.T) {
 		"appsettings.json":       `{"Db": "Server=db;Uid=app;Pwd=§;Pooling=true"}`,
 		"pod.yaml":               "- name: DB_PASSWORD\n  value: §",
 		"compose.yml":            "    - DB_PASS=§",
+		"returns.yml":            "db:\r  pass: §\r  port: 1",
 		"compose.prod.yml":       "    DB_PASS: ${DB_PASS:-§}",
 		"application.properties": "spring.datasource.password=§",
 		"Dockerfile":             "ENV DB_PASS §",

@@ -19,7 +19,7 @@ const (
 	nameEnd = `(?:\\*["']|&quot;)?\]?`
 	quoted  = `[bru@]?(?:"((?:\\.|[^"\\\n])+)"|'((?:\\.|[^'\\\n])+)'|\\+"([^"\\\n]+)\\+"|&quot;([^\s"]+?)&quot;|` + "`([^`\\n]+)`)"
 	word    = `([^\s"'` + "`" + `;&<>\\=][^\s"'` + "`" + `;&<>\\]*)`
-	toEnd   = `([^\s"'=&*|>]\S*)(?:[ \t]+#.*)?[ \t\r]*(?:\n|$)`
+	toEnd   = `([^\s"'=&*|>]\S*)(?:[ \t]+#.*)?[ \t]*(?:[\r\n]|$)`
 )
 
 // site is a place where a credential's name stands.
@@ -161,7 +161,7 @@ func literalAfter(text string, name span, inProgram bool) (literal, bool) {
 		return literal{}, false
 	}
 	before := text[max(0, name.start-nameBytes):name.start]
-	s := site{name: text[name.start:name.end], before: before[strings.LastIndexByte(before, '\n')+1:], inProgram: inProgram}
+	s := site{name: text[name.start:name.end], before: before[strings.LastIndexAny(before, "\r\n")+1:], inProgram: inProgram}
 	if strings.HasSuffix(s.before, "/") && !strings.HasSuffix(s.before, "//") || strings.HasSuffix(s.before, "/:") && s.name[0] != '_' {
 		return literal{}, false // It is a route or a file. A comment or a line of .npmrc may start so too.
 	}
