@@ -35,7 +35,7 @@ func TestKeepsComponentsGraphLicencesAndHashes(t *testing.T) {
 	"services":[{"bom-ref":"s","name":"api"}],
 	"dependencies":[{"ref":"app","dependsOn":["a","s"]},{"ref":"a","dependsOn":["b"]}]`)
 	want := []Component{
-		{Name: "@scope/a", Version: "1.0", PURL: "pkg:npm/%40scope/a@1.0?arch=x64", Type: "framework", Licences: []string{"MIT"}, Paths: []string{"web/package-lock.json"}},
+		{Name: "@scope/a", Version: "1.0", PURL: "pkg:npm/%40scope/a@1.0?arch=x64", Type: "framework", Licences: []string{"MIT"}, Paths: []string{"web/package-lock.json"}, HasParts: true},
 		{Name: "org.x:b", PURL: "pkg:maven/org.x/b", Type: "library", Licences: []string{"MIT OR ISC"}, Paths: []string{"lib/pom.xml"}},
 		{Name: "module", Type: "library"},
 	}
