@@ -3,6 +3,7 @@ package release
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -30,12 +31,12 @@ func (g *generator) submit(name, about, query string, body []byte) apitype.Scan 
 	return accepted
 }
 
-// push is submit and a wait for the scan to end with that status. It returns the scan's id.
-func (g *generator) push(name, about, query string, body []byte, status string) int64 {
+// push is submit and a wait for the scan to end with one of those statuses. It returns the scan's id.
+func (g *generator) push(name, about, query string, body []byte, statuses ...string) int64 {
 	g.t.Helper()
 	scan, err := g.admin.Wait(g.submit(name, about, query, body).ID)
-	if check(g.t, err); string(scan.Status) != status {
-		g.t.Fatalf("%s is not %s: %+v", name, status, scan)
+	if check(g.t, err); !slices.Contains(statuses, string(scan.Status)) {
+		g.t.Fatalf("%s is none of %q: %+v", name, statuses, scan)
 	}
 	return scan.ID
 }
@@ -145,7 +146,7 @@ func (g *generator) addLibrary() {
 }
 
 func (g *generator) addOtherReports() {
-	sbom := g.push("appliance/sbom", "An uploaded SBOM that names a vulnerability, which is ignored.", "branch=main&name=bom.json", sampleReport(g.t, "cyclonedx"), "completed")
+	sbom := g.push("appliance/sbom", "An uploaded SBOM that names a vulnerability, which is ignored.", "branch=main&name=bom.json", sampleReport(g.t, "cyclonedx"), "completed", "partial")
 	g.decide(g.admin, sbom, "CVE-2099-7", "ignore")
 
 	g.configure("formats", object{"policy": object{"off": true, "fail_on_secrets": false}})

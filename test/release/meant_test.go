@@ -6,8 +6,9 @@ var meant = []struct{ request, field, why string }{
 	{`/tokens`, `items\[\d+\]\.last_used_at`, "The test itself uses the tokens."},
 	{`/scans/\d+/export\?format=vex`, `metadata\.timestamp`, "It is the time of the export."},
 	{`.*`, `.*gate\.reasons\[\d+\]\.filter`, "The filter for secrets now leaves out doubtful ones."},
-	{`/scans/\d+/reapply`, `.*`, "A preview now names the person's own decision, and leaves out one that was undone. TestRescansFindNothingNew checks what carries over."},
+	{`/scans/\d+/reapply`, `digest|carried|groups.*`, "A preview now names the person's own decision, and leaves out one that was undone. TestRescansFindNothingNew checks what carries over."},
 	{`/scans/\d+/export\?format=csv`, `\[\d+\]\.decided_(by|at)`, "Exports name the person who decided, not whoever carried or restored the decision."},
+	{`/scans/3/export\?format=csv`, `\[(12|15)\]\.reason`, "A finding whose only decision was undone is exported as undecided."},
 	{`/scans/\d+/export\?format=sarif`, `.*\.suppressions\[\d+\]\.properties\.(by|at)`, "As for CSV."},
 	{`/scans/\d+/export\?format=vex`, `vulnerabilities\[\d+\]\.(analysis\.lastUpdated|properties\[1\]\.value)`, "As for CSV."},
 }
