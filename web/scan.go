@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"mime"
 	"net/http"
+	"strings"
 	"time"
 
 	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/gitref"
 	"vaglio/internal/service/export"
+	"vaglio/internal/service/history"
 	"vaglio/internal/service/scan"
 	"vaglio/views"
 	"vaglio/views/workbench"
@@ -138,14 +140,19 @@ func (s *server) runAgain(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	// Without its target, the new scan would replace that of other code. The default, or a list, was not named by anyone.
+	target := old.Target
+	if target == history.Repository || strings.Contains(target, ", ") {
+		target = ""
+	}
 	if old.Input != "folder" {
-		fields := []string{"branch", old.Branch, "commit", old.Commit}
+		fields := []string{"branch", old.Branch, "commit", old.Commit, "target", target, "release", old.Release}
 		if old.Branch == "" {
 			fields = append(fields, "no_branch", "on")
 		}
 		return redirect(w, r, views.WithQuery(views.ProjectURL(old.Project)+"/submit", fields...))
 	}
-	submission := apitype.Submission{Key: r.PostForm.Get("key")}
+	submission := apitype.Submission{Key: r.PostForm.Get("key"), Target: target}
 	// A Git work tree's branch and commit are read again, since they may have changed. Any other folder keeps its branch.
 	if old.Commit == "" && !gitref.IsLocal(old.Branch) {
 		submission.Branch = old.Branch

@@ -2,6 +2,7 @@ package web
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"mime/multipart"
 	"net/http"
@@ -9,6 +10,7 @@ import (
 	"testing"
 	"testing/iotest"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/service/app"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/testkit/apptest"
@@ -71,5 +73,20 @@ func TestAnEmptyBranchInTheFormIsTheDefaultBranch(t *testing.T) {
 		apptest.Check(t, writer.Close())
 		s.send(http.MethodPost, "/projects/shop/submit", &body, "Cookie", cookie, "Content-Type", writer.FormDataContentType())
 		same(t, "the branch with the field "+c.field, s.Wait(int64(i+1)).Branch, c.want)
+	}
+}
+
+func TestRunningAnUploadAgainKeepsWhatItWasAbout(t *testing.T) {
+	s := newSite(t, Config{}, func(*app.Config) {})
+	s.Project("shop")
+	s.account("submitter", "shop", auth.Submitter)
+	cookie := s.signIn("submitter")
+	for want, submission := range map[string]apitype.Submission{
+		"branch=topic":                       {Branch: "topic"},
+		"no_branch=on&release=v1&target=api": {Target: "api", Release: "v1"},
+	} {
+		old := s.Wait(s.Submit("shop", submission, apptest.SARIF()).ID)
+		got := s.send(http.MethodPost, fmt.Sprintf("/scans/%d/again", old.ID), strings.NewReader("key=k"), "Cookie", cookie, "Content-Type", "application/x-www-form-urlencoded")
+		same(t, "the form's address", got.Header.Get("Location"), "/projects/shop/submit?"+want)
 	}
 }
