@@ -21,6 +21,8 @@ sql:
           - { db_type: pg_catalog.interval, go_type: time.Duration }
           - { db_type: uuid, go_type: { type: "[16]byte" } }
           - { column: projects.policy, go_type: vaglio/internal/model/gate.Policy }
+          - { column: projects.fix_days, go_type: vaglio/internal/model/gate.FixDays }
+          - { column: alert_decisions.state, go_type: vaglio/internal/model/finding.State }
           - { column: scans.status, go_type: vaglio/internal/model/scanstatus.Status }
           - { column: scans.summary, go_type: vaglio/internal/model/facet.Summary }
           - { column: scans.gate, go_type: vaglio/internal/model/gate.Verdict }

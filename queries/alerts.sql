@@ -1,7 +1,9 @@
 -- name: AlertsCopy :copyfrom
 INSERT INTO alerts (id, project_id, identity, first_seen_at, ended_at, row_id, revision, line, severity, regression, status, closed_because,
-    on_default_branch, state, category, rule, path, package, message, metadata, scanners, targets, advisories, members)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24);
+    on_default_branch, state, category, rule, path, package, message, metadata, scanners, targets, advisories, members,
+    changed_in, owner_id, due_at, expires_at, gate_severity, own_due_date, doubtful, ticket_url)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24,
+    $25, $26, $27, $28, $29, $30, $31, $32);
 
 -- name: AlertsDelete :exec
 DELETE FROM alerts WHERE id = ANY (@ids::bigint[]);
@@ -51,19 +53,11 @@ SELECT sqlc.embed(alerts), (SELECT name FROM projects WHERE projects.id = alerts
 FROM alerts LEFT JOIN LATERAL (SELECT findings.line, findings.message, findings.metadata FROM findings WHERE findings.id = alerts.row_id LIMIT 1) AS text ON true
 WHERE alerts.id = ANY (@ids::bigint[]) ORDER BY alerts.severity, alerts.id;
 
--- name: AlertIDsMatching :one
-WITH matching AS (
-    SELECT alerts.id, alerts.severity FROM alerts
-    WHERE project_id = ANY (@project_ids::bigint[]) AND status = @status
-        AND (cardinality(@states::text[]) = 0 OR state = ANY (@states::text[]))
-        AND (cardinality(@severities::smallint[]) = 0 OR alerts.severity = ANY (@severities::smallint[]))
-        AND (@text::text = '' OR strpos(lower(concat_ws(' ', rule, path, package, array_to_string(advisories, ' '))), lower(@text)) > 0)
-)
-SELECT (SELECT count(*) FROM matching) AS total,
-    ARRAY(SELECT id FROM matching WHERE (severity, id) > (@after_severity::smallint, @after_id::bigint) ORDER BY severity, id LIMIT @most)::bigint[] AS ids;
-
 -- name: AlertIDsEverOnDefault :many
 SELECT id FROM alerts WHERE id = ANY (@ids::bigint[]) AND on_default_branch <> '' ORDER BY id;
 
 -- name: AlertForgetText :exec
-UPDATE alerts SET path = '', package = '', line = 0, message = '', metadata = '{}', advisories = NULL WHERE id = $1 AND row_id IS NULL;
+WITH forgotten AS (
+    UPDATE alerts SET path = '', package = '', line = 0, message = '', metadata = '{}', advisories = NULL WHERE alerts.id = $1 AND row_id IS NULL RETURNING project_id
+)
+UPDATE projects SET alerts_revision = alerts_revision + 1 WHERE projects.id IN (SELECT project_id FROM forgotten);

@@ -30,7 +30,7 @@ SELECT * FROM projects WHERE id = $1 FOR UPDATE;
 
 -- name: ProjectSave :one
 UPDATE projects SET revision = revision + 1, default_branch = $2, policy = $3, allow_reapply = $4,
-    engines = $5, exclusions = $6, forge_url = $7, default_branch_assumed = $8, auto_reapply_by = $9
+    engines = $5, exclusions = $6, forge_url = $7, default_branch_assumed = $8, auto_reapply_by = $9, fix_days = $10
 WHERE id = $1 RETURNING *;
 
 -- name: ProjectSettleDefaultBranch :one

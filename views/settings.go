@@ -16,6 +16,8 @@ var settingLabels = []Option{
 	{"fail_on_secrets", "Any secret fails"},
 	{"only_new", "On other branches, count only new findings"},
 	{"required_scanners", "Required scanners"},
+	{"fail_on_overdue", "Overdue alerts fail the default branch"},
+	{"max_acceptance_days", "Longest acceptance, in days"},
 	{"off", "Turn the gate off"},
 	{"default_branch", "Default branch"},
 	{"forge_url", "Web address"},
@@ -32,7 +34,7 @@ func settingValues(p project.Project) url.Values {
 		"engines": slices.Sorted(slices.Values(p.Engines)), "exclusions": {strings.Join(p.Exclusions, "\r\n")},
 		"required_scanners": {strings.Join(p.Policy.RequiredScanners, ", ")},
 	}
-	for name, on := range map[string]bool{"off": p.Policy.Off, "fail_on_secrets": p.Policy.FailOnSecrets, "only_new": p.Policy.OnlyNew, "allow_reapply": p.AllowReapply, "auto_reapply": p.AutoReapply} {
+	for name, on := range map[string]bool{"off": p.Policy.Off, "fail_on_secrets": p.Policy.FailOnSecrets, "only_new": p.Policy.OnlyNew, "allow_reapply": p.AllowReapply, "auto_reapply": p.AutoReapply, "fail_on_overdue": p.Policy.FailOnOverdue} {
 		if on {
 			values.Set(name, "on")
 		}
@@ -40,7 +42,25 @@ func settingValues(p project.Project) url.Values {
 	for severity, most := range p.Policy.Most {
 		values.Set(string(severity), fmt.Sprint(most))
 	}
+	for severity, days := range p.FixDays {
+		values.Set(FixDaysField(severity), fmt.Sprint(days))
+	}
+	if p.Policy.MaxAcceptanceDays > 0 {
+		values.Set("max_acceptance_days", fmt.Sprint(p.Policy.MaxAcceptanceDays))
+	}
 	return values
+}
+
+// FixDaysField names the field for the days to fix an alert of that severity.
+func FixDaysField(severity finding.Severity) string { return "days_" + string(severity) }
+
+// settingFields lists every field of the form.
+func settingFields() []Option {
+	fields := append(Options(finding.Severities), settingLabels...)
+	for _, severity := range finding.Severities {
+		fields = append(fields, Option{FixDaysField(severity), "Days to fix " + string(severity)})
+	}
+	return fields
 }
 
 // settingsForm is the form's values: those saved, or those typed if it was refused.
@@ -59,7 +79,7 @@ func settingsFormOf(p project.Project, sent Form) settingsForm {
 	// After a conflict the form takes the current revision, since it now shows what saving would replace.
 	if sent.Problem.Code == fault.RevisionConflict {
 		form.Set("revision", stored.Get("revision"))
-		for _, field := range append(Options(finding.Severities), settingLabels...) {
+		for _, field := range settingFields() {
 			if now := strings.Join(stored[field.Value], ", "); now != strings.Join(form.Values[field.Value], ", ") {
 				form.saved = append(form.saved, Option{Label: field.Label, Value: now})
 			}

@@ -34,8 +34,22 @@ type bar struct {
 }
 
 type piece struct {
-	severity  finding.Severity
-	y, height int
+	// class is a severity, or else names another series.
+	class            string
+	count, y, height int
+}
+
+// stack piles up a piece for each count that is not zero, the first at the bottom.
+func stack(top int, classes []string, counts []int) (pieces []piece) {
+	y := plotHeight
+	for i, count := range counts {
+		if count > 0 {
+			height := max(count*plotHeight/top, minBarHeight)
+			y -= height
+			pieces = append(pieces, piece{classes[i], count, y, height})
+		}
+	}
+	return pieces
 }
 
 // chartOf makes a stacked bar of counted findings for each finished scan, the worst severity at the bottom. The scans
@@ -50,14 +64,12 @@ func chartOf(scans []apitype.Scan) chart {
 	drawn, slot := chart{top: roundUp(most)}, 100/float64(max(len(scans), minBarSlots))
 	percent := func(slots float64) string { return fmt.Sprintf("%.2f%%", slots*slot) }
 	for i, s := range scans {
-		b, y := bar{scan: s, x: percent(float64(i) + 0.2), middle: percent(float64(i) + 0.5), width: percent(0.6)}, plotHeight
+		var classes []string
+		var counts []int
 		for _, severity := range finding.Severities {
-			if count := s.Summary.CountedAll.Severities[severity]; count > 0 {
-				height := max(count*plotHeight/drawn.top, minBarHeight)
-				y -= height
-				b.pieces = append(b.pieces, piece{severity, y, height})
-			}
+			classes, counts = append(classes, string(severity)), append(counts, s.Summary.CountedAll.Severities[severity])
 		}
+		b := bar{scan: s, x: percent(float64(i) + 0.2), middle: percent(float64(i) + 0.5), width: percent(0.6), pieces: stack(drawn.top, classes, counts)}
 		drawn.bars = append(drawn.bars, b)
 	}
 	return drawn
@@ -77,7 +89,7 @@ func roundUp(n int) int {
 func (b bar) description() string {
 	parts := []string{"gate " + strings.ToLower(Words(b.scan.Gate.Outcome))}
 	for _, piece := range b.pieces {
-		parts = append(parts, Number(b.scan.Summary.CountedAll.Severities[piece.severity])+" "+string(piece.severity))
+		parts = append(parts, Number(piece.count)+" "+piece.class)
 	}
 	return fmt.Sprintf("Scan %d of %s: %s", b.scan.ID, b.date(), strings.Join(parts, ", "))
 }

@@ -31,7 +31,7 @@ func parseExpected(text string) review.Expected {
 func parseDraft(form url.Values) workbench.Draft {
 	draft := workbench.Draft{
 		State: finding.State(form.Get("state")), Reason: form.Get("reason"), Expires: form.Get("expires"), Scope: form.Get("scope"),
-		Finding: parseExpected(form.Get("finding")), Collection: wholeNumber(form.Get("collection")),
+		Finding: parseExpected(form.Get("finding")), Collection: wholeNumber(form.Get("collection")), Seen: form.Get("seen"),
 	}
 	for _, text := range form["selected"] {
 		draft.Selected = append(draft.Selected, parseExpected(text))
@@ -118,9 +118,8 @@ func rowsAfterDecision(place workbench.Place, draft workbench.Draft, group strin
 			return cmp.Or(decided-row.Count, strings.Compare(row.Group, group)) > 0
 		}
 	}
-	untouched := draft.Scope == workbench.ScopeSelected && !slices.ContainsFunc(draft.Selected, func(e review.Expected) bool { return e.ID == draft.Finding.ID })
 	return func(row workbench.Row) bool {
-		return row.ID > draft.Finding.ID || untouched && row.ID == draft.Finding.ID
+		return row.ID > draft.Finding.ID || draft.SparesOpen() && row.ID == draft.Finding.ID
 	}
 }
 

@@ -61,12 +61,13 @@ func (s *server) landing(ctx context.Context, link auth.Link) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	overview, err := s.overview(ctx, actor)
-	if err != nil || len(overview.Projects) != 1 {
+	projects, err := s.Projects.List(ctx, actor)
+	if err != nil || len(projects) != 1 {
 		return "/", err
 	}
-	if latest, scanned := overview.Latest[overview.Projects[0].ID]; scanned {
-		return views.ScanURL(latest.ID), nil
+	latest, err := s.Scans.Latest(ctx, actor, projects)
+	if scan, scanned := latest[projects[0].ID]; scanned {
+		return views.ScanURL(scan.ID), nil
 	}
-	return "/", nil
+	return "/", err
 }

@@ -1,12 +1,9 @@
 package web
 
 import (
-	"context"
 	"net/http"
-	"slices"
 	"strings"
 
-	"github.com/a-h/templ"
 	"github.com/go-chi/chi/v5"
 
 	"vaglio/internal/model/apitype"
@@ -24,7 +21,7 @@ const (
 )
 
 func (s *server) projectRoutes(r routes) {
-	r.get("/", s.projectsPage)
+	r.get("/projects", s.projectsPage)
 	r.post("/projects", s.createProject)
 	r.get("/projects/{name}", s.projectPage)
 	r.get("/packages", s.packagesPage)
@@ -37,30 +34,6 @@ func (s *server) projectFor(r *http.Request, role auth.Role) (project.Project, e
 		return found, err
 	}
 	return found, actorOf(r).Require(found.ID, role)
-}
-
-func (s *server) overview(ctx context.Context, actor auth.Actor) (overview views.Overview, err error) {
-	if overview.Projects, err = s.Projects.List(ctx, actor); err != nil {
-		return overview, err
-	}
-	if overview.Gates, err = s.Standing.DefaultGates(ctx, actor, project.IDs(overview.Projects)); err != nil {
-		return overview, err
-	}
-	unscanned := slices.DeleteFunc(slices.Clone(overview.Projects), func(p project.Project) bool { return len(overview.Gates[p.ID].Parts) > 0 })
-	overview.Latest, err = s.Scans.Latest(ctx, actor, unscanned)
-	return overview, err
-}
-
-func (s *server) projectsPage(w http.ResponseWriter, r *http.Request) error {
-	return s.showProjects(w, r, nil)
-}
-
-func (s *server) showProjects(w http.ResponseWriter, r *http.Request, refusal error) error {
-	overview, err := s.overview(r.Context(), actorOf(r))
-	if err != nil {
-		return err
-	}
-	return s.showForm(w, r, refusal, func(form views.Form) templ.Component { return views.Projects(overview, form) })
 }
 
 func (s *server) createProject(w http.ResponseWriter, r *http.Request) error {

@@ -113,6 +113,11 @@ func (s *server) downloadExport(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	s.sendDownload(w, r, export.Download{Name: file.Name, ContentType: file.ContentType, Write: file.Write})
+	return nil
+}
+
+func (s *server) sendDownload(w http.ResponseWriter, r *http.Request, file export.Download) {
 	attach(w, file.Name, file.ContentType)
 	if err := file.Write(r.Context(), w); err != nil {
 		// The 200 status has been sent, so aborting the connection is the only way to tell the browser that the file is
@@ -120,7 +125,6 @@ func (s *server) downloadExport(w http.ResponseWriter, r *http.Request) error {
 		_ = s.explain(r, err)
 		panic(http.ErrAbortHandler)
 	}
-	return nil
 }
 
 func (s *server) cancelScan(w http.ResponseWriter, r *http.Request) error {

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"net/http"
 	"net/url"
 	"slices"
@@ -66,16 +67,28 @@ func settingsFrom(form url.Values) (project.Settings, error) {
 			RequiredScanners: strings.Split(form.Get("required_scanners"), ","), Most: map[finding.Severity]int{},
 		},
 	}
+	settings.FixDays, settings.Policy.FailOnOverdue = gate.FixDays{}, form.Has("fail_on_overdue")
+	err := readNumber(form, "max_acceptance_days", "The longest acceptance", func(days int) { settings.Policy.MaxAcceptanceDays = days })
 	for _, severity := range finding.Severities {
-		if text := strings.TrimSpace(form.Get(string(severity))); text != "" {
-			most, err := strconv.Atoi(text)
-			if err != nil {
-				return settings, fault.InvalidRequest.New("The limit for %s findings is a whole number, or empty for no limit.", severity)
-			}
-			settings.Policy.Most[severity] = most
-		}
+		err = cmp.Or(err,
+			readNumber(form, string(severity), "The limit for "+string(severity)+" findings", func(most int) { settings.Policy.Most[severity] = most }),
+			readNumber(form, views.FixDaysField(severity), "The time to fix "+string(severity)+" alerts", func(days int) { settings.FixDays[severity] = days }))
 	}
-	return settings, nil
+	return settings, err
+}
+
+// readNumber passes a field's number to set, unless the field is empty.
+func readNumber(form url.Values, name, label string, set func(int)) error {
+	text := strings.TrimSpace(form.Get(name))
+	if text == "" {
+		return nil
+	}
+	number, err := strconv.Atoi(text)
+	if err != nil {
+		return fault.InvalidRequest.New("%s is a whole number, or empty for no limit.", label)
+	}
+	set(number)
+	return nil
 }
 
 func (s *server) deleteProject(w http.ResponseWriter, r *http.Request) error {
@@ -89,5 +102,5 @@ func (s *server) deleteProject(w http.ResponseWriter, r *http.Request) error {
 	if err := s.Projects.Delete(r.Context(), actorOf(r), found.Name, wholeNumber(r.PostForm.Get("revision")), r.PostForm.Get("reason")); err != nil {
 		return s.showSettings(w, r, err)
 	}
-	return s.done(w, r, "/", "Deleted "+found.Name+".")
+	return s.done(w, r, views.ProjectsPath, "Deleted "+found.Name+".")
 }

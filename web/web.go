@@ -49,6 +49,8 @@ func (s *server) pageRoutes(r routes) {
 
 	s.accountRoutes(r)
 	s.tokenRoutes(r)
+	s.overviewRoutes(r)
+	s.inboxRoutes(r)
 	s.projectRoutes(r)
 	s.standingRoutes(r)
 	s.submitRoutes(r)

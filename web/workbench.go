@@ -2,6 +2,7 @@ package web
 
 import (
 	"net/http"
+	"net/url"
 
 	"github.com/a-h/templ"
 
@@ -50,14 +51,17 @@ func (s *server) workbenchPage(w http.ResponseWriter, r *http.Request) error {
 	return s.show(w, r, workbench.Page(&b.View))
 }
 
-// rowChanges returns the current states of the findings that a page shows.
-func (s *server) rowChanges(w http.ResponseWriter, r *http.Request) error {
-	query := r.URL.Query()
-	seen := review.Expected{ID: wholeNumber(query.Get("finding")), Revision: int32(wholeNumber(query.Get("revision")))}
-	var rows []int64
+// parseShown reads what a page says that it shows: the open finding or alert, and the ids of its rows.
+func parseShown(query url.Values) (open review.Expected, rows []int64) {
 	for _, id := range query["row"] {
 		rows = append(rows, wholeNumber(id))
 	}
+	return review.Expected{ID: wholeNumber(query.Get("finding")), Revision: int32(wholeNumber(query.Get("revision")))}, rows
+}
+
+// rowChanges returns the current states of the findings that a page shows.
+func (s *server) rowChanges(w http.ResponseWriter, r *http.Request) error {
+	seen, rows := parseShown(r.URL.Query())
 	current, err := s.Review.ByID(r.Context(), actorOf(r), pathID(r), append(rows, seen.ID))
 	if err != nil {
 		return err

@@ -13,19 +13,54 @@ const made = JSON.parse(sessionStorage.getItem(store) ?? '{}');
 let typed;
 let known;
 
+// The inbox keeps the selection and the typed reason over pages, filters, a reload and signing in again.
+const keepsDraft = 'keepsDraft' in $('#workbench').dataset;
+const draftStore = `vaglio.draft.${$('#workbench').dataset.user}`;
+const idOf = (value) => value.split(' ')[0];
+// ticked has the value of each ticked row by its id. A value holds the revision at which the row was ticked.
+const ticked = new Map();
+
+function keepDraft() {
+  if (keepsDraft) sessionStorage.setItem(draftStore, JSON.stringify({ address: location.href, typed, ticked: [...ticked.values()] }));
+}
+
+function resumeDraft() {
+  const draft = JSON.parse(sessionStorage.getItem(draftStore) ?? '{}');
+  if (!keepsDraft || draft.address !== location.href) return;
+  typed = draft.typed;
+  draft.ticked.forEach((value) => ticked.set(idOf(value), value));
+}
+
+function readTicks() {
+  if (!keepsDraft) ticked.clear();
+  for (const box of boxes()) {
+    if (box.checked) ticked.set(idOf(box.value), box.value);
+    else ticked.delete(idOf(box.value));
+  }
+}
+
+function showTicks() {
+  for (const box of boxes()) {
+    box.value = ticked.get(idOf(box.value)) ?? box.value;
+    box.checked = ticked.has(idOf(box.value));
+  }
+}
+
 function showScope() {
   const chosen = $('#decision [name=scope]:checked');
   if (chosen) $('#save').textContent = chosen.value === 'finding' ? 'Save' : `Save for ${Number(chosen.dataset.count).toLocaleString('en')}`;
 }
 
 function followSelection(choose) {
+  readTicks();
+  $('#clear-selection')?.toggleAttribute('hidden', ticked.size === 0);
   const scope = $('#decision [name=scope][value=selected]');
   if (!scope) return;
-  const count = boxes().filter((box) => box.checked).length;
+  const [count, here] = [ticked.size, boxes().filter((box) => box.checked).length];
   scope.dataset.count = count;
   scope.disabled = scope.parentElement.hidden = count === 0;
   $('#selected-count').textContent = count;
-  Object.assign($('#select-page') ?? {}, { checked: count > 0 && count === boxes().length, indeterminate: count > 0 && count < boxes().length });
+  Object.assign($('#select-page') ?? {}, { checked: here > 0 && here === boxes().length, indeterminate: here > 0 && here < boxes().length });
   if (count > 0 && choose) scope.checked = true;
   if (count > 0 || !scope.checked) return;
   // After a refusal nothing is chosen for the reviewer.
@@ -40,6 +75,7 @@ function offer({ value: state, dataset }) {
 }
 
 function adopt() {
+  if (keepsDraft) showTicks();
   const form = $('#decision');
   if (!form || form === known) return;
   known = form;
@@ -70,6 +106,21 @@ document.addEventListener('change', ({ target }) => {
   showScope();
 });
 
+document.addEventListener('click', ({ target }) => {
+  if (target.id !== 'clear-selection') return;
+  ticked.clear();
+  showTicks();
+  followSelection(true);
+  showScope();
+});
+
+// Rows that were ticked on other pages have no checkbox in this form.
+document.addEventListener('htmx:configRequest', ({ detail: { elt, formData } }) => {
+  if (elt.id !== 'decision' || !keepsDraft) return;
+  formData.delete('selected');
+  ticked.forEach((value) => formData.append('selected', value));
+});
+
 document.addEventListener('vaglio:repeat', ({ target: form }) => {
   if (!made.last) return;
   form.elements.state.value = made.last;
@@ -85,8 +136,12 @@ document.addEventListener('htmx:beforeSwap', ({ detail: { xhr, requestConfig } }
   made[made.last] = { reason: sent.get('reason'), expires: sent.get('expires') };
   sessionStorage.setItem(store, JSON.stringify(made));
   typed = undefined;
+  if (sent.get('scope') === 'finding') ticked.delete(idOf(sent.get('finding')));
+  else ticked.clear();
 });
 
 document.addEventListener('vaglio:settled', adopt);
 document.addEventListener('htmx:afterSettle', ({ target }) => target.id === 'scan-body' && adopt());
+window.addEventListener('pagehide', keepDraft);
+resumeDraft();
 adopt();

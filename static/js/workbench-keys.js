@@ -124,7 +124,7 @@ function markCurrent() {
 document.addEventListener('htmx:beforeRequest', ({ detail: { xhr, target, elt } }) => {
   if (!target.matches('#panes, #detail')) return;
   const seen = new Map(rows().map((row) => [row.id, row.dataset.revision]));
-  const scrolled = elt.matches('#decision, #undo-form, #refresh') || target.id === 'detail' ? $('#rows')?.scrollTop : 0;
+  const scrolled = elt.matches('#decision, #undo-form, #refresh, #handover, #comment') || target.id === 'detail' ? $('#rows')?.scrollTop : 0;
   // htmx would put the focus back into the next finding's reason, where keys are text.
   document.activeElement.blur();
   requests++;
@@ -142,6 +142,7 @@ document.addEventListener('htmx:beforeRequest', ({ detail: { xhr, target, elt } 
     $('#workbench').removeAttribute('aria-busy');
     document.dispatchEvent(new Event('vaglio:settled'));
     if (xhr.status !== 200 && $('#refusal')) $('#refusal').focus();
+    else if (elt.id === 'comment') $('#comment textarea')?.focus();
     else rest();
     while (requests === 0 && waiting.length > 0) {
       const stroke = waiting.shift();

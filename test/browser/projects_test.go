@@ -44,7 +44,7 @@ func TestProjectsScansAndTrend(t *testing.T) {
 	same(t, "the branch", tab.Text("#scans .wide-only .branch"), branch)
 
 	apptest.Check(t, site.CreateProject(strings.Repeat("long", 25)))
-	tab.Go("/")
+	tab.Go("/projects")
 	same(t, "the verdict of the default branch, not of the latest scan", tab.Text("tbody .badge"), "Pass")
 	tab.Click("#new-project summary")
 	tab.Inspect("projects")

@@ -68,7 +68,7 @@ func (p *player) compareAlerts() {
 		want = append(want, line(a.status, a.state, a.severity, a.regression, a.onDefault == "present"))
 	}
 	for _, status := range []string{"open", "resolved", "closed"} {
-		page, err := p.w.Alerts.List(p.t.Context(), operator, alerts.Query{Project: p.project, Status: status})
+		page, err := p.w.Alerts.List(p.t.Context(), operator, alerts.Query{Filter: alerts.Filter{alerts.ByProject: {p.project}, alerts.ByStatus: {status}}})
 		p.check(err)
 		for _, a := range page.Items {
 			if got = append(got, line(a.Status, string(a.State), string(a.Severity), a.Regression, a.OnDefaultBranch)); status != "closed" && a.Message == "" && a.Path != "" {

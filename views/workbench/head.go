@@ -131,6 +131,9 @@ var gateTones = map[gate.Outcome]views.Tone{gate.Pass: views.Good, gate.Fail: vi
 
 // reasonURL returns the page that shows what a gate reason is about.
 func (h Head) reasonURL(reason gate.Reason) string {
+	if reason.Code == gate.CodeOverdue {
+		return views.ReasonInInbox(h.Scan.Project, reason)
+	}
 	switch {
 	case reason.Filter != "":
 		return scanPath(h.Scan.ID, "?"+reason.Filter)

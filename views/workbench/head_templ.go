@@ -129,7 +129,7 @@ func frame(h Head, tab, follows string) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if tab == FindingsTab {
-				templ_7745c5c3_Err = keysDialog(h).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = keysDialog(h.can(auth.Reviewer), "rule, file, package").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -21,7 +21,7 @@ const uncounted = -1
 // choice is one line of a filter's menu.
 type choice struct {
 	label  string
-	to     Place
+	to     interface{ URL() string }
 	chosen bool
 	count  int
 }
@@ -61,7 +61,7 @@ func (b *View) stateChoices() []choice {
 		unresolved.count += when(slices.Contains(countedStates, c.Value), c.Count)
 	}
 	if unresolved.chosen {
-		p = all.to
+		p = p.with(facet.State)
 	}
 	return append([]choice{unresolved, all}, p.choices(facet.State, counts)...)
 }
@@ -132,13 +132,16 @@ var groupings = append([]string{""}, review.Groupings...)
 
 func (p Place) groupChoices() (choices []choice) {
 	for _, by := range groupings {
-		label := "By " + by
-		if by == "" {
-			label = "No grouping"
-		}
-		choices = append(choices, choice{label, p.grouped(by), p.Group == by, uncounted})
+		choices = append(choices, choice{groupingLabel(by), p.grouped(by), p.Group == by, uncounted})
 	}
 	return choices
+}
+
+func groupingLabel(by string) string {
+	if by == "" {
+		return "No grouping"
+	}
+	return "By " + by
 }
 
 // outOfGroup is the inverse of into. It is false unless the list is that of one group.

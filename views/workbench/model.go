@@ -2,6 +2,7 @@ package workbench
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"vaglio/internal/model/apitype"
@@ -25,6 +26,8 @@ type View struct {
 	// Refusal is why the draft was not recorded. Conflicts are the findings that others decided meanwhile.
 	Refusal   *fault.Error
 	Conflicts []apitype.Finding
+	// ruleURL, if set, is where the open finding's rule leads instead of to the scan's list.
+	ruleURL string
 }
 
 // Decides reports whether the page has decision controls.
@@ -77,7 +80,14 @@ type Draft struct {
 	Reason, Expires, Scope string
 	Finding                review.Expected
 	Selected               []review.Expected
-	Collection             int64
+	// Collection and Seen say how old the list was: the first in a scan, the second in the inbox.
+	Collection int64
+	Seen       string
+}
+
+// SparesOpen reports whether the decision is for a selection without the open row.
+func (d Draft) SparesOpen() bool {
+	return d.Scope == ScopeSelected && !slices.ContainsFunc(d.Selected, func(e review.Expected) bool { return e.ID == d.Finding.ID })
 }
 
 // Done describes the decision that was just recorded, so that it can be undone. Without a State it describes an undo.

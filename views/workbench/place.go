@@ -80,17 +80,12 @@ func (p Place) query() url.Values {
 	default:
 		query.Set("state", strings.Join(states, ","))
 	}
-	for key, value := range map[string]any{"gone": p.Gone, "group": p.Group, "cursor": p.Cursor, "from": p.From, "offset": p.Offset, "finding": p.Finding} {
-		if value != false && value != "" && value != 0 && value != int64(0) {
-			query.Set(key, fmt.Sprint(value))
-		}
-	}
+	addNonZero(query, map[string]any{"gone": p.Gone, "group": p.Group, "cursor": p.Cursor, "from": p.From, "offset": p.Offset, "finding": p.Finding})
 	return query
 }
 
 func (p Place) onlyCounted() bool {
-	states := p.Filter.Facets[facet.State]
-	return len(states) == len(countedStates) && slices.Contains(states, countedStates[0]) && slices.Contains(states, countedStates[1])
+	return areCounted(p.Filter.Facets[facet.State])
 }
 
 // URL is the place's address.
@@ -98,11 +93,7 @@ func (p Place) URL() string { return p.at("") }
 
 // at returns the URL of a path under the scan, with the place and any further pairs as its query.
 func (p Place) at(path string, pairs ...string) string {
-	query := p.query()
-	for pair := range slices.Chunk(pairs, 2) {
-		query.Set(pair[0], pair[1])
-	}
-	return strings.TrimSuffix(scanPath(p.ScanID, path)+"?"+query.Encode(), "?")
+	return withPairs(scanPath(p.ScanID, path), p.query(), pairs)
 }
 
 func scanPath(id int64, rest string) string { return fmt.Sprint("/scans/", id, rest) }
@@ -142,11 +133,7 @@ func (p Place) has(name facet.Name, value string) bool {
 }
 
 func (p Place) toggle(name facet.Name, value string) Place {
-	values := slices.Clone(p.Filter.Facets[name])
-	if at := slices.Index(values, value); at >= 0 {
-		return p.with(name, slices.Delete(values, at, at+1)...)
-	}
-	return p.with(name, append(values, value)...)
+	return p.with(name, toggled(p.Filter.Facets[name], value)...)
 }
 
 func (p Place) grouped(by string) Place {

@@ -5,6 +5,7 @@ import (
 
 	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/finding"
+	"vaglio/internal/model/gate"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/project"
 )
@@ -23,22 +24,25 @@ type listedProject struct {
 
 // settingsChange holds the settings to replace. The others stay.
 type settingsChange struct {
-	ExpectedRevision int64        `json:"expected_revision" doc:"The project's revision."`
-	DefaultBranch    *string      `json:"default_branch,omitempty"`
-	Policy           policyChange `json:"policy,omitzero"`
-	AllowReapply     *bool        `json:"allow_reapply,omitempty"`
-	AutoReapply      *bool        `json:"auto_reapply,omitempty"`
-	Engines          *[]string    `json:"engines,omitempty"`
-	Exclusions       *[]string    `json:"exclusions,omitempty"`
-	ForgeURL         *string      `json:"forge_url,omitempty"`
+	ExpectedRevision int64         `json:"expected_revision" doc:"The project's revision."`
+	DefaultBranch    *string       `json:"default_branch,omitempty"`
+	Policy           policyChange  `json:"policy,omitzero"`
+	FixDays          *gate.FixDays `json:"fix_days,omitempty" doc:"Days to fix an alert, by severity. One that is absent has no due date."`
+	AllowReapply     *bool         `json:"allow_reapply,omitempty"`
+	AutoReapply      *bool         `json:"auto_reapply,omitempty"`
+	Engines          *[]string     `json:"engines,omitempty"`
+	Exclusions       *[]string     `json:"exclusions,omitempty"`
+	ForgeURL         *string       `json:"forge_url,omitempty"`
 }
 
 type policyChange struct {
-	Off              *bool                     `json:"off,omitempty"`
-	Most             *map[finding.Severity]int `json:"most,omitempty" doc:"The most findings allowed per severity. One that is absent has no limit."`
-	FailOnSecrets    *bool                     `json:"fail_on_secrets,omitempty"`
-	OnlyNew          *bool                     `json:"only_new,omitempty"`
-	RequiredScanners *[]string                 `json:"required_scanners,omitempty"`
+	Off               *bool                     `json:"off,omitempty"`
+	Most              *map[finding.Severity]int `json:"most,omitempty" doc:"The most findings allowed per severity. One that is absent has no limit."`
+	FailOnSecrets     *bool                     `json:"fail_on_secrets,omitempty"`
+	OnlyNew           *bool                     `json:"only_new,omitempty"`
+	RequiredScanners  *[]string                 `json:"required_scanners,omitempty"`
+	FailOnOverdue     *bool                     `json:"fail_on_overdue,omitempty"`
+	MaxAcceptanceDays *int                      `json:"max_acceptance_days,omitempty" doc:"0 for no limit."`
 }
 
 func (c *settingsChange) applyTo(settings project.Settings) project.Settings {
@@ -56,6 +60,9 @@ func (c *settingsChange) applyTo(settings project.Settings) project.Settings {
 	replace(&settings.Policy.FailOnSecrets, c.Policy.FailOnSecrets)
 	replace(&settings.Policy.OnlyNew, c.Policy.OnlyNew)
 	replace(&settings.Policy.RequiredScanners, c.Policy.RequiredScanners)
+	replace(&settings.Policy.FailOnOverdue, c.Policy.FailOnOverdue)
+	replace(&settings.Policy.MaxAcceptanceDays, c.Policy.MaxAcceptanceDays)
+	replace(&settings.FixDays, c.FixDays)
 	return settings
 }
 

@@ -61,6 +61,20 @@ type Alert struct {
 	ResolvedAt  *time.Time `json:"resolved_at"`
 	ClosedAt    *time.Time `json:"closed_at,omitempty"`
 	Revision    int32      `json:"revision"`
+
+	// Owner is an account's name. OwnerLeft says that the account has since been disabled, or has lost its role in the project.
+	Owner     *string `json:"owner"`
+	OwnerLeft bool    `json:"owner_left,omitzero"`
+	// DueAt follows from the project's fix_days, unless OwnDueDate says that a person set it.
+	DueAt      *time.Time `json:"due_at"`
+	OwnDueDate bool       `json:"own_due_date"`
+	// Overdue says that it is past its due date, and still open or in need of review.
+	Overdue   bool    `json:"overdue"`
+	TicketURL *string `json:"ticket_url"`
+	// ExpiresAt is when the first of the decisions on its findings ends.
+	ExpiresAt *time.Time `json:"expires_at,omitempty"`
+	// Decision is the one that gives it its state. Only exports and the register of accepted risks have it.
+	Decision *Decision `json:"decision,omitempty"`
 }
 
 // The kinds of entry in an alert's history.
@@ -76,6 +90,11 @@ const (
 	EventDecided  = "decided"
 	EventUndone   = "undone"
 	EventExpired  = "expired"
+	// The detail of these three is the new owner, date or URL. It is empty if that was removed.
+	EventAssigned   = "assigned"
+	EventDueDateSet = "due_date_set"
+	EventTicketSet  = "ticket_set"
+	EventCommented  = "commented"
 )
 
 // AlertEvent is one entry of an alert's history.
@@ -90,7 +109,7 @@ type AlertEvent struct {
 	Branch    string        `json:"branch,omitempty"`
 	State     finding.State `json:"state,omitempty"`
 	ExpiresAt *time.Time    `json:"expires_at,omitempty"`
-	// Detail is a decision's reason, or why the alert was closed.
+	// Detail is a decision's reason, a comment, a new value, or why the alert was closed.
 	Detail string `json:"detail,omitempty"`
 }
 
@@ -109,9 +128,20 @@ type AlertDetail struct {
 	History  []AlertEvent   `json:"history"`
 }
 
-// AlertPage is some alerts, the worst first.
+// AlertPage is some alerts: the worst first, and among those the earliest due.
 type AlertPage struct {
 	Items      []Alert `json:"items"`
 	Total      int     `json:"total"`
 	NextCursor *string `json:"next_cursor"`
+}
+
+// AlertDecision is one decision on one or more alerts.
+type AlertDecision struct {
+	ID       int64         `json:"id"`
+	State    finding.State `json:"state"`
+	Applied  int           `json:"applied"`
+	At       time.Time     `json:"at"`
+	UndoneAt *time.Time    `json:"undone_at"`
+	// FirstAlertID is the first of the alerts that were decided.
+	FirstAlertID int64 `json:"first_alert_id"`
 }

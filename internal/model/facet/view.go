@@ -124,6 +124,17 @@ func (v *View) NextExpiry() *time.Time {
 	return first
 }
 
+// Expiries returns, by ordinal, when each decision that has an end ends, in Unix microseconds.
+func (v *View) Expiries() map[uint32]int64 {
+	expiries := map[uint32]int64{}
+	for at, set := range v.expiring {
+		for ordinal := range roaring.Values(set) {
+			expiries[ordinal] = at
+		}
+	}
+	return expiries
+}
+
 // Expired returns the findings whose decision had ended by now.
 func (v *View) Expired(now time.Time) *Set {
 	expired := roaring.New()

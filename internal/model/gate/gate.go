@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -59,6 +60,8 @@ type Scan struct {
 	// LacksBaseline names the default branch when that had no completed scan to compare with.
 	LacksBaseline string
 	All, New      Counts
+	// FirstDue is the earliest due date among the alerts that count. It is set for the default branch only.
+	FirstDue *time.Time
 }
 
 // Evaluate judges a finished scan.
@@ -93,6 +96,9 @@ func judge(policy Policy, scan Scan) (Outcome, []Reason) {
 	if policy.FailOnSecrets && counts.Secrets > 0 {
 		reasons = append(reasons, Reason{Code: "secrets_found", Message: plural(counts.Secrets, which+"secret") + "; the policy allows none.",
 			Filter: filter("category", string(finding.Secret), onlyNew) + "&doubtful=false"})
+	}
+	if policy.FailOnOverdue && scan.FirstDue != nil && scan.FirstDue.Before(time.Now()) {
+		reasons = append(reasons, overdueReason(*scan.FirstDue))
 	}
 	if len(reasons) > 0 && onlyNew && scan.LacksBaseline != "" {
 		reasons = append(reasons, Reason{Code: "no_baseline", Message: fmt.Sprintf(

@@ -19,6 +19,10 @@ type Policy struct {
 	// OnlyNew counts only new findings on branches other than the default one.
 	OnlyNew          bool     `json:"only_new"`
 	RequiredScanners []string `json:"required_scanners"`
+	// FailOnOverdue fails the default branch while an alert that counts there is past its due date.
+	FailOnOverdue bool `json:"fail_on_overdue,omitzero"`
+	// MaxAcceptanceDays is the longest that a new acceptance or exemption may last. Zero is no limit.
+	MaxAcceptanceDays int `json:"max_acceptance_days,omitzero"`
 }
 
 // DefaultPolicy allows no critical finding, no high one and no secret.
@@ -35,6 +39,9 @@ func (p Policy) Check() error {
 		if most < 0 {
 			return fault.InvalidRequest.New("The limit for %s findings is negative; leave it out to allow any number.", severity)
 		}
+	}
+	if p.MaxAcceptanceDays < 0 || p.MaxAcceptanceDays > maxDays {
+		return fault.InvalidRequest.New("The longest acceptance is from 1 to %d days, or 0 for no limit.", maxDays)
 	}
 	if len(p.RequiredScanners) > maxRequiredScanners {
 		return fault.InvalidRequest.New("A policy can require at most %d scanners.", maxRequiredScanners)

@@ -1,9 +1,11 @@
-// Package alert shows the lasting problems of projects, and lets reviewers decide them.
+// Package alert lists the lasting problems of all projects, and lets reviewers decide them and hand them over.
 package alert
 
 import (
 	"cmp"
 	"context"
+	"slices"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -11,10 +13,12 @@ import (
 	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
+	"vaglio/internal/model/safetext"
 	"vaglio/internal/service/access"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/history"
 	"vaglio/internal/service/review"
+	"vaglio/internal/store/alertindex"
 	"vaglio/internal/store/db"
 )
 
@@ -25,11 +29,14 @@ type Service struct {
 	pool    *pgxpool.Pool
 	queries *db.Queries
 	review  *review.Service
+	index   alertindex.Cache
+	// maxComment is the same limit as for reasons.
+	maxComment safetext.ReasonLimit
 }
 
 // New returns the service.
-func New(pool *pgxpool.Pool, review *review.Service) *Service {
-	return &Service{pool, db.New(pool), review}
+func New(pool *pgxpool.Pool, review *review.Service, maxComment safetext.ReasonLimit) *Service {
+	return &Service{pool: pool, queries: db.New(pool), review: review, maxComment: maxComment}
 }
 
 // find returns an alert's row, once expired decisions have been ended in its project.
@@ -58,9 +65,11 @@ func (s *Service) Get(ctx context.Context, actor auth.Actor, id int64) (detail a
 	if err != nil || len(rows) == 0 {
 		return detail, cmp.Or[error](err, errNoAlert)
 	}
-	if detail.Alert, err = describe(rows[0]); err != nil {
+	described, err := s.describeAll(ctx, rows)
+	if err != nil {
 		return detail, err
 	}
+	detail.Alert = described[0]
 	if detail.Findings, err = s.findings(ctx, actor, rows[0].Alert); err != nil {
 		return detail, err
 	}
@@ -97,16 +106,63 @@ func (s *Service) findings(ctx context.Context, actor auth.Actor, alert db.Alert
 	return findings, err
 }
 
-// load returns the alerts with those ids, the worst first.
+// load returns those of the alerts that still exist, in the order of the ids.
 func (s *Service) load(ctx context.Context, ids []int64) ([]apitype.Alert, error) {
+	rows, err := s.rowsInOrder(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	return s.describeAll(ctx, rows)
+}
+
+func (s *Service) loadOne(ctx context.Context, id int64) (apitype.Alert, error) {
+	alerts, err := s.load(ctx, []int64{id})
+	if err != nil || len(alerts) == 0 {
+		return apitype.Alert{}, cmp.Or[error](err, errNoAlert)
+	}
+	return alerts[0], nil
+}
+
+func (s *Service) rowsInOrder(ctx context.Context, ids []int64) ([]db.AlertsInFullRow, error) {
+	places := make(map[int64]int, len(ids))
+	for i, id := range ids {
+		places[id] = i
+	}
 	rows, err := s.queries.AlertsInFull(ctx, ids)
+	slices.SortFunc(rows, func(a, b db.AlertsInFullRow) int { return places[a.Alert.ID] - places[b.Alert.ID] })
+	return rows, err
+}
+
+// ByID returns those of the alerts that exist and that the actor may see.
+func (s *Service) ByID(ctx context.Context, actor auth.Actor, ids []int64) ([]apitype.Alert, error) {
+	alerts, err := s.load(ctx, ids[:min(len(ids), apitype.MaxLimit)])
+	return slices.DeleteFunc(alerts, func(a apitype.Alert) bool { return !actor.Can(a.ProjectID, auth.Viewer) }), err
+}
+
+// needsWork reports whether an alert is neither over nor set aside by a decision. Only such an alert can be overdue.
+func needsWork(status string, state finding.State) bool {
+	return status == apitype.AlertOpen && state.Counts()
+}
+
+func (s *Service) describeAll(ctx context.Context, rows []db.AlertsInFullRow) ([]apitype.Alert, error) {
+	ownerIDs := map[int64]bool{}
+	for _, row := range rows {
+		ownerIDs[row.Alert.OwnerID] = true
+	}
+	accounts, err := s.owners(ctx, ownerIDs)
+	if err != nil {
+		return nil, err
+	}
 	alerts := make([]apitype.Alert, len(rows))
 	for i, row := range rows {
 		if alerts[i], err = describe(row); err != nil {
 			return nil, err
 		}
+		if account, owned := accounts[row.Alert.OwnerID]; owned {
+			alerts[i].Owner, alerts[i].OwnerLeft = &account.name, account.hasLeft(row.Alert.ProjectID)
+		}
 	}
-	return alerts, err
+	return alerts, nil
 }
 
 func describe(row db.AlertsInFullRow) (apitype.Alert, error) {
@@ -117,6 +173,11 @@ func describe(row db.AlertsInFullRow) (apitype.Alert, error) {
 		Status: stored.Status, ClosedBecause: stored.ClosedBecause, State: stored.State, Regression: stored.Regression, OnDefaultBranch: stored.OnDefaultBranch == history.PresentOnDefault,
 		Scanners: stored.Scanners, Targets: stored.Targets, Rule: stored.Rule, Path: stored.Path, Line: row.Line, Message: row.Message, Advisories: stored.Advisories,
 		FirstSeenAt: stored.FirstSeenAt, FirstScanID: firstScanID, FirstCommit: row.FirstCommit, Revision: stored.Revision,
+		DueAt: stored.DueAt, OwnDueDate: stored.OwnDueDate, ExpiresAt: stored.ExpiresAt,
+		Overdue: needsWork(stored.Status, stored.State) && stored.DueAt != nil && stored.DueAt.Before(time.Now()),
+	}
+	if stored.TicketURL != "" {
+		alert.TicketURL = &stored.TicketURL
 	}
 	if stored.Status == apitype.AlertResolved {
 		alert.ResolvedAt = stored.EndedAt

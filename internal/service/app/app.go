@@ -13,6 +13,7 @@ import (
 	"vaglio/internal/service/advisory"
 	"vaglio/internal/service/alert"
 	"vaglio/internal/service/auth"
+	"vaglio/internal/service/dossier"
 	"vaglio/internal/service/gap"
 	"vaglio/internal/service/metrics"
 	"vaglio/internal/service/project"
@@ -51,6 +52,7 @@ type App struct {
 	Admin    *admin.Service
 	Standing *standing.Service
 	Alerts   *alert.Service
+	Dossiers *dossier.Service
 	Evidence *evidence.Cache
 
 	Advisories *advisory.Service
@@ -65,18 +67,20 @@ func New(config Config) *App {
 	scans := evidence.NewCache()
 	reviews := review.New(config.Pool, scans, config.MaxReason)
 	jobs := admin.New(config.Pool)
-	return &App{
+	a := &App{
 		Config: config, Auth: auth.New(config.Pool), Projects: project.New(config.Pool, scans, config.MaxReason), Review: reviews, Admin: jobs,
 		Advisories: &advisory.Service{Pool: config.Pool, JobLimits: config.JobLimits, MaxUpload: config.Limits.UploadBytes},
 		Advisor:    secondopinion.New(config.Advice, config.Pool, config.Key, reviews, jobs, config.JobLimits),
 		Webhooks:   &webhook.Service{Pool: config.Pool, Key: config.Key, JobLimits: config.JobLimits, PublicURL: config.PublicURL},
 		Gaps:       &gap.Service{Pool: config.Pool, MaxReason: config.MaxReason},
 		Standing:   standing.New(config.Pool, scans, reviews),
-		Alerts:     alert.New(config.Pool, reviews),
+		Alerts:     alert.New(config.Pool, reviews, config.MaxReason),
 		Evidence:   scans,
 		Metrics:    metrics.New(),
 		Scans: &scan.Service{
 			Pool: config.Pool, Notifier: config.Notifier, Key: config.Key, Review: reviews, Evidence: scans, Limits: config.Limits, JobLimits: config.JobLimits, MaxReason: config.MaxReason,
 		},
 	}
+	a.Dossiers = &dossier.Service{Pool: config.Pool, Scans: a.Scans, Review: reviews, Standing: a.Standing}
+	return a
 }

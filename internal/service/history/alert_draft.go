@@ -12,6 +12,7 @@ import (
 	"vaglio/internal/model/finding"
 	"vaglio/internal/model/identity"
 	"vaglio/internal/model/safetext"
+	"vaglio/internal/store/alertindex"
 	"vaglio/internal/store/db"
 	"vaglio/internal/store/evidence"
 )
@@ -82,6 +83,7 @@ func (d *draft) settle(cause occasion) (event string) {
 	} else {
 		d.Status, d.ClosedBecause, d.EndedAt, d.State = apitype.AlertOpen, "", nil, stateOf(d.members)
 		d.Severity = int16(slices.MinFunc(d.members, func(a, b member) int { return a.severity.Rank() - b.severity.Rank() }).severity.Rank())
+		d.Doubtful = d.Category == string(finding.Secret) && !slices.ContainsFunc(d.members, func(m member) bool { return m.gateSecret })
 		// Only a scan shows that a problem is back. An old release that has it, or a deleted scan that had fixed it, does not.
 		cameBack := onDefault && before.OnDefaultBranch == fixedOnDefault || before.Status == apitype.AlertResolved && d.OnDefaultBranch == ""
 		if cameBack && cause.scanID != 0 {
@@ -89,6 +91,10 @@ func (d *draft) settle(cause occasion) (event string) {
 		} else if before.EndedAt != nil {
 			event = apitype.EventReopened
 		}
+	}
+	d.ExpiresAt, d.GateSeverity = firstExpiry(d.members), alertindex.NotCounted
+	if severity := weightOnDefault(d.members).severity; severity != "" {
+		d.GateSeverity = int16(severity.Rank())
 	}
 	if cause.decided || d.regrouped || d.State != before.State || d.Severity != before.Severity {
 		d.Revision++
@@ -153,26 +159,37 @@ func (u *alertUpdate) write(ctx context.Context) error {
 		if d.Status != "" {
 			replaced = append(replaced, d.ID)
 		}
+		revisionBefore := d.Revision
 		if kind := d.settle(u.occasion); kind != "" {
 			events = append(events, db.AlertEventsCopyParams{AlertID: d.ID, HappenedAt: u.at, ScanID: u.scanID, Kind: kind, Actor: u.by, Detail: string(d.ClosedBecause)})
 		}
+		if d.Revision != revisionBefore {
+			d.ChangedIn = u.nextAlertsRevision()
+		}
+		d.DueAt = u.dueDate(&d.Alert)
 		u.nameParts(d)
+		u.index.Add(&d.Alert)
 		d.weightBefore.addTo(&u.counts, -1)
 		weightOnDefault(d.members).addTo(&u.counts, 1)
 		rows[i] = db.AlertsCopyParams(d.Alert)
 	}
-	if len(replaced) > 0 {
-		if err := u.Queries.AlertsDelete(ctx, replaced); err != nil {
-			return err
-		}
-	}
-	if err := copyIfAny(ctx, u.Queries.AlertsCopy, rows); err != nil {
+	if err := u.replaceAlerts(ctx, replaced, rows); err != nil {
 		return err
 	}
 	if err := copyIfAny(ctx, u.Queries.AlertIdentitiesCopy, u.identities); err != nil {
 		return err
 	}
 	return copyIfAny(ctx, u.Queries.AlertEventsCopy, events)
+}
+
+// replaceAlerts deletes the alerts with those ids, and stores the rows.
+func (t *Tx) replaceAlerts(ctx context.Context, ids []int64, rows []db.AlertsCopyParams) error {
+	if len(ids) > 0 {
+		if err := t.Queries.AlertsDelete(ctx, ids); err != nil {
+			return err
+		}
+	}
+	return copyIfAny(ctx, t.Queries.AlertsCopy, rows)
 }
 
 func copyIfAny[Row any](ctx context.Context, copyRows func(context.Context, []Row) (int64, error), rows []Row) (err error) {

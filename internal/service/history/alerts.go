@@ -10,6 +10,7 @@ import (
 	"vaglio/internal/model/finding"
 	"vaglio/internal/model/gate"
 	"vaglio/internal/model/identity"
+	"vaglio/internal/store/alertindex"
 	"vaglio/internal/store/db"
 	"vaglio/internal/store/evidence"
 )
@@ -35,6 +36,7 @@ type alertUpdate struct {
 	lookUp bool
 	shared *sharing
 	counts gate.Counts
+	index  alertindex.Update
 
 	// The rest belongs to one batch.
 	drafts     map[int64]*draft
@@ -139,6 +141,9 @@ func (t *Tx) updateAlerts(ctx context.Context, changes []change, cause occasion)
 			return err
 		}
 	}
+	if err := u.index.Save(ctx, t.Queries, &t.Project); err != nil {
+		return err
+	}
 	return u.saveCounts(ctx)
 }
 
@@ -231,6 +236,7 @@ func (u *alertUpdate) loadDrafts(ctx context.Context, alertIDs []int64) error {
 		if err != nil {
 			return err
 		}
+		u.index.Remove(&alert)
 		d := &draft{Alert: alert, members: members, weightBefore: weightOnDefault(members)}
 		u.drafts[d.ID], u.order = d, append(u.order, d)
 	}

@@ -3,6 +3,7 @@ package history
 import (
 	"context"
 	"path"
+	"sync"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -21,13 +22,22 @@ type source struct {
 	*evidence.Scan
 	state, severity, category, rule, pkg func(ordinal uint32) string
 	gateSecrets                          *facet.Set
+	expiries                             func() map[uint32]int64
 }
 
 func newSource(scan *evidence.Scan) *source {
 	return &source{
 		Scan: scan, state: scan.Lookup(facet.State), severity: scan.Lookup(facet.Severity), category: scan.Lookup(facet.Category),
-		rule: scan.Lookup(facet.Rule), pkg: scan.Lookup(facet.Package), gateSecrets: scan.GateSecrets(),
+		rule: scan.Lookup(facet.Rule), pkg: scan.Lookup(facet.Package), gateSecrets: scan.GateSecrets(), expiries: sync.OnceValue(scan.Expiries),
 	}
+}
+
+// expiry is when the decision on a finding in that state ends, in Unix microseconds, or 0.
+func (s *source) expiry(ordinal uint32, state finding.State) int64 {
+	if !state.MayExpire() {
+		return 0
+	}
+	return s.expiries()[ordinal]
 }
 
 // standingFinding is one finding of a part's standing.
@@ -113,7 +123,9 @@ func (t *Tx) differences(part *db.Part, before, after []standingFinding) (change
 func (t *Tx) isUnchanged(before, after standingFinding) bool {
 	// Old scans share no rows. Pointing each alert to every scan's row in turn would make the replay far slower, so that is done once at its end.
 	sameRow := t.replaying || before.from.Layout.Row(before.Ordinal) == after.from.Layout.Row(after.Ordinal)
-	return before.Digest == after.Digest && sameRow && before.from.state(before.Ordinal) == after.from.state(after.Ordinal)
+	state := finding.State(after.from.state(after.Ordinal))
+	return before.Digest == after.Digest && sameRow && finding.State(before.from.state(before.Ordinal)) == state &&
+		before.from.expiry(before.Ordinal, state) == after.from.expiry(after.Ordinal, state)
 }
 
 // scope tells whether a finding that a scan lacks was fixed, or only could not be found by it.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"time"
 
 	"vaglio/internal/model/finding"
 	"vaglio/internal/model/gate"
@@ -22,14 +23,17 @@ type member struct {
 	row           int64
 	severity      finding.Severity
 	state         finding.State
+	// expires is when its decision ends, in Unix microseconds, or 0.
+	expires int64
 	// onDefault says that the part is the default branch's, and gateSecret that "any secret fails" counts the finding.
 	onDefault, gateSecret bool
 }
 
 func (t *Tx) memberOf(c change) member {
+	state := finding.State(c.from.state(c.Ordinal))
 	return member{
 		part: c.part.ID, identity: c.Identity, key: c.Key, row: c.from.Layout.Row(c.Ordinal),
-		severity: finding.Severity(c.from.severity(c.Ordinal)), state: finding.State(c.from.state(c.Ordinal)),
+		severity: finding.Severity(c.from.severity(c.Ordinal)), state: state, expires: c.from.expiry(c.Ordinal, state),
 		onDefault: t.isDefault(c.part), gateSecret: c.from.gateSecrets.Contains(c.Ordinal),
 	}
 }
@@ -47,6 +51,7 @@ const (
 	flagOnDefault = 1 << iota
 	flagGateSecret
 	flagOwnKey
+	flagExpires
 )
 
 var errMembers = errors.New("an alert's stored findings are damaged, or come from a newer Vaglio")
@@ -55,7 +60,7 @@ func encodeMembers(members []member) []byte {
 	b := append(make([]byte, 0, 32*len(members)+1), membersVersion)
 	for _, m := range members {
 		var flags byte
-		for flag, set := range [...]bool{m.onDefault, m.gateSecret, m.key != m.identity} {
+		for flag, set := range [...]bool{m.onDefault, m.gateSecret, m.key != m.identity, m.expires != 0} {
 			if set {
 				flags |= 1 << flag
 			}
@@ -63,6 +68,9 @@ func encodeMembers(members []member) []byte {
 		b = append(b, flags, byte(m.severity.Rank()), byte(slices.Index(finding.States, m.state)))
 		if b = append(b, m.identity[:]...); flags&flagOwnKey != 0 {
 			b = append(b, m.key[:]...)
+		}
+		if flags&flagExpires != 0 {
+			b = binary.AppendVarint(b, m.expires)
 		}
 		b = binary.AppendUvarint(binary.AppendUvarint(b, uint64(m.part)), uint64(m.row))
 	}
@@ -81,6 +89,9 @@ func decodeMembers(stored []byte) (members []member, err error) {
 		_, _ = reader.Read(m.identity[:])
 		if m.key = m.identity; head[0]&flagOwnKey != 0 {
 			_, _ = reader.Read(m.key[:])
+		}
+		if head[0]&flagExpires != 0 {
+			m.expires, _ = binary.ReadVarint(reader)
 		}
 		part, _ := binary.ReadUvarint(reader)
 		row, err := binary.ReadUvarint(reader)
@@ -133,6 +144,16 @@ func stateOf(members []member) finding.State {
 	return slices.MinFunc(members, func(a, b member) int {
 		return slices.Index(finding.States, a.state) - slices.Index(finding.States, b.state)
 	}).state
+}
+
+// firstExpiry is when the first of the decisions on the findings ends, or nil.
+func firstExpiry(members []member) (first *time.Time) {
+	for _, m := range members {
+		if m.expires != 0 && (first == nil || m.expires < first.UnixMicro()) {
+			first = new(time.UnixMicro(m.expires))
+		}
+	}
+	return first
 }
 
 // Located is one current finding of an alert.

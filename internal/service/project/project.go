@@ -62,8 +62,8 @@ func describe(actor auth.Actor, row db.Project) Project {
 		ID: row.ID, Name: row.Name, Revision: row.Revision, Folder: row.Folder, CreatedAt: row.CreatedAt, Role: actor.RoleIn(row.ID),
 		Settings: Settings{
 			DefaultBranch: row.DefaultBranch, DefaultBranchAssumed: row.DefaultBranchAssumed, Policy: row.Policy, AllowReapply: row.AllowReapply,
-			AutoReapply: row.AutoReapplyBy != "",
-			Engines:     row.Engines, Exclusions: row.Exclusions, ForgeURL: row.ForgeURL,
+			AutoReapply: row.AutoReapplyBy != "", FixDays: row.FixDays,
+			Engines: row.Engines, Exclusions: row.Exclusions, ForgeURL: row.ForgeURL,
 		},
 	}
 }

@@ -3,6 +3,7 @@ package project
 import (
 	"cmp"
 	"context"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -32,6 +33,8 @@ type Settings struct {
 	// DefaultBranchAssumed says that nobody has chosen it and that there is no scan yet. Saving can only clear it.
 	DefaultBranchAssumed bool        `json:"default_branch_assumed,omitzero"`
 	Policy               gate.Policy `json:"policy"`
+	// FixDays is the days allowed for fixing an alert, by severity. A severity that is absent has no due date.
+	FixDays gate.FixDays `json:"fix_days"`
 	// AllowReapply lets a submission ask for earlier decisions to be reapplied.
 	AllowReapply bool `json:"allow_reapply"`
 	// AutoReapply reapplies them after every scan, in the name of the maintainer who turned it on.
@@ -71,17 +74,26 @@ func (s *Service) Save(ctx context.Context, actor auth.Actor, name string, revis
 		}
 		row, err := tx.ProjectSave(ctx, db.ProjectSaveParams{
 			ID: before.ID, DefaultBranch: settings.DefaultBranch, Policy: settings.Policy, AllowReapply: settings.AllowReapply,
-			Engines: settings.Engines, Exclusions: settings.Exclusions, ForgeURL: settings.ForgeURL, AutoReapplyBy: autoReapplyBy,
+			Engines: settings.Engines, Exclusions: settings.Exclusions, ForgeURL: settings.ForgeURL, AutoReapplyBy: autoReapplyBy, FixDays: settings.FixDays,
 			DefaultBranchAssumed: before.DefaultBranchAssumed && settings.DefaultBranchAssumed && settings.DefaultBranch == before.DefaultBranch,
 		})
 		if err != nil {
 			return err
 		}
+		changing.Project = row
+		if !maps.Equal(row.FixDays, before.FixDays) {
+			if err := changing.FixDaysChanged(ctx); err != nil {
+				return err
+			}
+		}
 		if row.DefaultBranch != before.DefaultBranch {
-			changing.Project = row
 			if err := changing.DefaultBranchChanged(ctx, before.DefaultBranch, actor.Name); err != nil {
 				return err
 			}
+		}
+		// The changes of the alerts may have moved the project's first due date.
+		if row, err = tx.ProjectByID(ctx, row.ID); err != nil {
+			return err
 		}
 		// An unfinished scan is judged when it finishes, under the project's lock.
 		if err := verdict.Rejudge(ctx, tx, row); err != nil {
@@ -105,6 +117,9 @@ func (s *Settings) tidy(engines []string) (err error) {
 	if s.Policy.Most == nil {
 		s.Policy.Most = map[finding.Severity]int{}
 	}
+	if s.FixDays == nil {
+		s.FixDays = gate.FixDays{}
+	}
 	for _, name := range s.Engines {
 		if !slices.Contains(engines, name) {
 			return fault.InvalidRequest.New("%q is not an engine; choose from %s.", name, strings.Join(entries(engines), ", "))
@@ -123,7 +138,7 @@ func (s *Settings) tidy(engines []string) (err error) {
 	if err := source.CheckExclusions(s.Exclusions); err != nil {
 		return err
 	}
-	return s.Policy.Check()
+	return cmp.Or(s.Policy.Check(), s.FixDays.Check())
 }
 
 // entries trims a list and drops its blanks and repeats.

@@ -72,7 +72,7 @@ func (s *Service) decide(ctx context.Context, actor auth.Actor, scanID int64, mi
 	choose func(*edit) (*facet.Set, error), then func(*edit) error,
 ) (applied Applied, err error) {
 	applied.Revision, err = s.change(ctx, actor, auth.Reviewer, scanID, missing, func(e *edit) error {
-		decision, err := s.check(choice, e.now)
+		decision, err := e.check(choice)
 		if err != nil {
 			return err
 		}
@@ -89,7 +89,7 @@ func (s *Service) decide(ctx context.Context, actor auth.Actor, scanID int64, mi
 	return applied, err
 }
 
-func (s *Service) check(choice Choice, now time.Time) (apitype.Decision, error) {
+func (e *edit) check(choice Choice) (apitype.Decision, error) {
 	decision := apitype.Decision{Kind: evidence.KindDecision, State: choice.State}
 	if !choice.State.Valid() {
 		return decision, fault.InvalidRequest.New("%q is not a state; use %s.", choice.State, strings.Join(texts(finding.States), ", "))
@@ -100,13 +100,16 @@ func (s *Service) check(choice Choice, now time.Time) (apitype.Decision, error) 
 		if !choice.State.MayExpire() {
 			return decision, fault.InvalidRequest.New("Only gate_exempt and accepted_risk can expire.")
 		}
-		if !decision.ExpiresAt.After(now) {
+		if !decision.ExpiresAt.After(e.now) {
 			return decision, fault.InvalidRequest.New("The expiry must lie in the future.")
 		}
 	}
-	checkReason := s.maxReason.Required
+	if err := e.session.Project.Policy.CheckAcceptance(choice.State, decision.ExpiresAt, e.now); err != nil {
+		return decision, err
+	}
+	checkReason := e.session.service.maxReason.Required
 	if choice.State.Counts() {
-		checkReason = s.maxReason.Optional
+		checkReason = e.session.service.maxReason.Optional
 	}
 	var err error
 	decision.Reason, err = checkReason(choice.Reason)

@@ -86,13 +86,22 @@ func (n *Session) edit(ctx context.Context, scanID int64, work func(*edit) error
 // The caller has checked the actor's role, and that the actor saw what the decision replaces.
 func (n *Session) Decide(ctx context.Context, actor auth.Actor, scanID int64, ordinals *facet.Set, choice Choice) (int64, error) {
 	scan, err := n.edit(ctx, scanID, func(e *edit) error {
-		decision, err := n.service.check(choice, e.now)
+		decision, err := e.check(choice)
 		if err != nil {
 			return err
 		}
 		return e.record(ctx, actor, entry{Decision: decision, ordinals: ordinals})
 	})
 	return scan.FindingsRevision, err
+}
+
+// Undo is Service.Undo as a part of the session. The caller has checked the actor's role.
+func (n *Session) Undo(ctx context.Context, actor auth.Actor, scanID, revision int64) error {
+	_, err := n.edit(ctx, scanID, func(e *edit) error {
+		_, err := e.undo(ctx, actor, revision)
+		return err
+	})
+	return err
 }
 
 // Expire ends the scan's decisions whose time has come, and returns its revision. Every reader calls it when that is due.

@@ -24,46 +24,51 @@ var errNothingToUndo = fault.NotFound.New("That is not a decision of yours, so y
 // It changes nothing if any of the findings has been decided again since.
 func (s *Service) Undo(ctx context.Context, actor auth.Actor, scanID, revision int64) (applied Applied, err error) {
 	applied.Revision, err = s.change(ctx, actor, auth.Reviewer, scanID, access.ErrNoScan, func(e *edit) error {
-		rows, err := e.queries.DecisionsBetween(ctx, scanID, revision-1, revision)
-		if err != nil {
-			return err
-		}
-		if len(rows) == 0 {
-			return errNothingToUndo
-		}
-		ordinals, undone := roaring.New(), make([]int64, len(rows))
-		for i, row := range rows {
-			undone[i] = row.ID
-			part := roaring.New()
-			if err := part.UnmarshalBinary(row.Ordinals); err != nil {
-				return err
-			}
-			ordinals.Or(part)
-		}
-		if ordinals.And(e.Present); ordinals.IsEmpty() {
-			return access.ErrNoFinding
-		}
-		ids := e.FindingIDs(ordinals.ToArray())
-		if err := e.checkStillOwn(ctx, actor, ordinals, rows[len(rows)-1].ID); err != nil {
-			return err
-		}
-		before, err := latestDecisions(ctx, e.queries, ids, e.copies(), rows[0].ID-1)
-		if err != nil {
-			return err
-		}
-		if err := e.forgetUndone(ctx, before); err != nil {
-			return err
-		}
-		applied.Applied = len(ids)
-		if err := e.record(ctx, actor, e.restore(ids, before, revision)...); err != nil {
-			return err
-		}
-		if err := e.queries.OriginalDecisionsUndo(ctx, &e.now, undone); err != nil {
-			return err
-		}
-		return e.withdrawCopies(ctx, actor, undone)
+		applied.Applied, err = e.undo(ctx, actor, revision)
+		return err
 	})
 	return applied, err
+}
+
+// undo returns the number of findings that it changed.
+func (e *edit) undo(ctx context.Context, actor auth.Actor, revision int64) (int, error) {
+	rows, err := e.queries.DecisionsBetween(ctx, e.ID, revision-1, revision)
+	if err != nil {
+		return 0, err
+	}
+	if len(rows) == 0 {
+		return 0, errNothingToUndo
+	}
+	ordinals, undone := roaring.New(), make([]int64, len(rows))
+	for i, row := range rows {
+		undone[i] = row.ID
+		part := roaring.New()
+		if err := part.UnmarshalBinary(row.Ordinals); err != nil {
+			return 0, err
+		}
+		ordinals.Or(part)
+	}
+	if ordinals.And(e.Present); ordinals.IsEmpty() {
+		return 0, access.ErrNoFinding
+	}
+	ids := e.FindingIDs(ordinals.ToArray())
+	if err := e.checkStillOwn(ctx, actor, ordinals, rows[len(rows)-1].ID); err != nil {
+		return 0, err
+	}
+	before, err := latestDecisions(ctx, e.queries, ids, e.copies(), rows[0].ID-1)
+	if err != nil {
+		return 0, err
+	}
+	if err := e.forgetUndone(ctx, before); err != nil {
+		return 0, err
+	}
+	if err := e.record(ctx, actor, e.restore(ids, before, revision)...); err != nil {
+		return 0, err
+	}
+	if err := e.queries.OriginalDecisionsUndo(ctx, &e.now, undone); err != nil {
+		return 0, err
+	}
+	return len(ids), e.withdrawCopies(ctx, actor, undone)
 }
 
 // restore makes one entry for each earlier decision, and one for the findings that had none.

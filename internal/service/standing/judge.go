@@ -12,6 +12,7 @@ import (
 	"vaglio/internal/model/gate"
 	"vaglio/internal/model/scanstatus"
 	"vaglio/internal/service/history"
+	"vaglio/internal/service/verdict"
 	"vaglio/internal/store/db"
 )
 
@@ -40,7 +41,7 @@ func (b *basis) judge() apitype.ProjectGate {
 	slices.SortFunc(judged.Parts, func(a, b apitype.Part) int {
 		return cmp.Or(strings.Compare(a.Target, b.Target), strings.Compare(a.Scanner, b.Scanner))
 	})
-	judged.Verdict = gate.Evaluate(b.project.Policy, gate.Scan{Status: scanstatus.Completed, Coverage: coverage, OtherBranch: b.otherBranch, All: b.counts, New: b.counts})
+	judged.Verdict = gate.Evaluate(b.project.Policy, gate.Scan{Status: scanstatus.Completed, Coverage: coverage, OtherBranch: b.otherBranch, All: b.counts, New: b.counts, FirstDue: b.firstDue()})
 	switch {
 	// A commit is one event, and its verdict waits for all of it. A branch always has a standing, whatever is under way.
 	case b.unfinished > 0 && (b.subject.Commit != "" || len(b.parts) == 0):
@@ -53,6 +54,17 @@ func (b *basis) judge() apitype.ProjectGate {
 		judged.Outcome, judged.Reasons = gate.Incomplete, append(compactReasons(shortfalls), missing...)
 	}
 	return judged
+}
+
+// firstDue is set for the default branch, and for a commit that was scanned on it.
+func (b *basis) firstDue() *time.Time {
+	due := verdict.FirstDue(b.project, b.subject.Branch)
+	if b.subject.Commit != "" {
+		for _, scan := range b.scans {
+			due = cmp.Or(due, verdict.FirstDue(b.project, scan.Branch))
+		}
+	}
+	return due
 }
 
 // attempted reports whether the scanner that a reason calls missing has reported, though not completely.
@@ -84,12 +96,17 @@ func (b *basis) describe(part db.Part) (apitype.Part, []finding.Coverage) {
 	return described, scan.Coverage[at : at+1]
 }
 
-// isStale is also true at once for an engine that a later source scan of the target no longer ran. A release is not expected to report again.
+// isStale is false for a release or a commit, which are not expected to report again.
 func (b *basis) isStale(part db.Part) bool {
-	turnedOff := part.Source && slices.ContainsFunc(b.parts, func(other db.Part) bool {
+	return b.subject.Branch != "" && hasStopped(part, b.parts, b.scans[part.LatestScanID].AcceptedAt)
+}
+
+// hasStopped is also true at once for an engine that a later source scan of the target no longer ran.
+func hasStopped(part db.Part, all []db.Part, reportedAt time.Time) bool {
+	turnedOff := part.Source && slices.ContainsFunc(all, func(other db.Part) bool {
 		return other.Source && !other.Failed && other.Target == part.Target && other.LatestScanID > part.LatestScanID
 	})
-	return b.subject.Branch != "" && (turnedOff || time.Since(b.scans[part.LatestScanID].AcceptedAt) > staleAfter)
+	return turnedOff || time.Since(reportedAt) > staleAfter
 }
 
 // whyIncomplete gives the reasons that the part's latest scan gives for this scanner, and says which scan that is.

@@ -5,6 +5,7 @@ package verdict
 import (
 	"context"
 	"slices"
+	"time"
 
 	"vaglio/internal/model/gate"
 	"vaglio/internal/model/scanstatus"
@@ -14,7 +15,10 @@ import (
 
 // Finish stores the end of a scan, as the caller has filled it in, with its first verdict.
 func Finish(ctx context.Context, tx *db.Queries, project db.Project, scan db.Scan) error {
-	verdict := Of(project, scan)
+	verdict, err := afterChange(ctx, tx, project, scan)
+	if err != nil {
+		return err
+	}
 	if err := webhook.Announce(ctx, tx, project, scan, verdict); err != nil {
 		return err
 	}
@@ -25,7 +29,10 @@ func Finish(ctx context.Context, tx *db.Queries, project db.Project, scan db.Sca
 
 // Renew stores the scan's revision, summary and next expiry with the verdict that follows from them.
 func Renew(ctx context.Context, tx *db.Queries, project db.Project, scan db.Scan, announce bool) error {
-	verdict := Of(project, scan)
+	verdict, err := afterChange(ctx, tx, project, scan)
+	if err != nil {
+		return err
+	}
 	if announce {
 		if err := webhook.Announce(ctx, tx, project, scan, verdict); err != nil {
 			return err
@@ -51,6 +58,22 @@ func Rejudge(ctx context.Context, tx *db.Queries, project db.Project) error {
 	return err
 }
 
+// afterChange is Of for a transaction that may have changed the project's alerts since it read the project.
+func afterChange(ctx context.Context, tx *db.Queries, project db.Project, scan db.Scan) (_ gate.Verdict, err error) {
+	if project.Policy.FailOnOverdue {
+		project, err = tx.ProjectByID(ctx, project.ID)
+	}
+	return Of(project, scan), err
+}
+
+// FirstDue returns the due date that a verdict on the branch must heed, if there is one. Only the default branch has any.
+func FirstDue(project db.Project, branch string) *time.Time {
+	if branch != project.DefaultBranch {
+		return nil
+	}
+	return project.FirstDueAt
+}
+
 // Of judges a scan under the project's present settings.
 func Of(project db.Project, scan db.Scan) gate.Verdict {
 	if scan.Status == scanstatus.Pending {
@@ -62,7 +85,7 @@ func Of(project db.Project, scan db.Scan) gate.Verdict {
 	}
 	return gate.Evaluate(project.Policy, gate.Scan{
 		Status: scan.Status, Failure: scan.ErrorDetail, Coverage: scan.Coverage, OtherBranch: IsOtherBranch(project, scan),
-		All: scan.Summary.CountedAll, New: scan.Summary.CountedNew, LacksBaseline: lacksBaseline,
+		All: scan.Summary.CountedAll, New: scan.Summary.CountedNew, LacksBaseline: lacksBaseline, FirstDue: FirstDue(project, scan.Branch),
 	})
 }
 

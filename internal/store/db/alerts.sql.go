@@ -68,7 +68,10 @@ type AlertEventsCopyParams struct {
 }
 
 const alertForgetText = `-- name: AlertForgetText :exec
-UPDATE alerts SET path = '', package = '', line = 0, message = '', metadata = '{}', advisories = NULL WHERE id = $1 AND row_id IS NULL
+WITH forgotten AS (
+    UPDATE alerts SET path = '', package = '', line = 0, message = '', metadata = '{}', advisories = NULL WHERE alerts.id = $1 AND row_id IS NULL RETURNING project_id
+)
+UPDATE projects SET alerts_revision = alerts_revision + 1 WHERE projects.id IN (SELECT project_id FROM forgotten)
 `
 
 func (q *Queries) AlertForgetText(ctx context.Context, id int64) error {
@@ -98,50 +101,6 @@ func (q *Queries) AlertIDsEverOnDefault(ctx context.Context, ids []int64) ([]int
 		return nil, err
 	}
 	return items, nil
-}
-
-const alertIDsMatching = `-- name: AlertIDsMatching :one
-WITH matching AS (
-    SELECT alerts.id, alerts.severity FROM alerts
-    WHERE project_id = ANY ($4::bigint[]) AND status = $5
-        AND (cardinality($6::text[]) = 0 OR state = ANY ($6::text[]))
-        AND (cardinality($7::smallint[]) = 0 OR alerts.severity = ANY ($7::smallint[]))
-        AND ($8::text = '' OR strpos(lower(concat_ws(' ', rule, path, package, array_to_string(advisories, ' '))), lower($8)) > 0)
-)
-SELECT (SELECT count(*) FROM matching) AS total,
-    ARRAY(SELECT id FROM matching WHERE (severity, id) > ($1::smallint, $2::bigint) ORDER BY severity, id LIMIT $3)::bigint[] AS ids
-`
-
-type AlertIDsMatchingParams struct {
-	AfterSeverity int16
-	AfterID       int64
-	Most          int32
-	ProjectIds    []int64
-	Status        string
-	States        []string
-	Severities    []int16
-	Text          string
-}
-
-type AlertIDsMatchingRow struct {
-	Total int64
-	Ids   []int64
-}
-
-func (q *Queries) AlertIDsMatching(ctx context.Context, arg AlertIDsMatchingParams) (AlertIDsMatchingRow, error) {
-	row := q.db.QueryRow(ctx, alertIDsMatching,
-		arg.AfterSeverity,
-		arg.AfterID,
-		arg.Most,
-		arg.ProjectIds,
-		arg.Status,
-		arg.States,
-		arg.Severities,
-		arg.Text,
-	)
-	var i AlertIDsMatchingRow
-	err := row.Scan(&i.Total, &i.Ids)
-	return i, err
 }
 
 const alertIDsOfIdentities = `-- name: AlertIDsOfIdentities :many
@@ -210,7 +169,7 @@ type AlertIdentitiesCopyParams struct {
 }
 
 const alertsByID = `-- name: AlertsByID :many
-SELECT id, project_id, identity, first_seen_at, ended_at, row_id, revision, line, severity, regression, status, closed_because, on_default_branch, state, category, rule, path, package, message, metadata, scanners, targets, advisories, members FROM alerts WHERE id = ANY ($1::bigint[]) ORDER BY id
+SELECT id, project_id, identity, first_seen_at, ended_at, row_id, revision, line, severity, regression, status, closed_because, on_default_branch, state, category, rule, path, package, message, metadata, scanners, targets, advisories, members, changed_in, owner_id, due_at, expires_at, gate_severity, own_due_date, doubtful, ticket_url FROM alerts WHERE id = ANY ($1::bigint[]) ORDER BY id
 `
 
 func (q *Queries) AlertsByID(ctx context.Context, ids []int64) ([]Alert, error) {
@@ -247,6 +206,14 @@ func (q *Queries) AlertsByID(ctx context.Context, ids []int64) ([]Alert, error) 
 			&i.Targets,
 			&i.Advisories,
 			&i.Members,
+			&i.ChangedIn,
+			&i.OwnerID,
+			&i.DueAt,
+			&i.ExpiresAt,
+			&i.GateSeverity,
+			&i.OwnDueDate,
+			&i.Doubtful,
+			&i.TicketURL,
 		); err != nil {
 			return nil, err
 		}
@@ -283,6 +250,14 @@ type AlertsCopyParams struct {
 	Targets         []string
 	Advisories      []string
 	Members         []byte
+	ChangedIn       int64
+	OwnerID         int64
+	DueAt           *time.Time
+	ExpiresAt       *time.Time
+	GateSeverity    int16
+	OwnDueDate      bool
+	Doubtful        bool
+	TicketURL       string
 }
 
 const alertsDelete = `-- name: AlertsDelete :exec
@@ -295,7 +270,7 @@ func (q *Queries) AlertsDelete(ctx context.Context, ids []int64) error {
 }
 
 const alertsInFull = `-- name: AlertsInFull :many
-SELECT alerts.id, alerts.project_id, alerts.identity, alerts.first_seen_at, alerts.ended_at, alerts.row_id, alerts.revision, alerts.line, alerts.severity, alerts.regression, alerts.status, alerts.closed_because, alerts.on_default_branch, alerts.state, alerts.category, alerts.rule, alerts.path, alerts.package, alerts.message, alerts.metadata, alerts.scanners, alerts.targets, alerts.advisories, alerts.members, (SELECT name FROM projects WHERE projects.id = alerts.project_id)::text AS project,
+SELECT alerts.id, alerts.project_id, alerts.identity, alerts.first_seen_at, alerts.ended_at, alerts.row_id, alerts.revision, alerts.line, alerts.severity, alerts.regression, alerts.status, alerts.closed_because, alerts.on_default_branch, alerts.state, alerts.category, alerts.rule, alerts.path, alerts.package, alerts.message, alerts.metadata, alerts.scanners, alerts.targets, alerts.advisories, alerts.members, alerts.changed_in, alerts.owner_id, alerts.due_at, alerts.expires_at, alerts.gate_severity, alerts.own_due_date, alerts.doubtful, alerts.ticket_url, (SELECT name FROM projects WHERE projects.id = alerts.project_id)::text AS project,
     coalesce(text.line, alerts.line)::integer AS line, coalesce(text.message, alerts.message)::text AS message,
     coalesce(text.metadata, alerts.metadata)::text AS metadata,
     coalesce((SELECT commit FROM first_verdicts WHERE scan_id = alerts.id / 10000000), '')::text AS first_commit
@@ -346,6 +321,14 @@ func (q *Queries) AlertsInFull(ctx context.Context, ids []int64) ([]AlertsInFull
 			&i.Alert.Targets,
 			&i.Alert.Advisories,
 			&i.Alert.Members,
+			&i.Alert.ChangedIn,
+			&i.Alert.OwnerID,
+			&i.Alert.DueAt,
+			&i.Alert.ExpiresAt,
+			&i.Alert.GateSeverity,
+			&i.Alert.OwnDueDate,
+			&i.Alert.Doubtful,
+			&i.Alert.TicketURL,
 			&i.Project,
 			&i.Line,
 			&i.Message,

@@ -80,6 +80,54 @@ func (q *Queries) AlertIdentitiesCopy(ctx context.Context, arg []AlertIdentities
 	return q.db.CopyFrom(ctx, []string{"alert_identities"}, []string{"project_id", "identity", "alert_id"}, &iteratorForAlertIdentitiesCopy{rows: arg})
 }
 
+// iteratorForAlertSetsCopy implements pgx.CopyFromSource.
+type iteratorForAlertSetsCopy struct {
+	rows                 []AlertSetsCopyParams
+	skippedFirstNextCall bool
+}
+
+func (r *iteratorForAlertSetsCopy) Next() bool {
+	if len(r.rows) == 0 {
+		return false
+	}
+	if !r.skippedFirstNextCall {
+		r.skippedFirstNextCall = true
+		return true
+	}
+	r.rows = r.rows[1:]
+	return len(r.rows) > 0
+}
+
+func (r iteratorForAlertSetsCopy) Values() ([]interface{}, error) {
+	return []interface{}{
+		r.rows[0].ProjectID,
+		r.rows[0].Digest,
+		r.rows[0].ScanID,
+		r.rows[0].FirstSeenAt,
+		r.rows[0].DueAt,
+		r.rows[0].EndedAt,
+		r.rows[0].ExpiresAt,
+		r.rows[0].OwnerID,
+		r.rows[0].Severity,
+		r.rows[0].GateSeverity,
+		r.rows[0].Doubtful,
+		r.rows[0].Status,
+		r.rows[0].State,
+		r.rows[0].Category,
+		r.rows[0].Scanners,
+		r.rows[0].Targets,
+		r.rows[0].Ordinals,
+	}, nil
+}
+
+func (r iteratorForAlertSetsCopy) Err() error {
+	return nil
+}
+
+func (q *Queries) AlertSetsCopy(ctx context.Context, arg []AlertSetsCopyParams) (int64, error) {
+	return q.db.CopyFrom(ctx, []string{"alert_sets"}, []string{"project_id", "digest", "scan_id", "first_seen_at", "due_at", "ended_at", "expires_at", "owner_id", "severity", "gate_severity", "doubtful", "status", "state", "category", "scanners", "targets", "ordinals"}, &iteratorForAlertSetsCopy{rows: arg})
+}
+
 // iteratorForAlertsCopy implements pgx.CopyFromSource.
 type iteratorForAlertsCopy struct {
 	rows                 []AlertsCopyParams
@@ -124,6 +172,14 @@ func (r iteratorForAlertsCopy) Values() ([]interface{}, error) {
 		r.rows[0].Targets,
 		r.rows[0].Advisories,
 		r.rows[0].Members,
+		r.rows[0].ChangedIn,
+		r.rows[0].OwnerID,
+		r.rows[0].DueAt,
+		r.rows[0].ExpiresAt,
+		r.rows[0].GateSeverity,
+		r.rows[0].OwnDueDate,
+		r.rows[0].Doubtful,
+		r.rows[0].TicketURL,
 	}, nil
 }
 
@@ -132,7 +188,7 @@ func (r iteratorForAlertsCopy) Err() error {
 }
 
 func (q *Queries) AlertsCopy(ctx context.Context, arg []AlertsCopyParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"alerts"}, []string{"id", "project_id", "identity", "first_seen_at", "ended_at", "row_id", "revision", "line", "severity", "regression", "status", "closed_because", "on_default_branch", "state", "category", "rule", "path", "package", "message", "metadata", "scanners", "targets", "advisories", "members"}, &iteratorForAlertsCopy{rows: arg})
+	return q.db.CopyFrom(ctx, []string{"alerts"}, []string{"id", "project_id", "identity", "first_seen_at", "ended_at", "row_id", "revision", "line", "severity", "regression", "status", "closed_because", "on_default_branch", "state", "category", "rule", "path", "package", "message", "metadata", "scanners", "targets", "advisories", "members", "changed_in", "owner_id", "due_at", "expires_at", "gate_severity", "own_due_date", "doubtful", "ticket_url"}, &iteratorForAlertsCopy{rows: arg})
 }
 
 // iteratorForComponentsCopy implements pgx.CopyFromSource.

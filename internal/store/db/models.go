@@ -99,6 +99,48 @@ type Alert struct {
 	Targets         []string
 	Advisories      []string
 	Members         []byte
+	ChangedIn       int64
+	OwnerID         int64
+	DueAt           *time.Time
+	ExpiresAt       *time.Time
+	GateSeverity    int16
+	OwnDueDate      bool
+	Doubtful        bool
+	TicketURL       string
+}
+
+type AlertDecision struct {
+	ID            int64
+	Client        string
+	Request       []byte
+	DecidedAt     time.Time
+	UndoneAt      *time.Time
+	State         finding.State
+	Alerts        int32
+	FirstAlertID  int64
+	ProjectIds    []int64
+	ScanIds       []int64
+	ScanRevisions []int64
+}
+
+type AlertSet struct {
+	ProjectID    int64
+	Digest       [16]byte
+	ScanID       int64
+	FirstSeenAt  time.Time
+	DueAt        *time.Time
+	EndedAt      *time.Time
+	ExpiresAt    *time.Time
+	OwnerID      int64
+	Severity     int16
+	GateSeverity int16
+	Doubtful     bool
+	Status       string
+	State        string
+	Category     string
+	Scanners     string
+	Targets      string
+	Ordinals     []byte
 }
 
 type Artifact struct {
@@ -157,6 +199,16 @@ type FindingDecision struct {
 	FindingID  int64
 	DecisionID int64
 	Revision   int32
+}
+
+type FirstVerdict struct {
+	ScanID    int64
+	ProjectID int64
+	Branch    string
+	Commit    string
+	Verdict   gate.Verdict
+	Policy    gate.Policy
+	ReachedAt time.Time
 }
 
 type GateCount struct {
@@ -259,6 +311,9 @@ type Project struct {
 	DefaultBranchAssumed bool
 	AutoReapplyBy        string
 	HistoryPending       bool
+	FixDays              gate.FixDays
+	AlertsRevision       int64
+	FirstDueAt           *time.Time
 }
 
 type Release struct {

@@ -437,7 +437,7 @@ func (q *Queries) ScansByID(ctx context.Context, ids []int64) ([]Scan, error) {
 }
 
 const scansInFull = `-- name: ScansInFull :many
-SELECT scans.id, scans.project_id, scans.job_id, scans.input, scans.label, scans.branch, scans.commit, scans.status, scans.findings_revision, scans.summary, scans.coverage, scans.baselines, scans.baseline_branch, scans.gate, scans.cleanup, scans.next_expiry, scans.error_code, scans.error_detail, scans.accepted_at, scans.published_at, scans.finished_at, scans.target, scans.baseline_scans, scans.release, scans.superseded, scans.fixed, scans.fixed_findings, jobs.id, jobs.kind, jobs.project_id, jobs.subject, jobs.run_id, jobs.client, jobs.submitted_by, jobs.idempotency_key, jobs.command_digest, jobs.payload, jobs.blob_id, jobs.host, jobs.turn, jobs.status, jobs.stage, jobs.protected, jobs.progress, jobs.checkpoint, jobs.revision, jobs.attempt, jobs.max_attempts, jobs.claim, jobs.history, jobs.worker, jobs.lease_expires_at, jobs.heartbeat_at, jobs.error_code, jobs.error_detail, jobs.created_at, jobs.available_at, jobs.wait_deadline, jobs.started_at, jobs.deadline, jobs.cancel_requested_at, jobs.finished_at, projects.id, projects.name, projects.revision, projects.default_branch, projects.policy, projects.allow_reapply, projects.engines, projects.exclusions, projects.forge_url, projects.folder, projects.folder_host, projects.created_at, projects.default_branch_assumed, projects.auto_reapply_by, projects.history_pending,
+SELECT scans.id, scans.project_id, scans.job_id, scans.input, scans.label, scans.branch, scans.commit, scans.status, scans.findings_revision, scans.summary, scans.coverage, scans.baselines, scans.baseline_branch, scans.gate, scans.cleanup, scans.next_expiry, scans.error_code, scans.error_detail, scans.accepted_at, scans.published_at, scans.finished_at, scans.target, scans.baseline_scans, scans.release, scans.superseded, scans.fixed, scans.fixed_findings, jobs.id, jobs.kind, jobs.project_id, jobs.subject, jobs.run_id, jobs.client, jobs.submitted_by, jobs.idempotency_key, jobs.command_digest, jobs.payload, jobs.blob_id, jobs.host, jobs.turn, jobs.status, jobs.stage, jobs.protected, jobs.progress, jobs.checkpoint, jobs.revision, jobs.attempt, jobs.max_attempts, jobs.claim, jobs.history, jobs.worker, jobs.lease_expires_at, jobs.heartbeat_at, jobs.error_code, jobs.error_detail, jobs.created_at, jobs.available_at, jobs.wait_deadline, jobs.started_at, jobs.deadline, jobs.cancel_requested_at, jobs.finished_at, projects.id, projects.name, projects.revision, projects.default_branch, projects.policy, projects.allow_reapply, projects.engines, projects.exclusions, projects.forge_url, projects.folder, projects.folder_host, projects.created_at, projects.default_branch_assumed, projects.auto_reapply_by, projects.history_pending, projects.fix_days, projects.alerts_revision, projects.first_due_at,
     coalesce((SELECT verdict FROM first_verdicts WHERE scan_id = scans.id), scans.gate)::jsonb AS first_gate,
     coalesce(scans.next_expiry <= clock_timestamp(), false)::boolean AS expiry_due,
     EXISTS (SELECT FROM artifacts WHERE scan_id = scans.id) AS has_sbom
@@ -541,6 +541,9 @@ func (q *Queries) ScansInFull(ctx context.Context, ids []int64) ([]ScansInFullRo
 			&i.Project.DefaultBranchAssumed,
 			&i.Project.AutoReapplyBy,
 			&i.Project.HistoryPending,
+			&i.Project.FixDays,
+			&i.Project.AlertsRevision,
+			&i.Project.FirstDueAt,
 			&i.FirstGate,
 			&i.ExpiryDue,
 			&i.HasSbom,

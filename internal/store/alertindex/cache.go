@@ -1,0 +1,148 @@
+package alertindex
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"vaglio/internal/model/finding"
+	"vaglio/internal/store/db"
+)
+
+// projectsPerQuery bounds the rows that are in memory at once while many projects are read.
+const projectsPerQuery = 50
+
+// Project is the index of one project's alerts. Readers share it and must not change it.
+type Project struct {
+	ID   int64
+	Name string
+	// Revision is the project's alerts_revision. The sets may be a little newer, never older.
+	Revision int64
+	Kinds    []Kind
+
+	lookups lookups
+}
+
+// Kind is all alerts of a project that have the same traits. A filter tests the traits once for all of them.
+type Kind struct {
+	Traits
+	Scanners, Targets []string
+	// Count is the number of alerts in all its sets.
+	Count int
+	// Sets are sorted by due date, and then by scan.
+	Sets []Set
+}
+
+// Set is the alerts of one kind that one scan opened and that have the same times.
+type Set struct {
+	Times
+	ScanID int64
+	// Ordinals are sorted, and never empty.
+	Ordinals []uint32
+}
+
+// ID returns the id of the set's i-th alert.
+func (s *Set) ID(i int) int64 { return finding.ID(s.ScanID, s.Ordinals[i]) }
+
+// Cache holds the index of each project that has been read. The zero Cache is empty.
+type Cache struct {
+	mutex    sync.Mutex
+	projects map[int64]*Project
+}
+
+// Projects returns the current index of every project, or of those with the ids, in the order of their ids.
+func (c *Cache) Projects(ctx context.Context, queries *db.Queries, every bool, ids []int64) ([]*Project, error) {
+	rows, err := queries.ProjectAlertRevisions(ctx, every, ids)
+	if err != nil {
+		return nil, err
+	}
+	projects, outdated := c.cached(rows, every)
+	for batch := range slices.Chunk(outdated, projectsPerQuery) {
+		if err := load(ctx, queries, batch); err != nil {
+			return nil, err
+		}
+		c.remember(batch)
+	}
+	return projects, nil
+}
+
+// cached returns an index for each row, and lists those among them that are still to be loaded.
+func (c *Cache) cached(rows []db.ProjectAlertRevisionsRow, every bool) (projects, outdated []*Project) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	projects = make([]*Project, len(rows))
+	for i, row := range rows {
+		if projects[i] = c.projects[row.ID]; projects[i] == nil || projects[i].Revision != row.AlertsRevision || projects[i].Name != row.Name {
+			projects[i] = &Project{ID: row.ID, Name: row.Name, Revision: row.AlertsRevision}
+			outdated = append(outdated, projects[i])
+		}
+	}
+	// Forget deleted projects.
+	if every && len(c.projects) > len(rows) {
+		exists := byID(projects)
+		maps.DeleteFunc(c.projects, func(id int64, _ *Project) bool { return exists[id] == nil })
+	}
+	return projects, outdated
+}
+
+func (c *Cache) remember(projects []*Project) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if c.projects == nil {
+		c.projects = map[int64]*Project{}
+	}
+	maps.Copy(c.projects, byID(projects))
+}
+
+func byID(projects []*Project) map[int64]*Project {
+	found := make(map[int64]*Project, len(projects))
+	for _, project := range projects {
+		found[project.ID] = project
+	}
+	return found
+}
+
+func idsOf(projects []*Project) []int64 { return slices.Collect(maps.Keys(byID(projects))) }
+
+func load(ctx context.Context, queries *db.Queries, projects []*Project) error {
+	rows, err := queries.AlertSets(ctx, idsOf(projects))
+	if err != nil {
+		return err
+	}
+	sets := map[int64]map[Traits][]Set{}
+	for _, project := range projects {
+		sets[project.ID] = map[Traits][]Set{}
+	}
+	for _, row := range rows {
+		ordinals := roaring.New()
+		if err := ordinals.UnmarshalBinary(row.Ordinals); err != nil {
+			return err
+		}
+		traits := Traits{
+			OwnerID: row.OwnerID, Severity: row.Severity, GateSeverity: row.GateSeverity, Doubtful: row.Doubtful,
+			Status: row.Status, State: finding.State(row.State), Category: row.Category, scanners: row.Scanners, targets: row.Targets,
+		}
+		times := Times{row.FirstSeenAt.UnixMicro(), microseconds(row.DueAt), microseconds(row.EndedAt), microseconds(row.ExpiresAt)}
+		sets[row.ProjectID][traits] = append(sets[row.ProjectID][traits], Set{times, row.ScanID, ordinals.ToArray()})
+	}
+	for _, project := range projects {
+		for traits, own := range sets[project.ID] {
+			project.Kinds = append(project.Kinds, kindOf(traits, own))
+		}
+	}
+	return nil
+}
+
+func kindOf(traits Traits, sets []Set) Kind {
+	slices.SortFunc(sets, func(a, b Set) int { return cmp.Or(cmp.Compare(a.Due, b.Due), cmp.Compare(a.ScanID, b.ScanID)) })
+	kind := Kind{Traits: traits, Scanners: strings.Split(traits.scanners, nameSeparator), Targets: strings.Split(traits.targets, nameSeparator), Sets: slices.Clone(sets)}
+	for _, set := range sets {
+		kind.Count += len(set.Ordinals)
+	}
+	return kind
+}

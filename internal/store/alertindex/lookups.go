@@ -1,0 +1,146 @@
+package alertindex
+
+import (
+	"cmp"
+	"context"
+	"regexp"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"vaglio/internal/store/db"
+)
+
+// cachedSearches is the most search results that one project keeps.
+const cachedSearches = 8
+
+// lookups holds what the sets cannot answer, because rules, packages and texts can be as many as the alerts.
+// Each is read from the table of alerts at first use, and is dropped with the project's index at its next change.
+type lookups struct {
+	rules, packages atomic.Pointer[Column]
+
+	mutex    sync.Mutex
+	searches map[string][]int64
+}
+
+// Column is the rule or the package of each of a project's alerts.
+type Column struct {
+	// Labels are the distinct values.
+	Labels []string
+	// ids are sorted, and places has the index of each one's label.
+	ids    []int64
+	places []int32
+}
+
+// Place returns the index of an alert's label. It is false for an alert that has been deleted since its set was read.
+func (c *Column) Place(id int64) (int32, bool) {
+	at, found := slices.BinarySearch(c.ids, id)
+	if !found {
+		return 0, false
+	}
+	return c.places[at], true
+}
+
+// With returns the sorted ids of the alerts that have the label.
+func (c *Column) With(label string) (ids []int64) {
+	wanted := int32(slices.Index(c.Labels, label))
+	for i := 0; wanted >= 0 && i < len(c.places); i++ {
+		if c.places[i] == wanted {
+			ids = append(ids, c.ids[i])
+		}
+	}
+	return ids
+}
+
+// Columns returns the packages of each project's alerts, or else their rules.
+func Columns(ctx context.Context, queries *db.Queries, projects []*Project, ofPackages bool) ([]*Column, error) {
+	slot := func(p *Project) *atomic.Pointer[Column] {
+		if ofPackages {
+			return &p.lookups.packages
+		}
+		return &p.lookups.rules
+	}
+	missing := slices.DeleteFunc(slices.Clone(projects), func(p *Project) bool { return slot(p).Load() != nil })
+	for batch := range slices.Chunk(missing, projectsPerQuery) {
+		rows, err := queries.AlertLabels(ctx, ofPackages, idsOf(batch))
+		if err != nil {
+			return nil, err
+		}
+		byProject := map[int64][]db.AlertLabelsRow{}
+		for _, row := range rows {
+			byProject[row.ProjectID] = append(byProject[row.ProjectID], row)
+		}
+		for _, project := range batch {
+			slot(project).Store(columnOf(byProject[project.ID]))
+		}
+	}
+	columns := make([]*Column, len(projects))
+	for i, project := range projects {
+		columns[i] = slot(project).Load()
+	}
+	return columns, nil
+}
+
+func columnOf(rows []db.AlertLabelsRow) *Column {
+	slices.SortFunc(rows, func(a, b db.AlertLabelsRow) int { return cmp.Compare(a.ID, b.ID) })
+	column, places := &Column{ids: make([]int64, len(rows)), places: make([]int32, len(rows))}, map[string]int32{}
+	for i, row := range rows {
+		place, known := places[row.Label]
+		if !known {
+			place = int32(len(column.Labels))
+			places[row.Label], column.Labels = place, append(column.Labels, row.Label)
+		}
+		column.ids[i], column.places[i] = row.ID, place
+	}
+	return column
+}
+
+var weakness = regexp.MustCompile(`^(?i:cwe)[- ]?0*(\d{1,6})$`)
+
+// Search returns, by project, the sorted ids of the alerts that show the text.
+func Search(ctx context.Context, queries *db.Queries, projects []*Project, text string) (map[int64][]int64, error) {
+	found := make(map[int64][]int64, len(projects))
+	var missing []*Project
+	for _, project := range projects {
+		if ids, known := project.lookups.searched(text); known {
+			found[project.ID] = ids
+		} else {
+			missing = append(missing, project)
+		}
+	}
+	var cwe string
+	if match := weakness.FindStringSubmatch(text); match != nil {
+		cwe = match[1]
+	}
+	for batch := range slices.Chunk(missing, projectsPerQuery) {
+		rows, err := queries.AlertIDsFound(ctx, idsOf(batch), text, cwe)
+		if err != nil {
+			return nil, err
+		}
+		for _, row := range rows {
+			found[row.ProjectID] = append(found[row.ProjectID], row.ID)
+		}
+		for _, project := range batch {
+			slices.Sort(found[project.ID])
+			found[project.ID] = slices.Compact(found[project.ID])
+			project.lookups.rememberSearch(text, found[project.ID])
+		}
+	}
+	return found, nil
+}
+
+func (l *lookups) searched(text string) ([]int64, bool) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	ids, known := l.searches[text]
+	return ids, known
+}
+
+func (l *lookups) rememberSearch(text string, ids []int64) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if l.searches == nil || len(l.searches) >= cachedSearches {
+		l.searches = map[string][]int64{}
+	}
+	l.searches[text] = ids
+}
