@@ -7,8 +7,12 @@ INSERT INTO jobs (kind, project_id, subject, client, submitted_by, idempotency_k
     host, max_attempts, wait_deadline, turn)
 VALUES (@kind, @project_id, @subject, @client, @submitted_by, @idempotency_key, @command_digest, @payload, @blob_id,
     @host, @max_attempts, CASE WHEN @host::text <> '' THEN clock_timestamp() + @max_wait::interval END,
-    (SELECT greatest(max(turn) FILTER (WHERE project_id = @project_id) + 1, coalesce(min(turn) FILTER (WHERE claim = 0), max(turn), 0))
-        FROM jobs WHERE kind = @kind AND finished_at IS NULL))
+    greatest(
+        (SELECT turn + 1 FROM jobs WHERE project_id = @project_id AND kind = @kind AND finished_at IS NULL ORDER BY turn DESC LIMIT 1),
+        coalesce(
+            (SELECT turn FROM jobs WHERE kind = @kind AND finished_at IS NULL AND claim = 0 ORDER BY turn LIMIT 1),
+            (SELECT turn FROM jobs WHERE kind = @kind AND finished_at IS NULL ORDER BY turn DESC LIMIT 1),
+            0)))
 ON CONFLICT (client, kind, idempotency_key) WHERE idempotency_key IS NOT NULL DO NOTHING
 RETURNING *;
 
@@ -96,8 +100,9 @@ ORDER BY jobs.id DESC LIMIT @most;
 -- name: JobsActiveOn :one
 SELECT count(*) FROM jobs WHERE subject = $1 AND finished_at IS NULL;
 
+-- Webhook deliveries are left out, so that a receiver that does not answer cannot delay a project's deletion.
 -- name: JobsActiveIn :one
-SELECT count(*) FROM jobs WHERE project_id = $1 AND finished_at IS NULL;
+SELECT count(*) FROM jobs WHERE project_id = $1 AND kind <> 'webhook' AND finished_at IS NULL;
 
 -- name: JobsWithInput :one
 SELECT count(*) FROM jobs WHERE blob_id IS NOT NULL;

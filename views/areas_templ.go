@@ -111,7 +111,7 @@ func ProjectPage(p project.Project, tab string) templ.Component {
 		ctx = templ.ClearChildren(ctx)
 		tabs := projectTabs(p)
 		if visitorOf(ctx).Admin {
-			tabs = append(tabs, Link{"Webhook", WebhookURL(p.Name), "pulse"})
+			tabs = append(tabs, Link{"Webhooks", WebhooksURL(p.Name), "pulse"})
 		}
 		templ_7745c5c3_Var4 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 			templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context

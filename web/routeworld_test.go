@@ -12,6 +12,7 @@ import (
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/review"
 	"vaglio/internal/service/secondopinion"
+	"vaglio/internal/service/webhook"
 	"vaglio/internal/testkit/apptest"
 	"vaglio/static"
 )
@@ -76,7 +77,7 @@ func newRouteWorld(t *testing.T) *routeWorld {
 func (w *routeWorld) restore() {
 	ctx, operator := w.t.Context(), auth.Operator()
 	apptest.Check(w.t, w.Auth.SetMember(ctx, operator, "shop", "spare", auth.Viewer))
-	must(w.Webhooks.Set(ctx, operator, "shop", w.mock))
+	must(w.Webhooks.Set(ctx, operator, "shop", webhook.DefaultName, webhook.Settings{URL: w.mock}))
 	must(w.Advisor.Set(ctx, operator, secondopinion.Endpoint{Destination: secondopinion.Destination{URL: w.mock, Model: "test"}}, false))
 }
 
@@ -119,7 +120,7 @@ func (w *routeWorld) memberOf(collection string, e expectation, caller string) a
 	value, known := map[string]any{
 		"projects": "shop", "users": "spare", "members": "spare", "scans": w.scan.ID, "jobs": w.scan.JobID, "findings": w.finding, "advice": w.advice,
 		"parts": w.Count("SELECT min(id) FROM parts"), "alerts": w.finding, "decisions": 999,
-		"static": strings.TrimPrefix(static.Script().Path, static.Prefix),
+		"static": strings.TrimPrefix(static.Script().Path, static.Prefix), "webhooks": webhook.DefaultName,
 	}[collection]
 	if !known {
 		w.t.Fatalf("%s names one of %q, which memberOf cannot give", e.pattern, collection)

@@ -49,7 +49,8 @@ func TestTheWebhookPage(t *testing.T) {
 	tab := site.Admin
 	check(t, site.CreateProject("shop"))
 	tab.Go("/projects/shop")
-	tab.Follow("[href$='/webhook']")
+	tab.Follow("[href$='/webhooks']")
+	tab.Fill("#name", "team-chat")
 	tab.Fill("#url", "ftp://chat.test/")
 	tab.Follow(".card-body .primary")
 	tab.WaitText("[role=alert]", "starts with https://")
@@ -67,8 +68,15 @@ func TestTheWebhookPage(t *testing.T) {
 	page := browser.Eval[string](tab, "document.documentElement.outerHTML")
 	equal(t, strings.Contains(page, "whsec_") || strings.Contains(page, "unguessable"), false)
 
+	tab.Click("[value='alerts.opened']")
+	tab.Follow(".card-body .primary")
+	tab.Go("/projects/shop/webhooks")
+	tab.WaitText(".webhook-about", "Verdict reached, Verdict changed, Alerts opened")
+	tab.Inspect("webhooks")
+	tab.Follow(".webhook-about a")
+
 	maintainer := site.Invite("", "shop", "maintainer")
-	equal(t, []int{maintainer.Go("/projects/shop/webhook"), maintainer.Go("/admin/advisories")}, "[403 403]")
+	equal(t, []int{maintainer.Go("/projects/shop/webhooks"), maintainer.Go("/admin/advisories")}, "[403 403]")
 	tab.Follow("[action$='/remove'] button")
-	tab.WaitText(".card-body .primary", "Set the webhook")
+	tab.WaitText(".card-body .primary", "Add the webhook")
 }

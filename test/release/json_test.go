@@ -10,7 +10,7 @@ import (
 	"vaglio/internal/scanner/protocol"
 	"vaglio/internal/service/advisory"
 	"vaglio/internal/service/scan"
-	"vaglio/internal/service/webhook"
+	"vaglio/internal/service/outbox"
 	"vaglio/internal/store/backup"
 	"vaglio/internal/testkit/storedjson"
 )
@@ -47,7 +47,7 @@ func TestStoredJSONKeepsItsFields(t *testing.T) {
 		{"jobs.progress of an advisory update", storedjson.Opens[advisory.Progress],
 			`{"ecosystem": "npm", "export": 1, "exports": 2, "done": 3, "total": 4, "lacking": ["Go"], "generation": 5, "changed": ["npm"]}`},
 		{"jobs.history", storedjson.Opens[[]apitype.Attempt], `[{"attempt": 1, "worker": "w", "stage": "s", "at": "2027-01-01T00:00:00Z", "cause": "c"}]`},
-		{"webhook_deliveries.event", storedjson.Opens[webhook.Event],
+		{"webhook_deliveries.event", storedjson.Opens[outbox.Event],
 			`{"type": "verdict.changed", "timestamp": "2027-01-01T00:00:00Z", "project": "p", "previous_outcome": "pass", "gate": ` + verdict + `,
 			"scan": {"id": 1, "status": "completed", "branch": "b", "commit": "c", "findings_revision": 2, "total": 3, "counted": 4}}`},
 		{"a backup's summary", storedjson.Opens[backup.Summary],

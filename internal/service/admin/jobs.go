@@ -18,6 +18,7 @@ import (
 	"vaglio/internal/service/access"
 	"vaglio/internal/service/audit"
 	"vaglio/internal/service/auth"
+	"vaglio/internal/service/outbox"
 	"vaglio/internal/store/db"
 	"vaglio/internal/store/postgres"
 )
@@ -59,14 +60,15 @@ func decodeForDisplay[T any](stored []byte) (value T) {
 	return value
 }
 
-// find returns a job and its project, if the actor may see them. A job without a project is visible only to admins.
+// find returns a job and its project, if the actor may see them. Only admins see a job without a project.
+// The same goes for a webhook's delivery, whose errors describe the receiver, and which no member may cancel.
 func (s *Service) find(ctx context.Context, actor auth.Actor, id int64) (db.Job, *db.Project, error) {
 	row, err := s.queries.JobByID(ctx, id)
+	if err == nil && !actor.Admin && (row.ProjectID == nil || row.Kind == outbox.JobKind) {
+		return row, nil, errNoJob
+	}
 	if err == nil && row.ProjectID == nil {
-		if !actor.Admin {
-			err = errNoJob
-		}
-		return row, nil, err
+		return row, nil, nil
 	}
 	var project db.Project
 	if err == nil {

@@ -13,6 +13,7 @@ import (
 	"vaglio/internal/model/safetext"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/history"
+	"vaglio/internal/service/outbox"
 	"vaglio/internal/service/review"
 	"vaglio/internal/service/verdict"
 	"vaglio/internal/store/db"
@@ -44,6 +45,13 @@ func (s *Service) HandOver(ctx context.Context, actor auth.Actor, id int64, revi
 				return err
 			}
 		}
+		if edit.newOwner != "" {
+			var assigned outbox.AlertSet
+			assigned.Add(id, before.Severity)
+			if err := outbox.AddAssigned(ctx, session.Queries, session.Project, edit.newOwner, actor.Name, &assigned); err != nil {
+				return err
+			}
+		}
 		if err := session.SaveHandover(ctx, before, edit.after); err != nil || !session.Project.Policy.FailOnOverdue {
 			return err
 		}
@@ -63,6 +71,8 @@ func (s *Service) HandOver(ctx context.Context, actor auth.Actor, id int64, revi
 type handoverEdit struct {
 	after  db.Alert
 	events []db.AlertEventCreateParams
+	// newOwner is the name of whom this gives the alert to, if anyone.
+	newOwner string
 }
 
 func (e *handoverEdit) note(kind, detail string) {
@@ -100,7 +110,7 @@ func (e *handoverEdit) assign(ctx context.Context, tx *db.Queries, name string) 
 		chosen = members[at]
 	}
 	if chosen.ID != e.after.OwnerID {
-		e.after.OwnerID = chosen.ID
+		e.after.OwnerID, e.newOwner = chosen.ID, chosen.Name
 		e.note(apitype.EventAssigned, chosen.Name)
 	}
 	return nil

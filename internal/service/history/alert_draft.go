@@ -159,8 +159,12 @@ func (u *alertUpdate) write(ctx context.Context) error {
 		if d.Status != "" {
 			replaced = append(replaced, d.ID)
 		}
-		revisionBefore := d.Revision
-		if kind := d.settle(u.occasion); kind != "" {
+		revisionBefore, wasOnDefault := d.Revision, d.OnDefaultBranch == PresentOnDefault
+		kind := d.settle(u.occasion)
+		if u.opened != nil {
+			u.opened.note(d, wasOnDefault, kind == apitype.EventRegressed)
+		}
+		if kind != "" {
 			events = append(events, db.AlertEventsCopyParams{AlertID: d.ID, HappenedAt: u.at, ScanID: u.scanID, Kind: kind, Actor: u.by, Detail: string(d.ClosedBecause)})
 		}
 		if d.Revision != revisionBefore {

@@ -26,6 +26,8 @@ type occasion struct {
 	// decided says that someone decided the findings, which is a new revision of their alerts even if the state stays.
 	decided     bool
 	keyReplaced bool
+	// opened is nil unless the alerts that this opens are to be announced.
+	opened *openedAlerts
 }
 
 // alertUpdate writes what some changes do to the project's alerts.

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"vaglio/internal/model/apitype"
+	"vaglio/internal/service/outbox"
 	"vaglio/internal/store/db"
 )
 
@@ -41,7 +42,14 @@ func (t *Tx) Enter(ctx context.Context, scan db.Scan) error {
 		}
 		cause.keyReplaced = cause.keyReplaced || update.changes[i].why == apitype.ClosedAsKeyReplaced
 	}
-	return update.finish(ctx, cause)
+	if t.replaying {
+		return update.finish(ctx, cause) // What an old scan found is no news.
+	}
+	cause.opened = &openedAlerts{}
+	if err := update.finish(ctx, cause); err != nil {
+		return err
+	}
+	return outbox.AddOpened(ctx, t.Queries, t.Project, scan, &cause.opened.news)
 }
 
 // Withdraw takes a scan that is about to be deleted out of every standing. The scans before it stand again.

@@ -13,7 +13,7 @@ import (
 	"vaglio/internal/scanner/protocol"
 	"vaglio/internal/service/advisory"
 	"vaglio/internal/service/scan"
-	"vaglio/internal/service/webhook"
+	"vaglio/internal/service/outbox"
 	"vaglio/internal/store/db"
 )
 
@@ -71,7 +71,7 @@ func (g gauges) queue(ctx context.Context, queries *db.Queries) error {
 		return err
 	}
 	// These kinds report 0 when their queue is empty, because a missing series leaves a gap in graphs.
-	kinds := map[string]map[string]db.MetricsOfQueueRow{scan.JobKind: {}, advisory.Kind: {}, webhook.Kind: {}}
+	kinds := map[string]map[string]db.MetricsOfQueueRow{scan.JobKind: {}, advisory.Kind: {}, outbox.JobKind: {}}
 	for _, row := range rows {
 		if kinds[row.Kind] == nil {
 			kinds[row.Kind] = map[string]db.MetricsOfQueueRow{}

@@ -9,7 +9,7 @@ import (
 
 	"vaglio/internal/model/gate"
 	"vaglio/internal/model/scanstatus"
-	"vaglio/internal/service/webhook"
+	"vaglio/internal/service/outbox"
 	"vaglio/internal/store/db"
 )
 
@@ -19,7 +19,7 @@ func Finish(ctx context.Context, tx *db.Queries, project db.Project, scan db.Sca
 	if err != nil {
 		return err
 	}
-	if err := webhook.Announce(ctx, tx, project, scan, verdict); err != nil {
+	if err := outbox.AddVerdict(ctx, tx, project, scan, verdict); err != nil {
 		return err
 	}
 	return tx.ScanFinish(ctx, db.ScanFinishParams{
@@ -34,7 +34,7 @@ func Renew(ctx context.Context, tx *db.Queries, project db.Project, scan db.Scan
 		return err
 	}
 	if announce {
-		if err := webhook.Announce(ctx, tx, project, scan, verdict); err != nil {
+		if err := outbox.AddVerdict(ctx, tx, project, scan, verdict); err != nil {
 			return err
 		}
 	}

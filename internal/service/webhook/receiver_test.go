@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -31,6 +32,7 @@ var admin = auth.Operator()
 type post struct {
 	header http.Header
 	body   []byte
+	query  url.Values
 
 	Type, Project, URL, Text string
 	Sequence                 int64
@@ -40,9 +42,21 @@ type post struct {
 		ID             int64
 		Status, Branch string
 	}
+	Owner, By string
+	Alerts    struct {
+		Count, Regressions int
+		Severities         map[string]int
+		Items              []struct {
+			ID                  int64
+			Severity, Rule, URL string
+		}
+	}
 }
 
 func (p post) String() string {
+	if p.Alerts.Count > 0 {
+		return fmt.Sprintf("%s %d", p.Type, p.Alerts.Count)
+	}
 	return fmt.Sprintf("%s %d %s>%s", p.Type, p.Scan.ID, p.Previous, p.Gate.Outcome)
 }
 
@@ -80,7 +94,7 @@ func newWorld(t *testing.T) *world {
 
 func (w *world) receive(answer http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
-	received := post{header: r.Header, body: body}
+	received := post{header: r.Header, body: body, query: r.URL.Query()}
 	if err := json.Unmarshal(body, &received); err != nil || r.URL.Path != secretPath {
 		w.Errorf("%s received %q: %v", r.URL.Path, body, err)
 	}
@@ -94,10 +108,16 @@ func (w *world) receive(answer http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (w *world) set(url string) {
-	hook, err := w.Webhooks.Set(w.Context(), admin, "shop", url)
+func (w *world) set(address string) {
+	hook, err := w.Webhooks.Set(w.Context(), admin, "shop", webhook.DefaultName, webhook.Settings{URL: address})
 	apptest.Check(w, err)
 	w.secret = hook.Secret
+}
+
+// choose changes what a webhook is sent. A new one leads to the same receiver, with its name in the query.
+func (w *world) choose(name string, choices webhook.Choices) {
+	_, err := w.Webhooks.Set(w.Context(), admin, "shop", name, webhook.Settings{URL: w.receiver.URL + secretPath + "?to=" + name, Choices: choices})
+	apptest.Check(w, err)
 }
 
 func (w *world) equal(got, want any) {
@@ -119,12 +139,12 @@ func (w *world) received() (posts []post) {
 }
 
 func (w *world) latest() webhook.Delivery {
-	hook, err := w.Webhooks.Get(w.Context(), admin, "shop")
+	hook, err := w.Webhooks.Get(w.Context(), admin, "shop", webhook.DefaultName)
 	apptest.Check(w, err)
 	return hook.Deliveries[0]
 }
 
 func (w *world) test(key string) {
-	_, err := w.Webhooks.Test(w.Context(), admin, "shop", key)
+	_, err := w.Webhooks.Test(w.Context(), admin, "shop", webhook.DefaultName, key)
 	apptest.Check(w, err)
 }

@@ -17,12 +17,12 @@ import (
 
 	"vaglio/internal/model/fault"
 	"vaglio/internal/queue/job"
+	"vaglio/internal/service/outbox"
 	"vaglio/internal/store/db"
 )
 
-// With the default back-off, the attempts spread over 18 minutes, which is within a job's deadline.
+// With the default back-off, a delivery's attempts spread over 18 minutes, which is within a job's deadline.
 const (
-	attempts   = 8
 	maxDelay   = 6 * time.Minute
 	answerTime = 15 * time.Second
 	slots      = 4
@@ -35,7 +35,7 @@ var client = &http.Client{
 }
 
 // Kind returns the jobs that deliver events.
-func (s *Service) Kind() job.Kind { return job.Kind{Name: Kind, Slots: slots, Run: s.deliver} }
+func (s *Service) Kind() job.Kind { return job.Kind{Name: outbox.JobKind, Slots: slots, Run: s.deliver} }
 
 func (s *Service) deliver(ctx context.Context, lease *job.Lease) error {
 	row, err := db.New(s.Pool).WebhookDeliveryOfJob(ctx, lease.Job.ID)
@@ -44,26 +44,30 @@ func (s *Service) deliver(ctx context.Context, lease *job.Lease) error {
 	} else if err != nil {
 		return err
 	}
-	to, err := unseal(s.Key, row.Sealed)
+	to, err := unseal(s.Key, row.Webhook.Sealed)
 	if err != nil {
 		return err
 	}
-	var event Event
-	if err := json.Unmarshal(row.Event, &event); err != nil {
+	sent := message{Sequence: lease.Job.ID}
+	if err := json.Unmarshal(row.Event, &sent.Event); err != nil {
 		return err
 	}
-	body, err := json.Marshal(event.message(lease.Job.ID, cmp.Or(s.PublicURL, row.PublicURL)))
+	if err := sent.complete(ctx, db.New(s.Pool), cmp.Or(s.PublicURL, row.Webhook.PublicURL)); err != nil {
+		return err
+	}
+	format := Format(row.Webhook.Format)
+	body, err := json.Marshal(format.body(sent), json.Deterministic(true))
 	if err != nil {
 		return err
 	}
 	if err := lease.Advance(ctx, job.Step{Stage: "sending"}); err != nil {
 		return err
 	}
-	asked, err := to.post(ctx, lease.Job.RunID, body)
+	asked, err := to.post(ctx, format, lease.Job.RunID, body)
 	switch {
 	case !fault.Is(err, fault.WebhookUnreachable):
 		return err
-	case event.Type == Test: // Someone is waiting for the answer.
+	case sent.Type == outbox.Test: // Someone is waiting for the answer.
 		return fault.WebhookRefused.New("%s", err)
 	}
 	return job.RetryAfter{Cause: err, Delay: min(max(asked, s.JobLimits.Backoff<<(2*(lease.Job.Attempt-1))), maxDelay)}
@@ -71,10 +75,16 @@ func (s *Service) deliver(ctx context.Context, lease *job.Lease) error {
 
 // post sends one attempt, and returns the delay that the receiver asks for. Its errors
 // quote neither the network's nor the receiver's words, since both can hold the URL.
-func (d destination) post(ctx context.Context, id string, body []byte) (time.Duration, error) {
+func (d destination) post(ctx context.Context, format Format, id string, body []byte) (time.Duration, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, d.URL, bytes.NewReader(body))
 	if err != nil {
 		return 0, fault.WebhookRefused.New("The webhook's URL cannot be used. Set it again.")
+	}
+	if format == Discord {
+		// Unless it is asked to wait, Discord reports success even for a message that it did not save.
+		query := request.URL.Query()
+		query.Set("wait", "true")
+		request.URL.RawQuery = query.Encode()
 	}
 	timestamp := strconv.FormatInt(time.Now().Unix(), 10)
 	request.Header = http.Header{

@@ -1,8 +1,11 @@
+// Package webhook lets admins say where a project's events go, and sends them there from the outbox.
 package webhook
 
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -10,10 +13,13 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"vaglio/internal/model/fault"
+	"vaglio/internal/model/finding"
 	"vaglio/internal/model/safetext"
 	"vaglio/internal/queue/job"
+	"vaglio/internal/service/access"
 	"vaglio/internal/service/audit"
 	"vaglio/internal/service/auth"
+	"vaglio/internal/service/outbox"
 	"vaglio/internal/store/db"
 	"vaglio/internal/store/postgres"
 	"vaglio/internal/store/vault"
@@ -21,7 +27,8 @@ import (
 
 const recentDeliveries = 50
 
-var errNone = fault.NotFound.New("This project has no webhook.")
+// ErrNone is the answer for a webhook that the project does not have.
+var ErrNone = fault.NotFound.New("This project has no such webhook.")
 
 // Service holds the use cases, which are for admins, and sends the deliveries.
 type Service struct {
@@ -31,66 +38,74 @@ type Service struct {
 	PublicURL string
 }
 
-// Webhook is all that can be learnt of a project's once it is set.
+// Webhook is all that can be learnt of one once it is set.
 type Webhook struct {
-	Set   bool      `json:"set"`
+	// Set is false only in the answer of the API's path without a name, if there is no default webhook.
+	Set  bool   `json:"set"`
+	Name string `json:"name,omitempty"`
+	Choices
 	SetBy string    `json:"set_by,omitempty"`
 	SetAt time.Time `json:"set_at,omitzero"`
-	// Secret is there only in the answer to the request that set it.
+	// Secret is there only in the answer to a request that set the URL.
 	Secret string `json:"secret,omitempty"`
-	// Deliveries are the latest, the last first.
+	// Deliveries are the latest, the last first. A list of webhooks has only the last of each.
 	Deliveries []Delivery `json:"deliveries"`
 }
 
 // Delivery is an event and how its job stands. The job's id is the event's sequence number.
 type Delivery struct {
-	JobID      int64      `json:"job_id"`
-	Event      Event      `json:"event"`
-	Status     string     `json:"status"`
-	Attempt    int32      `json:"attempt"`
-	FinishedAt *time.Time `json:"finished_at"`
+	JobID      int64        `json:"job_id"`
+	Event      outbox.Event `json:"event"`
+	Status     string       `json:"status"`
+	Attempt    int32        `json:"attempt"`
+	FinishedAt *time.Time   `json:"finished_at"`
 	// Error is why the delivery failed, or why it will be tried again.
 	Error *fault.Error `json:"error,omitempty"`
 }
 
-// find is project.Find for admins. That package depends on this one.
-func (s *Service) find(ctx context.Context, actor auth.Actor, name string) (db.Project, error) {
-	project, err := db.New(s.Pool).ProjectByName(ctx, safetext.Clean(name))
-	if errors.Is(err, pgx.ErrNoRows) || err == nil && !actor.Can(project.ID, auth.Viewer) {
-		return project, auth.ErrNoProject
-	} else if err != nil {
+func (s *Service) findProject(ctx context.Context, actor auth.Actor, name string) (db.Project, error) {
+	project, err := access.Project(ctx, db.New(s.Pool), actor, name, auth.Viewer)
+	if err != nil {
 		return project, err
 	}
 	return project, actor.RequireAdmin()
 }
 
-// change runs an admin's work in a transaction, and returns the webhook as it then stands.
-func (s *Service) change(ctx context.Context, actor auth.Actor, name string, work func(*db.Queries, db.Project) error) (Webhook, error) {
-	project, err := s.find(ctx, actor, name)
-	if err == nil {
-		err = postgres.InTx(ctx, s.Pool, func(tx pgx.Tx) error { return work(db.New(tx), project) })
+func findWebhook(ctx context.Context, queries *db.Queries, projectID int64, name string) (db.Webhook, error) {
+	row, err := queries.WebhookByName(ctx, projectID, safetext.Clean(name))
+	if errors.Is(err, pgx.ErrNoRows) {
+		err = ErrNone
 	}
-	if err != nil {
-		return Webhook{}, err
-	}
-	return s.Get(ctx, actor, name)
+	return row, err
 }
 
-// Get returns whether the project has a webhook, and its latest deliveries.
-func (s *Service) Get(ctx context.Context, actor auth.Actor, name string) (Webhook, error) {
-	project, err := s.find(ctx, actor, name)
+// withProjectLocked runs work in a transaction. The lock keeps a project's webhooks as they are while events are queued for them.
+func (s *Service) withProjectLocked(ctx context.Context, projectID int64, work func(*db.Queries, db.Project) error) error {
+	return postgres.InTx(ctx, s.Pool, func(tx pgx.Tx) error {
+		project, err := db.New(tx).ProjectLock(ctx, projectID)
+		if err != nil {
+			return err
+		}
+		return work(db.New(tx), project)
+	})
+}
+
+// change runs an admin's work under the project's lock.
+func (s *Service) change(ctx context.Context, actor auth.Actor, projectName string, work func(*db.Queries, db.Project) error) error {
+	project, err := s.findProject(ctx, actor, projectName)
 	if err != nil {
-		return Webhook{}, err
+		return err
 	}
-	queries := db.New(s.Pool)
-	row, err := queries.WebhookOf(ctx, project.ID)
-	if errors.Is(err, pgx.ErrNoRows) {
-		return Webhook{Deliveries: []Delivery{}}, nil
-	} else if err != nil {
-		return Webhook{}, err
-	}
-	rows, err := queries.WebhookDeliveries(ctx, project.ID, recentDeliveries)
-	hook := Webhook{Set: true, SetBy: row.SetBy, SetAt: row.SetAt, Deliveries: make([]Delivery, len(rows))}
+	return access.Check(actor, project.ID, auth.Viewer, s.withProjectLocked(ctx, project.ID, work), auth.ErrNoProject)
+}
+
+func choicesOf(row db.Webhook) Choices {
+	return Choices{Format: Format(row.Format), Events: row.Events, MinSeverity: finding.Severity(row.MinSeverity)}
+}
+
+func (s *Service) describe(ctx context.Context, row db.Webhook, mostDeliveries int32) (Webhook, error) {
+	rows, err := db.New(s.Pool).WebhookDeliveries(ctx, row.ID, mostDeliveries)
+	hook := Webhook{Set: true, Name: row.Name, Choices: choicesOf(row), SetBy: row.SetBy, SetAt: row.SetAt, Deliveries: make([]Delivery, len(rows))}
 	for i, row := range rows {
 		delivery := Delivery{JobID: row.Job.ID, Status: row.Job.Status, Attempt: row.Job.Attempt, FinishedAt: row.Job.FinishedAt, Error: job.ErrorOf(row.Job)}
 		err = errors.Join(err, json.Unmarshal(row.Event, &delivery.Event))
@@ -99,48 +114,126 @@ func (s *Service) Get(ctx context.Context, actor auth.Actor, name string) (Webho
 	return hook, err
 }
 
-// Set sends the project's events to that URL from now on, pending ones too, under a new secret.
-func (s *Service) Set(ctx context.Context, actor auth.Actor, name, url string) (Webhook, error) {
-	var to destination
-	hook, err := s.change(ctx, actor, name, func(tx *db.Queries, project db.Project) (err error) {
-		if to, err = newDestination(url); err != nil {
-			return err
+// List returns the project's webhooks by name, each with its last delivery.
+func (s *Service) List(ctx context.Context, actor auth.Actor, projectName string) ([]Webhook, error) {
+	project, err := s.findProject(ctx, actor, projectName)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := db.New(s.Pool).Webhooks(ctx, project.ID)
+	hooks := make([]Webhook, len(rows))
+	for i, row := range rows {
+		if hooks[i], err = s.describe(ctx, row, 1); err != nil {
+			return nil, err
 		}
-		sealed, err := to.seal(s.Key)
+	}
+	return hooks, err
+}
+
+// Get returns a webhook with its latest deliveries.
+func (s *Service) Get(ctx context.Context, actor auth.Actor, projectName, name string) (Webhook, error) {
+	project, err := s.findProject(ctx, actor, projectName)
+	if err != nil {
+		return Webhook{}, err
+	}
+	row, err := findWebhook(ctx, db.New(s.Pool), project.ID, name)
+	if err != nil {
+		return Webhook{}, err
+	}
+	return s.describe(ctx, row, recentDeliveries)
+}
+
+// Add is Set for a name that the project does not have yet.
+func (s *Service) Add(ctx context.Context, actor auth.Actor, projectName, name string, settings Settings) (Webhook, error) {
+	return s.save(ctx, actor, projectName, name, settings, false)
+}
+
+// Set adds a webhook or changes it. Deliveries that are still waiting go to its new URL, in its new format.
+func (s *Service) Set(ctx context.Context, actor auth.Actor, projectName, name string, settings Settings) (Webhook, error) {
+	return s.save(ctx, actor, projectName, name, settings, true)
+}
+
+func (s *Service) save(ctx context.Context, actor auth.Actor, projectName, name string, settings Settings, mayExist bool) (Webhook, error) {
+	var secret string
+	err := s.change(ctx, actor, projectName, func(tx *db.Queries, project db.Project) error {
+		earlier, sealed, err := startingPoint(ctx, tx, project.ID, name, mayExist)
 		if err != nil {
 			return err
 		}
-		if err := tx.WebhookSet(ctx, db.WebhookSetParams{ProjectID: project.ID, Sealed: sealed, PublicURL: s.PublicURL, SetBy: actor.Name}); err != nil {
+		choices, err := settings.over(earlier)
+		if err != nil {
 			return err
 		}
-		return audit.Record(ctx, tx, actor.Did("webhook.set", &project, "Set the webhook, with a new secret."))
+		var note string
+		if settings.URL != "" || sealed == nil {
+			to, err := newDestination(settings.URL)
+			if err != nil {
+				return err
+			}
+			if sealed, err = to.seal(s.Key); err != nil {
+				return err
+			}
+			secret, note = to.secret(), " It has a new URL and secret."
+		}
+		err = tx.WebhookSave(ctx, db.WebhookSaveParams{
+			ProjectID: project.ID, Name: name, Sealed: sealed, PublicURL: s.PublicURL, SetBy: actor.Name,
+			Format: string(choices.Format), Events: choices.Events, MinSeverity: string(choices.MinSeverity),
+		})
+		if err != nil {
+			return err
+		}
+		return audit.Record(ctx, tx, actor.Did("webhook.set", &project, "Set the webhook %s: %s, from severity %s, as %s.%s",
+			name, strings.Join(choices.Events, ", "), choices.MinSeverity, choices.Format, note))
 	})
-	if err == nil {
-		hook.Secret = to.secret()
+	if err != nil {
+		return Webhook{}, err
 	}
+	hook, err := s.Get(ctx, actor, projectName, name)
+	hook.Secret = secret
 	return hook, err
 }
 
-// Remove deletes the webhook with its deliveries. Those still pending are not sent.
-func (s *Service) Remove(ctx context.Context, actor auth.Actor, name string) error {
-	_, err := s.change(ctx, actor, name, func(tx *db.Queries, project db.Project) error {
-		if removed, err := tx.WebhookDelete(ctx, project.ID); err != nil {
-			return err
-		} else if removed == 0 {
-			return errNone
-		}
-		return audit.Record(ctx, tx, actor.Did("webhook.remove", &project, "Removed the webhook."))
-	})
-	return err
+// startingPoint returns the choices and the destination that the webhook has. A new one has the defaults and no destination.
+func startingPoint(ctx context.Context, tx *db.Queries, projectID int64, name string, mayExist bool) (_ Choices, sealed []byte, err error) {
+	rows, err := tx.Webhooks(ctx, projectID)
+	at := slices.IndexFunc(rows, func(row db.Webhook) bool { return row.Name == name })
+	switch {
+	case err != nil:
+	case at >= 0 && mayExist:
+		return choicesOf(rows[at]), rows[at].Sealed, nil
+	case at >= 0:
+		err = fault.AlreadyExists.New("This project already has a webhook named %s.", name)
+	case !validName.MatchString(name):
+		err = fault.InvalidRequest.New("A webhook's name has up to 40 lower-case letters, digits, dots, hyphens and underscores, and starts with a letter or a digit.")
+	case len(rows) >= maxPerProject:
+		err = fault.InvalidRequest.New("A project has at most %d webhooks. Remove one first.", maxPerProject)
+	}
+	return DefaultChoices(), nil, err
 }
 
-// Test queues a delivery that is about no scan, and is tried once.
-func (s *Service) Test(ctx context.Context, actor auth.Actor, name, key string) (Webhook, error) {
-	return s.change(ctx, actor, name, func(tx *db.Queries, project db.Project) error {
-		queued, err := queue(ctx, tx, actor, key, project, Event{Type: Test})
-		if err == nil && queued.ID == 0 {
-			return errNone
+// Remove deletes a webhook with its deliveries. Those still waiting are not sent.
+func (s *Service) Remove(ctx context.Context, actor auth.Actor, projectName, name string) error {
+	return s.change(ctx, actor, projectName, func(tx *db.Queries, project db.Project) error {
+		if removed, err := tx.WebhookDelete(ctx, project.ID, safetext.Clean(name)); err != nil {
+			return err
+		} else if removed == 0 {
+			return ErrNone
 		}
-		return err
+		return audit.Record(ctx, tx, actor.Did("webhook.remove", &project, "Removed the webhook %s.", name))
 	})
+}
+
+// Test queues a delivery that is about nothing, and is tried once.
+func (s *Service) Test(ctx context.Context, actor auth.Actor, projectName, name, key string) (Webhook, error) {
+	err := s.change(ctx, actor, projectName, func(tx *db.Queries, project db.Project) error {
+		hook, err := findWebhook(ctx, tx, project.ID, name)
+		if err != nil {
+			return err
+		}
+		return outbox.AddFor(ctx, tx, project, hook, outbox.Event{Type: outbox.Test}, actor, key)
+	})
+	if err != nil {
+		return Webhook{}, err
+	}
+	return s.Get(ctx, actor, projectName, name)
 }

@@ -14,8 +14,10 @@ import (
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
 	"vaglio/internal/queue/job"
+	jobadmin "vaglio/internal/service/admin"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/review"
+	"vaglio/internal/service/webhook"
 	"vaglio/internal/store/vault"
 	"vaglio/internal/testkit/apptest"
 )
@@ -131,8 +133,32 @@ func TestAReceiverMayAskForTimeAndDelaysNoDeletion(t *testing.T) {
 	w.equal(w.Count("SELECT count(*) FROM jobs WHERE id = $1 AND available_at >= heartbeat_at + interval '300 seconds'", id), 1)
 
 	apptest.Check(t, w.Projects.Delete(t.Context(), admin, "shop", 1, "Done with it."))
-	w.Exec("UPDATE jobs SET available_at = now() WHERE id = $1", id)
-	w.equal(w.WaitJob(id).ErrorCode, fault.WebhookLost)
+	w.equal(w.Count("SELECT count(*) FROM jobs"), 0)
+}
+
+func TestARemovedWebhookIsSentNothingThatWasWaiting(t *testing.T) {
+	w := newWorld(t)
+	w.StopWorker()
+	w.test("")
+	id := w.latest().JobID
+	apptest.Check(t, w.Webhooks.Remove(t.Context(), admin, "shop", webhook.DefaultName))
+	w.StartWorker(nil)
+	w.equal([]any{w.WaitJob(id).ErrorCode, w.received()}, []any{fault.WebhookLost, "[]"})
+}
+
+func TestADeliveryIsListedUnderItsProjectForAdminsOnly(t *testing.T) {
+	w := newWorld(t)
+	w.StopWorker()
+	w.test("")
+	jobs, err := w.Admin.Jobs(t.Context(), admin, jobadmin.JobFilter{Project: "shop"})
+	apptest.Check(t, err)
+	if len(jobs) != 1 || jobs[0].Project != "shop" {
+		t.Fatalf("the project's jobs are %+v", jobs)
+	}
+	maintainer := auth.Member("member", map[int64]auth.Role{1: auth.Maintainer})
+	_, shown := w.Admin.Job(t.Context(), maintainer, jobs[0].ID)
+	_, cancelled := w.Admin.Cancel(t.Context(), maintainer, jobs[0].ID)
+	w.equal([]bool{fault.Is(shown, fault.NotFound), fault.Is(cancelled, fault.NotFound)}, "[true true]")
 }
 
 func TestTheURLAndTheSecretAreNeverShownAgain(t *testing.T) {
@@ -146,7 +172,7 @@ func TestTheURLAndTheSecretAreNeverShownAgain(t *testing.T) {
 	w.received()
 	w.equal(w.latest().Error, "The receiver was not reached: it refused the connection.")
 
-	hook, err := w.Webhooks.Get(t.Context(), admin, "shop")
+	hook, err := w.Webhooks.Get(t.Context(), admin, "shop", webhook.DefaultName)
 	apptest.Check(t, err)
 	w.equal(hook.Secret, "")
 	for _, hidden := range []string{secretPath, strings.TrimPrefix(w.receiver.URL, "http://"), strings.TrimPrefix(w.secret, "whsec_")} {
@@ -175,16 +201,17 @@ func TestOnlyAdminsHandleWebhooks(t *testing.T) {
 	code := func(_ any, err error) fault.Code { return fault.From(err).Code }
 	for role, want := range map[auth.Role]fault.Code{auth.Maintainer: fault.Forbidden, "": fault.NotFound} {
 		actor := auth.Member("member", map[int64]auth.Role{1: role})
-		w.equal(code(w.Webhooks.Get(t.Context(), actor, "shop")), want)
-		w.equal(code(w.Webhooks.Set(t.Context(), actor, "shop", w.receiver.URL)), want)
-		w.equal(code(w.Webhooks.Test(t.Context(), actor, "shop", "")), want)
-		w.equal(code(nil, w.Webhooks.Remove(t.Context(), actor, "shop")), want)
+		w.equal(code(w.Webhooks.List(t.Context(), actor, "shop")), want)
+		w.equal(code(w.Webhooks.Get(t.Context(), actor, "shop", webhook.DefaultName)), want)
+		w.equal(code(w.Webhooks.Set(t.Context(), actor, "shop", webhook.DefaultName, webhook.Settings{URL: w.receiver.URL})), want)
+		w.equal(code(w.Webhooks.Test(t.Context(), actor, "shop", webhook.DefaultName, "")), want)
+		w.equal(code(nil, w.Webhooks.Remove(t.Context(), actor, "shop", webhook.DefaultName)), want)
 	}
 	for _, url := range []string{"", "chat.test/hook", "ftp://chat.test/", "https://", "https://chat.test/" + strings.Repeat("a", 2000)} {
-		w.equal(code(w.Webhooks.Set(t.Context(), admin, "shop", url)), fault.InvalidRequest)
+		w.equal(code(w.Webhooks.Set(t.Context(), admin, "shop", "other", webhook.Settings{URL: url})), fault.InvalidRequest)
 	}
-	apptest.Check(t, w.Webhooks.Remove(t.Context(), admin, "shop"))
-	w.equal(code(w.Webhooks.Test(t.Context(), admin, "shop", "")), fault.NotFound)
+	apptest.Check(t, w.Webhooks.Remove(t.Context(), admin, "shop", webhook.DefaultName))
+	w.equal(code(w.Webhooks.Test(t.Context(), admin, "shop", webhook.DefaultName, "")), fault.NotFound)
 	w.Scan("shop", "main")
 	w.equal([]int{w.Count("SELECT count(*) FROM jobs WHERE kind = 'webhook'"), w.Count("SELECT count(*) FROM audit_events WHERE action LIKE 'webhook.%'")}, "[0 2]")
 }

@@ -90,6 +90,7 @@ func boundedQueries(ctx context.Context) map[string]query {
 		"AdviceVerdicts":    func(q *Queries) error { return rowsOf(q.AdviceVerdicts(ctx, scan)) },
 		"AdviceJobs":        func(q *Queries) error { return rowsOf(q.AdviceJobs(ctx, ids)) },
 		"WebhookDeliveries": func(q *Queries) error { return rowsOf(q.WebhookDeliveries(ctx, project, 50)) },
+		"AlertsInBrief":     func(q *Queries) error { return rowsOf(q.AlertsInBrief(ctx, findingIDs)) },
 		"AuditEvents": func(q *Queries) error {
 			return rowsOf(q.AuditEvents(ctx, AuditEventsParams{ProjectID: project, Before: latest, PageSize: 50}))
 		},

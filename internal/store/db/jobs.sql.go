@@ -285,8 +285,12 @@ INSERT INTO jobs (kind, project_id, subject, client, submitted_by, idempotency_k
     host, max_attempts, wait_deadline, turn)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9,
     $10, $11, CASE WHEN $10::text <> '' THEN clock_timestamp() + $12::interval END,
-    (SELECT greatest(max(turn) FILTER (WHERE project_id = $2) + 1, coalesce(min(turn) FILTER (WHERE claim = 0), max(turn), 0))
-        FROM jobs WHERE kind = $1 AND finished_at IS NULL))
+    greatest(
+        (SELECT turn + 1 FROM jobs WHERE project_id = $2 AND kind = $1 AND finished_at IS NULL ORDER BY turn DESC LIMIT 1),
+        coalesce(
+            (SELECT turn FROM jobs WHERE kind = $1 AND finished_at IS NULL AND claim = 0 ORDER BY turn LIMIT 1),
+            (SELECT turn FROM jobs WHERE kind = $1 AND finished_at IS NULL ORDER BY turn DESC LIMIT 1),
+            0)))
 ON CONFLICT (client, kind, idempotency_key) WHERE idempotency_key IS NOT NULL DO NOTHING
 RETURNING id, kind, project_id, subject, run_id, client, submitted_by, idempotency_key, command_digest, payload, blob_id, host, turn, status, stage, protected, progress, checkpoint, revision, attempt, max_attempts, claim, history, worker, lease_expires_at, heartbeat_at, error_code, error_detail, created_at, available_at, wait_deadline, started_at, deadline, cancel_requested_at, finished_at
 `
@@ -634,9 +638,10 @@ func (q *Queries) Jobs(ctx context.Context, arg JobsParams) ([]JobsRow, error) {
 }
 
 const jobsActiveIn = `-- name: JobsActiveIn :one
-SELECT count(*) FROM jobs WHERE project_id = $1 AND finished_at IS NULL
+SELECT count(*) FROM jobs WHERE project_id = $1 AND kind <> 'webhook' AND finished_at IS NULL
 `
 
+// Webhook deliveries are left out, so that a receiver that does not answer cannot delay a project's deletion.
 func (q *Queries) JobsActiveIn(ctx context.Context, projectID *int64) (int64, error) {
 	row := q.db.QueryRow(ctx, jobsActiveIn, projectID)
 	var count int64

@@ -389,6 +389,19 @@ type User struct {
 	SignedInAt        *time.Time
 }
 
+type Webhook struct {
+	ProjectID   int64
+	Sealed      []byte
+	PublicURL   string
+	SetBy       string
+	SetAt       time.Time
+	ID          int64
+	Name        string
+	Format      string
+	Events      []string
+	MinSeverity string
+}
+
 type Worker struct {
 	Name    string
 	Host    string

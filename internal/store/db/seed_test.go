@@ -15,7 +15,7 @@ var (
 	// Project 1 is the small one. It has scan 1, with three findings. The other 19 projects are empty so far.
 	seedSmallProject = `
 		INSERT INTO projects (name, default_branch, policy, engines) SELECT 'project' || n, 'main', '{}', '{}' FROM generate_series(1, 20) AS n;
-		INSERT INTO webhooks (project_id, sealed, public_url, set_by) SELECT id, '', '', 'admin' FROM projects;` +
+		INSERT INTO webhooks (project_id, sealed, public_url, set_by) SELECT id, '', '', 'admin' FROM projects ORDER BY id;` +
 		scansBetween(1, 1) + evidence(1, 3)
 
 	// Project 2 publishes scan 2, and every finding in it is decided.
@@ -47,7 +47,7 @@ func scansBetween(first, last int) string {
 		INSERT INTO part_scans (part_id, scan_id, whole) SELECT id, id, true FROM added;
 		INSERT INTO advice (job_id, batch_id, scan_id, finding_id, finding_revision, url, model, instructions, text)
 		SELECT id, id, id, id * 10000000, 1, '', '', '', '' FROM added;
-		INSERT INTO webhook_deliveries (job_id, project_id, event) SELECT id, project_id, '{"type": "verdict.reached"}' FROM added;
+		INSERT INTO webhook_deliveries (job_id, webhook_id, event) SELECT id, project_id, '{"type": "verdict.reached"}' FROM added;
 		INSERT INTO audit_events (actor, client, action, project_id, project, detail)
 		SELECT 'admin', 'user:1', 'project.save', project_id, 'project' || project_id, '' FROM added;
 		RESET session_replication_role;

@@ -7,11 +7,59 @@ package db
 
 import (
 	"context"
+	"time"
 )
+
+const alertsInBrief = `-- name: AlertsInBrief :many
+SELECT alerts.id, alerts.rule, alerts.path, alerts.package, alerts.due_at, alerts.expires_at,
+    coalesce((SELECT findings.line FROM findings WHERE findings.id = alerts.row_id), alerts.line)::integer AS line,
+    coalesce((SELECT users.name FROM users WHERE users.id = alerts.owner_id), '')::text AS owner
+FROM alerts WHERE alerts.id = ANY ($1::bigint[])
+`
+
+type AlertsInBriefRow struct {
+	ID        int64
+	Rule      string
+	Path      string
+	Package   string
+	DueAt     *time.Time
+	ExpiresAt *time.Time
+	Line      int32
+	Owner     string
+}
+
+func (q *Queries) AlertsInBrief(ctx context.Context, ids []int64) ([]AlertsInBriefRow, error) {
+	rows, err := q.db.Query(ctx, alertsInBrief, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []AlertsInBriefRow
+	for rows.Next() {
+		var i AlertsInBriefRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.Rule,
+			&i.Path,
+			&i.Package,
+			&i.DueAt,
+			&i.ExpiresAt,
+			&i.Line,
+			&i.Owner,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
 
 const webhookDeliveries = `-- name: WebhookDeliveries :many
 SELECT event, jobs.id, jobs.kind, jobs.project_id, jobs.subject, jobs.run_id, jobs.client, jobs.submitted_by, jobs.idempotency_key, jobs.command_digest, jobs.payload, jobs.blob_id, jobs.host, jobs.turn, jobs.status, jobs.stage, jobs.protected, jobs.progress, jobs.checkpoint, jobs.revision, jobs.attempt, jobs.max_attempts, jobs.claim, jobs.history, jobs.worker, jobs.lease_expires_at, jobs.heartbeat_at, jobs.error_code, jobs.error_detail, jobs.created_at, jobs.available_at, jobs.wait_deadline, jobs.started_at, jobs.deadline, jobs.cancel_requested_at, jobs.finished_at FROM webhook_deliveries JOIN jobs ON jobs.id = job_id
-WHERE webhook_deliveries.project_id = $1 ORDER BY job_id DESC LIMIT $2
+WHERE webhook_id = $1 ORDER BY job_id DESC LIMIT $2
 `
 
 type WebhookDeliveriesRow struct {
@@ -19,8 +67,8 @@ type WebhookDeliveriesRow struct {
 	Job   Job
 }
 
-func (q *Queries) WebhookDeliveries(ctx context.Context, projectID int64, limit int32) ([]WebhookDeliveriesRow, error) {
-	rows, err := q.db.Query(ctx, webhookDeliveries, projectID, limit)
+func (q *Queries) WebhookDeliveries(ctx context.Context, webhookID int64, limit int32) ([]WebhookDeliveriesRow, error) {
+	rows, err := q.db.Query(ctx, webhookDeliveries, webhookID, limit)
 	if err != nil {
 		return nil, err
 	}
@@ -77,27 +125,38 @@ func (q *Queries) WebhookDeliveries(ctx context.Context, projectID int64, limit 
 }
 
 const webhookDeliveryCreate = `-- name: WebhookDeliveryCreate :exec
-INSERT INTO webhook_deliveries (job_id, project_id, event) VALUES ($1, $2, $3)
+INSERT INTO webhook_deliveries (job_id, webhook_id, event) VALUES ($1, $2, $3)
 `
 
-func (q *Queries) WebhookDeliveryCreate(ctx context.Context, jobID int64, projectID int64, event []byte) error {
-	_, err := q.db.Exec(ctx, webhookDeliveryCreate, jobID, projectID, event)
+func (q *Queries) WebhookDeliveryCreate(ctx context.Context, jobID int64, webhookID int64, event []byte) error {
+	_, err := q.db.Exec(ctx, webhookDeliveryCreate, jobID, webhookID, event)
 	return err
 }
 
 const webhookDeliveryOfJob = `-- name: WebhookDeliveryOfJob :one
-SELECT event, sealed, public_url FROM webhook_deliveries JOIN webhooks USING (project_id) WHERE job_id = $1
+SELECT event, webhooks.project_id, webhooks.sealed, webhooks.public_url, webhooks.set_by, webhooks.set_at, webhooks.id, webhooks.name, webhooks.format, webhooks.events, webhooks.min_severity FROM webhook_deliveries JOIN webhooks ON webhooks.id = webhook_id WHERE job_id = $1
 `
 
 type WebhookDeliveryOfJobRow struct {
-	Event     []byte
-	Sealed    []byte
-	PublicURL string
+	Event   []byte
+	Webhook Webhook
 }
 
 func (q *Queries) WebhookDeliveryOfJob(ctx context.Context, jobID int64) (WebhookDeliveryOfJobRow, error) {
 	row := q.db.QueryRow(ctx, webhookDeliveryOfJob, jobID)
 	var i WebhookDeliveryOfJobRow
-	err := row.Scan(&i.Event, &i.Sealed, &i.PublicURL)
+	err := row.Scan(
+		&i.Event,
+		&i.Webhook.ProjectID,
+		&i.Webhook.Sealed,
+		&i.Webhook.PublicURL,
+		&i.Webhook.SetBy,
+		&i.Webhook.SetAt,
+		&i.Webhook.ID,
+		&i.Webhook.Name,
+		&i.Webhook.Format,
+		&i.Webhook.Events,
+		&i.Webhook.MinSeverity,
+	)
 	return i, err
 }

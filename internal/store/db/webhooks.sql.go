@@ -7,68 +7,165 @@ package db
 
 import (
 	"context"
-	"time"
 )
 
-const webhookDelete = `-- name: WebhookDelete :execrows
-DELETE FROM webhooks WHERE project_id = $1
+const projectsWantingEvent = `-- name: ProjectsWantingEvent :many
+SELECT projects.id FROM projects
+WHERE NOT history_pending AND projects.id IN (SELECT project_id FROM webhooks WHERE $1::text = ANY (events)) ORDER BY projects.id
 `
 
-func (q *Queries) WebhookDelete(ctx context.Context, projectID int64) (int64, error) {
-	result, err := q.db.Exec(ctx, webhookDelete, projectID)
+// A project whose old scans are still being replayed does not have its present alerts yet.
+func (q *Queries) ProjectsWantingEvent(ctx context.Context, event string) ([]int64, error) {
+	rows, err := q.db.Query(ctx, projectsWantingEvent, event)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	return result.RowsAffected(), nil
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var id int64
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
-const webhookLock = `-- name: WebhookLock :execrows
-SELECT FROM webhooks WHERE project_id = $1 FOR NO KEY UPDATE
+const webhookByName = `-- name: WebhookByName :one
+SELECT project_id, sealed, public_url, set_by, set_at, id, name, format, events, min_severity FROM webhooks WHERE project_id = $1 AND name = $2
 `
 
-// Whoever queues a delivery holds this, so a project's deliveries are numbered in the order of their commits.
-func (q *Queries) WebhookLock(ctx context.Context, projectID int64) (int64, error) {
-	result, err := q.db.Exec(ctx, webhookLock, projectID)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected(), nil
-}
-
-const webhookOf = `-- name: WebhookOf :one
-SELECT set_by, set_at FROM webhooks WHERE project_id = $1
-`
-
-type WebhookOfRow struct {
-	SetBy string
-	SetAt time.Time
-}
-
-func (q *Queries) WebhookOf(ctx context.Context, projectID int64) (WebhookOfRow, error) {
-	row := q.db.QueryRow(ctx, webhookOf, projectID)
-	var i WebhookOfRow
-	err := row.Scan(&i.SetBy, &i.SetAt)
+func (q *Queries) WebhookByName(ctx context.Context, projectID int64, name string) (Webhook, error) {
+	row := q.db.QueryRow(ctx, webhookByName, projectID, name)
+	var i Webhook
+	err := row.Scan(
+		&i.ProjectID,
+		&i.Sealed,
+		&i.PublicURL,
+		&i.SetBy,
+		&i.SetAt,
+		&i.ID,
+		&i.Name,
+		&i.Format,
+		&i.Events,
+		&i.MinSeverity,
+	)
 	return i, err
 }
 
-const webhookSet = `-- name: WebhookSet :exec
-INSERT INTO webhooks (project_id, sealed, public_url, set_by) VALUES ($1, $2, $3, $4)
-ON CONFLICT (project_id) DO UPDATE SET sealed = excluded.sealed, public_url = excluded.public_url, set_by = excluded.set_by, set_at = clock_timestamp()
+const webhookDelete = `-- name: WebhookDelete :execrows
+DELETE FROM webhooks WHERE project_id = $1 AND name = $2
 `
 
-type WebhookSetParams struct {
-	ProjectID int64
-	Sealed    []byte
-	PublicURL string
-	SetBy     string
+func (q *Queries) WebhookDelete(ctx context.Context, projectID int64, name string) (int64, error) {
+	result, err := q.db.Exec(ctx, webhookDelete, projectID, name)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
 }
 
-func (q *Queries) WebhookSet(ctx context.Context, arg WebhookSetParams) error {
-	_, err := q.db.Exec(ctx, webhookSet,
+const webhookSave = `-- name: WebhookSave :exec
+INSERT INTO webhooks (project_id, name, sealed, format, events, min_severity, public_url, set_by) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+ON CONFLICT (project_id, name) DO UPDATE SET sealed = excluded.sealed, format = excluded.format, events = excluded.events,
+    min_severity = excluded.min_severity, public_url = excluded.public_url, set_by = excluded.set_by, set_at = clock_timestamp()
+`
+
+type WebhookSaveParams struct {
+	ProjectID   int64
+	Name        string
+	Sealed      []byte
+	Format      string
+	Events      []string
+	MinSeverity string
+	PublicURL   string
+	SetBy       string
+}
+
+func (q *Queries) WebhookSave(ctx context.Context, arg WebhookSaveParams) error {
+	_, err := q.db.Exec(ctx, webhookSave,
 		arg.ProjectID,
+		arg.Name,
 		arg.Sealed,
+		arg.Format,
+		arg.Events,
+		arg.MinSeverity,
 		arg.PublicURL,
 		arg.SetBy,
 	)
 	return err
+}
+
+const webhooks = `-- name: Webhooks :many
+SELECT project_id, sealed, public_url, set_by, set_at, id, name, format, events, min_severity FROM webhooks WHERE project_id = $1 ORDER BY name
+`
+
+func (q *Queries) Webhooks(ctx context.Context, projectID int64) ([]Webhook, error) {
+	rows, err := q.db.Query(ctx, webhooks, projectID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Webhook
+	for rows.Next() {
+		var i Webhook
+		if err := rows.Scan(
+			&i.ProjectID,
+			&i.Sealed,
+			&i.PublicURL,
+			&i.SetBy,
+			&i.SetAt,
+			&i.ID,
+			&i.Name,
+			&i.Format,
+			&i.Events,
+			&i.MinSeverity,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const webhooksWanting = `-- name: WebhooksWanting :many
+SELECT project_id, sealed, public_url, set_by, set_at, id, name, format, events, min_severity FROM webhooks WHERE project_id = $1 AND $2::text = ANY (events) ORDER BY id
+`
+
+func (q *Queries) WebhooksWanting(ctx context.Context, projectID int64, event string) ([]Webhook, error) {
+	rows, err := q.db.Query(ctx, webhooksWanting, projectID, event)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Webhook
+	for rows.Next() {
+		var i Webhook
+		if err := rows.Scan(
+			&i.ProjectID,
+			&i.Sealed,
+			&i.PublicURL,
+			&i.SetBy,
+			&i.SetAt,
+			&i.ID,
+			&i.Name,
+			&i.Format,
+			&i.Events,
+			&i.MinSeverity,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }

@@ -51,6 +51,12 @@ func TestEachChoreDoesItsWork(t *testing.T) {
 				review.Choice{State: finding.AcceptedRisk, Reason: "For now.", ExpiresAt: new(time.Now().Add(2 * time.Second))})
 			apptest.Check(t, err)
 		}, "SELECT count(*) FROM scans WHERE next_expiry IS NOT NULL"},
+		"remind of deadlines": {func(w *apptest.World) {
+			w.Project("shop")
+			w.Scan("shop", "main", apptest.Finding{})
+			w.Exec(`UPDATE alert_sets SET due_at = now();
+				INSERT INTO webhooks (project_id, sealed, public_url, set_by, events) VALUES (1, '', '', '', '{alerts.overdue}')`)
+		}, "SELECT 1 - count(*) FROM webhook_deliveries"},
 		"sweep uploads": {func(w *apptest.World) {
 			w.Exec("INSERT INTO blobs (touched_at) VALUES (now() - interval '30 days')")
 		}, "SELECT count(*) FROM blobs"},

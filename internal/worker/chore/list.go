@@ -6,12 +6,17 @@ import (
 
 	"vaglio/internal/service/app"
 	"vaglio/internal/service/history"
+	"vaglio/internal/service/verdict"
 	"vaglio/internal/store/blob"
 	"vaglio/internal/store/db"
 	"vaglio/internal/worker/retention"
 )
 
-const sweepInterval = 10 * time.Minute
+const (
+	sweepInterval = 10 * time.Minute
+	// deadlineInterval is also how long deadlines are gathered into one message.
+	deadlineInterval = 5 * time.Minute
+)
 
 // Options are the operator's choices that decide which chores run.
 type Options struct {
@@ -22,7 +27,10 @@ type Options struct {
 
 // List returns the chores that keep the database in order.
 func List(services *app.App, options Options) []Chore {
-	chores := []Chore{CompleteHistory(services), ExpireDecisions(services), SweepUploads(services), SweepAdvisories(services), SweepAccounts(services)}
+	chores := []Chore{
+		CompleteHistory(services), ExpireDecisions(services), RemindOfDeadlines(services), JudgeOverdueAlerts(services),
+		SweepUploads(services), SweepAdvisories(services), SweepAccounts(services),
+	}
 	if !options.Offline {
 		chores = append(chores, ScheduleAdvisoryUpdate(services))
 	}
@@ -42,6 +50,18 @@ func CompleteHistory(services *app.App) Chore {
 // ExpireDecisions ends acceptances whose time is up, so that a changed verdict is announced even if nobody reads the scan.
 func ExpireDecisions(services *app.App) Chore {
 	return Chore{Name: "expire decisions", Interval: 5 * time.Second, Do: services.Review.ExpireAll}
+}
+
+// RemindOfDeadlines tells webhooks of alerts that have fallen due, and of acceptances that end soon.
+func RemindOfDeadlines(services *app.App) Chore {
+	return Chore{Name: "remind of deadlines", Interval: deadlineInterval, AtStart: true, Do: services.Webhooks.Remind}
+}
+
+// JudgeOverdueAlerts announces the verdicts that a passed due date has changed.
+func JudgeOverdueAlerts(services *app.App) Chore {
+	return Chore{Name: "judge overdue alerts", Interval: deadlineInterval, AtStart: true, Do: func(ctx context.Context) error {
+		return verdict.RejudgeOverdue(ctx, services.Pool)
+	}}
 }
 
 // SweepUploads deletes the stored parts of uploads that broke off.
