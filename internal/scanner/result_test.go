@@ -139,9 +139,9 @@ func TestSecretsEngineKeepsItsOwnWordsWhenOneIsThePassword(t *testing.T) {
 	const word = "pass" + "word"
 	var archive bytes.Buffer
 	tree := zip.NewWriter(&archive)
-	file, err := tree.Create("tutorial.html")
+	file, err := tree.Create("settings.yml")
 	check(t, err)
-	_, err = fmt.Fprintf(file, "const user = {\n  userName: userName,\n  %s: %s // from the request\n};\n", word, word)
+	_, err = fmt.Fprintf(file, "database:\n  user: shop\n  %s: %q\n", word, word)
 	check(t, cmp.Or(err, tree.Close()))
 	w := newWorker(t, nil)
 	w.request.Options.Format, w.request.Options.Engines = protocol.SourceFormat, []string{"secrets"}
