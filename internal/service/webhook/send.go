@@ -35,7 +35,9 @@ var client = &http.Client{
 }
 
 // Kind returns the jobs that deliver events.
-func (s *Service) Kind() job.Kind { return job.Kind{Name: outbox.JobKind, Slots: slots, Run: s.deliver} }
+func (s *Service) Kind() job.Kind {
+	return job.Kind{Name: outbox.JobKind, Slots: slots, Run: s.deliver}
+}
 
 func (s *Service) deliver(ctx context.Context, lease *job.Lease) error {
 	row, err := db.New(s.Pool).WebhookDeliveryOfJob(ctx, lease.Job.ID)

@@ -136,6 +136,27 @@ func TestAReceiverMayAskForTimeAndDelaysNoDeletion(t *testing.T) {
 	w.equal(w.Count("SELECT count(*) FROM jobs"), 0)
 }
 
+func TestAProjectIsDeletedWhileAReceiverIsSilent(t *testing.T) {
+	w := newWorld(t)
+	reached, released := make(chan struct{}), make(chan struct{})
+	silent := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		close(reached)
+		<-released
+	}))
+	defer silent.Close()
+	w.set(silent.URL)
+	w.test("")
+	<-reached
+	err := w.Projects.Delete(t.Context(), admin, "shop", 1, "Done with it.")
+	close(released)
+	apptest.Check(t, err)
+
+	w.Project("shop")
+	w.set(w.receiver.URL + secretPath)
+	w.test("")
+	w.equal(w.received(), "[test 0 >]")
+}
+
 func TestARemovedWebhookIsSentNothingThatWasWaiting(t *testing.T) {
 	w := newWorld(t)
 	w.StopWorker()
