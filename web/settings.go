@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net/http"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -33,12 +32,10 @@ func (s *server) showSettings(w http.ResponseWriter, r *http.Request, refusal er
 	if err != nil {
 		return err
 	}
-	engines, err := s.Projects.Engines(r.Context())
+	engines, err := s.Projects.EngineChoices(r.Context(), found)
 	if err != nil {
 		return err
 	}
-	// Enabled engines are listed even when no running worker offers them. Otherwise saving the form would turn them off.
-	engines = slices.Compact(slices.Sorted(slices.Values(append(engines, found.Engines...))))
 	return s.showForm(w, r, refusal, func(form views.Form) templ.Component { return views.Settings(found, engines, form) })
 }
 

@@ -13,7 +13,6 @@ import (
 	"vaglio/internal/redact"
 	"vaglio/internal/scanner"
 	"vaglio/internal/scanner/engine"
-	"vaglio/internal/scanner/protocol"
 	"vaglio/internal/service/metrics"
 )
 
@@ -60,7 +59,7 @@ func (c *scannerCommand) Run(ctx context.Context) error {
 	}
 	defer service.Close()
 	measured := metrics.New()
-	measured.WatchSpool(func() protocol.Health { return service.Health(ctx, false) })
+	measured.WatchSpool(service.Health)
 	stopMetrics, err := c.Metrics.serve(log, measured, func(context.Context) error { return nil })
 	if err != nil {
 		return err
@@ -89,6 +88,7 @@ func (c *scannerCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	go service.TestEngines(ctx)
 	return serveHTTP(ctx, listener, service.Handler(), log, 0)
 }
 

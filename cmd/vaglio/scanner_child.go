@@ -103,7 +103,7 @@ func runScanner(ctx context.Context, program string, arguments []string) error {
 
 func (c *scannerChild) awaitReady(ctx context.Context, client *protocol.Client) error {
 	for {
-		if _, err := client.Health(ctx, false); err == nil {
+		if _, err := client.Health(ctx); err == nil {
 			return nil
 		}
 		select {

@@ -139,7 +139,7 @@ func (r *workerRole) prepare(ctx context.Context, services *app.App) (err error)
 			return err
 		}
 	}
-	if err := r.announcer().Announce(ctx, false); err != nil {
+	if err := r.announcer().Announce(ctx); err != nil {
 		return err
 	}
 	// What a killed worker left goes, and the first update is queued before the scans that must wait for it.

@@ -124,7 +124,7 @@ func (x *examination) runEngines() error {
 		return err
 	}
 	outcome, err := x.scanner.options.Engines.Scan(x.ctx, engine.Request{
-		Snapshot: x.snapshot, Scratch: scratch, Engines: x.request.Options.Engines, Progress: x.showEngines,
+		Snapshot: x.snapshot, Scratch: scratch, Engines: x.request.Options.Engines, Readiness: x.scanner.readiness, Progress: x.showEngines,
 		Timeout: time.Duration(x.request.Limits.EngineMillis) * time.Millisecond, MemoryBytes: x.request.Limits.EngineBytes,
 	}, x.sink)
 	x.found.coverage, x.found.fixedText = outcome.Coverage, task.Secrets

@@ -124,7 +124,7 @@ func (w *worker) read(id protocol.Identity) (r result) {
 }
 
 func (w *worker) spoolBytes() int64 {
-	health, err := w.Client.Health(w.t.Context(), false)
+	health, err := w.Client.Health(w.t.Context())
 	check(w.t, err)
 	return health.SpoolBytes
 }

@@ -24,9 +24,12 @@ import (
 // acknowledgedFor is how long a run is remembered after its acknowledgement, whose reply may have been lost.
 const acknowledgedFor = time.Minute
 
+// lookForEnginesEvery is how soon a program that was installed or replaced gets its test.
+const lookForEnginesEvery = 10 * time.Second
+
 // Options set a scanner up.
 type Options struct {
-	// StateDir holds source snapshots while they are scanned, and the cache of advisory data.
+	// StateDir holds source snapshots while they are scanned, the cache of advisory data and the canaries' results.
 	StateDir string
 	// SpoolDir is SpoolDir(StateDir) when empty.
 	SpoolDir   string
@@ -46,6 +49,7 @@ type Scanner struct {
 	spool        *spool
 	scratch      string
 	packs        packCache
+	readiness    *engine.Readiness
 	cursorSecret []byte
 
 	mutex sync.Mutex
@@ -64,6 +68,10 @@ func Open(ctx context.Context, options Options) (_ *Scanner, err error) {
 			s.unlock()
 			return nil, err
 		}
+	}
+	if s.readiness, err = engine.OpenReadiness(options.Engines, filepath.Join(options.StateDir, "canaries")); err != nil {
+		s.unlock()
+		return nil, err
 	}
 	s.spool, err = openSpool(spoolDir, options.SpoolBytes)
 	if err = errors.Join(err, os.RemoveAll(s.scratch), os.Mkdir(s.scratch, 0o700), os.MkdirAll(string(s.packs), 0o700)); err != nil {
@@ -147,14 +155,27 @@ func (s *Scanner) drop(r *run) {
 	}
 }
 
-// Health says which engines are installed and how full the spool is.
-func (s *Scanner) Health(ctx context.Context, versions bool) protocol.Health {
-	engines := s.options.Engines
-	health := protocol.Health{SpoolBytes: s.spool.usage(), SpoolCapacity: s.spool.capacity, Known: engines.Names(), Installed: engines.Installed()}
-	if versions {
-		health.Engines = engines.Status(ctx)
+// TestEngines runs the engines' canaries as they become due, until ctx ends.
+func (s *Scanner) TestEngines(ctx context.Context) {
+	for {
+		if err := s.readiness.TestDue(ctx); err != nil && ctx.Err() == nil {
+			s.options.Log.Warn("an engine could not be tested", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(lookForEnginesEvery):
+		}
 	}
-	return health
+}
+
+// Health says which engines are ready and how full the spool is.
+func (s *Scanner) Health() protocol.Health {
+	engines := s.options.Engines
+	return protocol.Health{
+		SpoolBytes: s.spool.usage(), SpoolCapacity: s.spool.capacity,
+		Known: engines.Names(), Installed: engines.Installed(), Engines: s.readiness.Status(),
+	}
 }
 
 func errNoRun() error {

@@ -89,8 +89,8 @@ func decode(r *http.Request, into any) error {
 	return nil
 }
 
-func (s *Scanner) serveHealth(w http.ResponseWriter, r *http.Request) error {
-	return json.MarshalWrite(w, s.Health(context.WithoutCancel(r.Context()), r.FormValue("versions") == "true"))
+func (s *Scanner) serveHealth(w http.ResponseWriter, _ *http.Request) error {
+	return json.MarshalWrite(w, s.Health())
 }
 
 func (s *Scanner) serveStart(w http.ResponseWriter, r *http.Request) error {

@@ -62,6 +62,10 @@ func TestCancelARunningJob(t *testing.T) {
 	list.WaitText("[data-engine=secrets]", "Ready")
 	list.WaitText("[data-engine=absent]", "Ask <b>the vendor</b>")
 	list.Inspect("status")
+	list.Go("/projects/shop/settings")
+	list.WaitText("[data-engine=absent]", "the program no-such-scanner was not found")
+	list.WaitText("[data-engine=absent]", "Ask <b>the vendor</b>")
+	same(t, "the absent engine being off", list.Count("[data-engine=absent] :checked"), 0)
 }
 
 func TestALiveUpdateDoesNotSwallowAClick(t *testing.T) {

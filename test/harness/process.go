@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -33,7 +34,8 @@ var Binary = sync.OnceValues(func() (string, error) {
 	return path, nil
 })
 
-// Command prepares the binary to run offline, without the caller's own VAGLIO_ settings.
+// Command prepares the binary to run offline, without the caller's own VAGLIO_ settings. Its PATH leaves
+// out the external engines that make installs, whose canaries every server would otherwise run.
 func Command(arguments ...string) (*exec.Cmd, error) {
 	binary, err := Binary()
 	command := exec.Command(binary, arguments...)
@@ -43,6 +45,8 @@ func Command(arguments ...string) (*exec.Cmd, error) {
 			command.Env = append(command.Env, variable)
 		}
 	}
+	folders := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(folder string) bool { return strings.HasSuffix(folder, "vaglio-dev/engines/bin") })
+	command.Env = append(command.Env, "PATH="+strings.Join(folders, string(filepath.ListSeparator)))
 	return command, err
 }
 

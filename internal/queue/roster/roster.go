@@ -4,12 +4,10 @@ package roster
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
-	"vaglio/internal/scanner/engine"
 	"vaglio/internal/scanner/protocol"
 	"vaglio/internal/store/db"
 )
@@ -47,34 +45,4 @@ func Alive(ctx context.Context, queries *db.Queries) ([]Worker, error) {
 		}
 	}
 	return workers, err
-}
-
-// Engines returns the names of the engines that any of the workers knows, built-in ones and presets included.
-func Engines(workers []Worker) ([]string, error) {
-	table, err := engine.LoadTable("")
-	names := table.Names()
-	for _, worker := range workers {
-		for _, name := range worker.Scanner.Known {
-			if !slices.Contains(names, name) {
-				names = append(names, name)
-			}
-		}
-	}
-	return names, err
-}
-
-// InstalledEverywhere returns the engines that all of the workers have, since any of them may take a scan.
-func InstalledEverywhere(workers []Worker) []string {
-	var names []string
-	for _, worker := range workers {
-		if installed := worker.Scanner.Installed; names == nil {
-			names = slices.Clone(installed)
-		} else if len(installed) > 0 {
-			names = slices.DeleteFunc(names, func(name string) bool { return !slices.Contains(installed, name) })
-		}
-	}
-	if len(names) == 0 {
-		return engine.Table{}.Names()
-	}
-	return names
 }

@@ -17,13 +17,21 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"vaglio/internal/model/finding"
 	"vaglio/internal/scanner/engine"
 )
 
-func init() { behaviours["tries"] = attempts }
+func init() {
+	behaviours["tries"] = attempts
+	behaviours["rings"] = func(string, []string) string {
+		_, _, errno := unix.Syscall(unix.SYS_IO_URING_SETUP, 0, 0, 0)
+		return errno.Error()
+	}
+}
 
-const everythingWorks = "read-tree write-own read-outside list-outside write-outside write-tree read-process signal tcp udp unix environment"
+const everythingWorks = "read-tree write-own read-outside list-outside write-outside write-tree read-process signal own-tcp tcp udp unix environment"
 
 // attempts lists what worked, of all that is tried on the files, listeners and process that the test set up.
 func attempts(tree string, args []string) string {
@@ -45,6 +53,7 @@ func attempts(tree string, args []string) string {
 	try("write-tree", os.WriteFile(tree+"/a.txt", nil, 0o600))
 	try("read-process", only(os.ReadFile("/proc/"+bystander+"/cmdline")))
 	try("signal", syscall.Kill(pid, 0))
+	try("own-tcp", connectToSelf())
 	try("tcp", only(net.Dial("tcp", tcp)))
 	try("udp", only(net.Dial("udp", udp)))
 	try("unix", only(net.Dial("unix", outside+"/socket")))
@@ -55,7 +64,43 @@ func attempts(tree string, args []string) string {
 	return strings.Join(worked, " ")
 }
 
+func connectToSelf() error {
+	listener, err := net.Listen("tcp", "localhost:0")
+	if err == nil {
+		_, err = net.Dial("tcp", listener.Addr().String())
+	}
+	return err
+}
+
+func TestIOUringLooksAbsent(t *testing.T) {
+	r := scan(t, pretender("rings", ""), engine.Request{Snapshot: snapshotOf(t, twoLines), Engines: []string{"rings"}})
+	equal(t, r.Drafts[0].Message, syscall.ENOSYS.Error())
+}
+
+// Only the scanner's own user namespace is forbidden new ones, so the host's setting stays as it is.
+func TestAnEngineThatIsRefusedItsLoopbackDoesNotRun(t *testing.T) {
+	asked := order{settingsFile(t, pretender("finds", "loopback = true")), t.TempDir(), snapshotOf(t, twoLines).Dir, "finds"}
+	scanner := exec.Command("/bin/sh", "-c", `echo 0 >/proc/sys/user/max_net_namespaces && exec "$@"`, "sh",
+		must(os.Executable()), "scanner", string(must(json.Marshal(asked))))
+	scanner.SysProcAttr = &syscall.SysProcAttr{
+		Cloneflags:  syscall.CLONE_NEWUSER,
+		UidMappings: []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}}, GidMappings: []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}},
+	}
+	var r result
+	check(gob.NewDecoder(bytes.NewReader(must(scanner.Output()))).Decode(&r))
+	equal(t, []any{r.Coverage[0].Outcome, len(r.Drafts), r.Coverage[0].Isolation}, []any{finding.Failed, 0, []string{}})
+	mentions(t, r.Coverage[0].Problems, "private loopback", "namespace")
+}
+
 func TestAnEngineSeesOnlyItsSnapshotAndConnectsNowhere(t *testing.T) {
+	checkIsolation(t, "", "network", "")
+}
+
+func TestAnEngineWithALoopbackReachesOnlyItself(t *testing.T) {
+	checkIsolation(t, "loopback = true", "loopback", " own-tcp")
+}
+
+func checkIsolation(t *testing.T, setting, network, alsoWorks string) {
 	users := map[string]*syscall.Credential{"this user": nil}
 	if os.Geteuid() == 0 {
 		users["an ordinary user"] = &syscall.Credential{Uid: 65534, Gid: 65534}
@@ -71,8 +116,8 @@ func TestAnEngineSeesOnlyItsSnapshotAndConnectsNowhere(t *testing.T) {
 			check(os.WriteFile(at("vaglio"), must(os.ReadFile(must(os.Executable()))), 0o700))
 			check(os.WriteFile(at("tree/a.txt"), []byte("text"), 0o600))
 			check(os.WriteFile(at("data/key"), []byte("text"), 0o600))
-			tcp, udp, unix := must(net.Listen("tcp", "127.0.0.1:0")), must(net.ListenPacket("udp", "127.0.0.1:0")), must(net.Listen("unix", at("data/socket")))
-			t.Cleanup(func() { check(errors.Join(tcp.Close(), udp.Close(), unix.Close())) })
+			tcp, udp, local := must(net.Listen("tcp", "127.0.0.1:0")), must(net.ListenPacket("udp", "127.0.0.1:0")), must(net.Listen("unix", at("data/socket")))
+			t.Cleanup(func() { check(errors.Join(tcp.Close(), udp.Close(), local.Close())) })
 			command := func(args ...string) *exec.Cmd {
 				c := exec.Command(at("vaglio"), args...)
 				c.Dir, c.SysProcAttr, c.Env = home, &syscall.SysProcAttr{Credential: user}, []string{"VAGLIO_DATABASE_URL=set", "TMPDIR=" + home}
@@ -85,7 +130,7 @@ func TestAnEngineSeesOnlyItsSnapshotAndConnectsNowhere(t *testing.T) {
 			check(bystander.Start())
 			t.Cleanup(func() { _, _ = bystander.Process.Kill(), bystander.Wait() })
 			targets := []string{at("data"), tcp.Addr().String(), udp.LocalAddr().String(), fmt.Sprint(bystander.Process.Pid)}
-			row := strings.Replace(pretender("tries", "", targets...), must(os.Executable()), at("vaglio"), 1)
+			row := strings.Replace(pretender("tries", setting, targets...), must(os.Executable()), at("vaglio"), 1)
 			check(os.WriteFile(at("engines.toml"), []byte(row), 0o644))
 
 			var r result
@@ -94,13 +139,14 @@ func TestAnEngineSeesOnlyItsSnapshotAndConnectsNowhere(t *testing.T) {
 			if len(r.Drafts) != 1 {
 				t.Fatalf("the engine did not report: %+v", r.Coverage)
 			}
-			mentions(t, r.Coverage[0].Isolation, "files", "network", "privileges", "environment", "time", "memory")
+			mentions(t, r.Coverage[0].Isolation, "files", network, "privileges", "environment", "time", "memory")
+			equal(t, slices.Contains(r.Coverage[0].Isolation, "network"), network == "network")
 			want := "read-tree write-own"
 			// Kernels before 6.12 cannot hold back signals, and coverage has to say which it was.
 			if !slices.Contains(r.Coverage[0].Isolation, "signals") {
 				want += " signal"
 			}
-			equal(t, r.Drafts[0].Message, want)
+			equal(t, r.Drafts[0].Message, want+alsoWorks)
 			equal(t, must(os.Stat(at("data/key"))).Mode(), os.FileMode(0o600))
 
 			// Outside the sandbox all of it works, so the refusals were the sandbox's.

@@ -78,7 +78,11 @@ func TestPresetsAgainstTheRealPrograms(t *testing.T) {
 			mentions(t, r.Drafts, c.snippet)
 			for _, d := range r.Drafts {
 				equal(t, []any{d.Scanner, d.SuppressedInSource}, []any{name, false})
-				equal(t, d.Metadata.Unrated && d.Severity == finding.High, name == "checkov")
+				equal(t, d.Metadata.Unrated, name == "checkov")
+				if name == "checkov" {
+					want := map[bool]finding.Severity{true: finding.High, false: finding.Medium}[d.Rule == "CKV_AWS_24" || d.Rule == "CKV_K8S_16"]
+					equal(t, []any{d.Rule, d.Severity}, []any{d.Rule, want})
+				}
 			}
 			equal(t, r.Coverage[0].Outcome, finding.Partial)
 			mentions(t, r.Coverage[0].Problems, c.broken)
@@ -98,6 +102,20 @@ func TestPresetsCompleteOnATreeWithNothingToFind(t *testing.T) {
 		equal(t, []any{c.Scanner, c.Outcome, c.Problems, c.Version != ""}, []any{c.Scanner, finding.Covered, []string{}, true})
 	}
 	mentions(t, must(engine.LoadTable("")).Installed(), "trivy checkov bandit zizmor")
+}
+
+// conda-forge's Checkov, which scripts/install-engines installs, lacks its graph checks.
+func TestTheCanariesPassWholeProgramsAndCatchAnIncompleteOne(t *testing.T) {
+	t.Parallel()
+	readiness := openReadiness(t, "", t.TempDir())
+	check(readiness.TestDue(t.Context()))
+	for _, name := range []string{"trivy", "bandit", "zizmor"} {
+		status := statusOf(readiness, name)
+		equal(t, []any{name, status.Ready, status.Canary, status.Version != "", status.Problem}, []any{name, true, true, true, ""})
+	}
+	checkov := statusOf(readiness, "checkov")
+	equal(t, checkov.Failed(), true)
+	mentions(t, checkov.Problem, "(CKV2_AWS_5)")
 }
 
 func TestBanditsFindingInAWrappedCallCarriesItsWholeStatement(t *testing.T) {

@@ -16,6 +16,7 @@ import (
 
 	"vaglio/internal/model/finding"
 	"vaglio/internal/scanner/engine/task"
+	"vaglio/internal/scanner/sandbox"
 )
 
 const remedyRunAgain = "Run the scan again. If it fails the same way, exclude the file that causes it, or turn the engine off in the project's settings."
@@ -29,7 +30,9 @@ func runChild(ctx context.Context, job *task.Task, timeout time.Duration, emit f
 
 	var stderr task.Tail
 	child, input, output, err := start(job, &stderr)
-	if err != nil {
+	if err != nil && job.NeedsLoopback() {
+		return job.NoLoopback(err)
+	} else if err != nil {
 		return task.Failure(job.Presentable(fmt.Sprintf("Its process could not be started: %v.", err)), remedyRunAgain)
 	}
 	var helpers sync.WaitGroup
@@ -77,6 +80,9 @@ func start(job *task.Task, stderr io.Writer) (child *exec.Cmd, input io.Writer, 
 	child.Env = []string{"TMPDIR=" + job.Work, "LANG=C.UTF-8", "NO_COLOR=1", fmt.Sprint("GOMEMLIMIT=", job.MemoryBytes/4*3)}
 	// A session of its own also parts the child from the terminal.
 	child.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if job.NeedsLoopback() {
+		sandbox.OwnNetwork(child.SysProcAttr)
+	}
 	if input, err = child.StdinPipe(); err != nil {
 		return nil, nil, nil, err
 	}

@@ -20,6 +20,8 @@ import (
 const (
 	defaultTimeout = 10 * time.Minute
 	defaultMemory  = 4 << 30
+
+	orDisable = "turn the engine off in the project's settings."
 )
 
 // Request asks for one scan.
@@ -32,6 +34,8 @@ type Request struct {
 	// Timeout and MemoryBytes apply to each engine with all its processes. Zero is 10 minutes and 4 GiB.
 	Timeout     time.Duration
 	MemoryBytes int64
+	// Readiness, if set, adds to an engine's coverage what its canary showed.
+	Readiness *Readiness
 	// Progress, if set, gets a copy of the coverage as it changes. It is never called beside itself or the sink.
 	Progress func([]finding.Coverage)
 }
@@ -117,6 +121,9 @@ func (t Table) run(ctx context.Context, name string, request Request, emit func(
 	case coverage.Version == "" && coverage.Outcome != finding.TimedOut:
 		coverage.Version, _ = versionOf(ctx, job.Row, job.Program, folder)
 	}
+	if builtIn < 0 && request.Readiness != nil {
+		coverage = request.Readiness.qualify(coverage, job.Row, job.Program)
+	}
 	if name == task.SBOM && (coverage.Outcome.Whole() || coverage.Outcome == finding.Partial) {
 		if err := os.Rename(filepath.Join(job.Work, task.SBOMFile), filepath.Join(request.Scratch, task.SBOMFile)); err != nil {
 			return task.Failure("It left no SBOM.", remedyRunAgain)
@@ -127,7 +134,6 @@ func (t Table) run(ctx context.Context, name string, request Request, emit func(
 
 // prepareExternal finds the program, or returns the coverage of an engine that will not run.
 func prepareExternal(job *task.Task) (reason finding.Coverage, runs bool) {
-	const orDisable = "turn the engine off in the project's settings."
 	if job.Row == nil {
 		return finding.Coverage{
 			Outcome: finding.Missing, Problems: []string{"This server knows no engine of that name."},
@@ -139,13 +145,16 @@ func prepareExternal(job *task.Task) (reason finding.Coverage, runs bool) {
 	}
 	var err error
 	if job.Program, err = locate(job.Row); err != nil {
-		return finding.Coverage{
-			Outcome: finding.Missing, Problems: []string{fmt.Sprintf("It is not installed: %v.", err)},
-			Remedy: "Install it on the scanner's host (" + cmp.Or(job.Row.Install, "see its own documentation") + "), or " + orDisable,
-		}, false
+		return finding.Coverage{Outcome: finding.Missing, Problems: []string{notInstalled(err)}, Remedy: remedyInstall(job.Row)}, false
 	}
 	return reason, true
 }
+
+func remedyInstall(row *task.Row) string {
+	return "Install it on the scanner's host (" + cmp.Or(row.Install, "see its own documentation") + "), or " + orDisable
+}
+
+func joinSentences(first, second string) string { return strings.TrimSpace(first + " " + second) }
 
 // placeFolders uses real paths, since those are what programs print.
 func placeFolders(job *task.Task, request Request) (folder string, err error) {
@@ -178,7 +187,7 @@ func withSnapshotGaps(coverage finding.Coverage, snapshot source.Snapshot, first
 		if paths.Count > 0 && (coverage.Outcome.Whole() || coverage.Outcome == finding.Partial) {
 			coverage.Outcome = finding.Partial
 			coverage.Problems = append(coverage.Problems, paths.Describe(label))
-			coverage.Remedy = strings.TrimSpace(coverage.Remedy + " " + remedy)
+			coverage.Remedy = joinSentences(coverage.Remedy, remedy)
 		}
 	}
 	lacks(snapshot.Unreadable, "Could not be read from the source", "Make those paths readable, or exclude them in the project's settings.")

@@ -40,12 +40,23 @@ func (t *Table) add(settings string) error {
 			t.rows = append(t.rows, task.Row{Name: name, Title: name, ExitCodes: []int{0}})
 		}
 		row := t.row(name)
+		resetDependentKeys(row, entry)
 		changes, err := toml.Marshal(entry)
 		if err := cmp.Or(err, toml.Unmarshal(changes, row), check(row)); err != nil {
 			return fmt.Errorf("engine %q: %w", row.Name, err)
 		}
 	}
 	return nil
+}
+
+// resetDependentKeys drops a preset's values that only make sense with a key that the entry replaces.
+func resetDependentKeys(row *task.Row, entry map[string]any) {
+	if _, replaced := entry["severity"]; replaced {
+		row.HighRules = nil
+	}
+	if _, replaced := entry["canary"]; replaced {
+		row.Canary, row.CanaryRules, row.CanaryArguments = nil, nil, nil
+	}
 }
 
 // checkKeysAndTypes decodes the file as it was written, so that an error has the right line.
@@ -80,12 +91,21 @@ func check(row *task.Row) error {
 		return fmt.Errorf("category must be one of %v", finding.Categories)
 	case row.Severity != "" && row.Severity.Rank() < 0:
 		return fmt.Errorf("severity must be one of %v", finding.Severities)
+	case len(row.HighRules) > 0 && row.Severity == "":
+		return errors.New("high_rules needs severity, for the other rules")
+	case len(row.CanaryRules) > 0 && len(row.Canary) == 0:
+		return errors.New("canary_rules needs canary, the files to find them in")
 	case slices.ContainsFunc(row.Languages, func(name string) bool { return !slices.Contains(language.Names(), name) }):
 		return fmt.Errorf("languages must be among %s", strings.Join(language.Names(), ", "))
 	case slices.ContainsFunc(row.Read, func(name string) bool { return !filepath.IsAbs(name) }):
 		return errors.New("read takes absolute paths")
 	case source.CheckExclusions(slices.Concat(row.Files, row.Hide)) != nil:
 		return errors.New("files and hide take path patterns such as *.py or .github/workflows")
+	}
+	for name := range row.Canary {
+		if name != filepath.Clean(name) || !filepath.IsLocal(name) {
+			return errors.New("canary takes relative paths, such as src/app.py")
+		}
 	}
 	for name := range row.Settings {
 		if name != filepath.Base(name) || !filepath.IsLocal(name) {

@@ -131,9 +131,9 @@ func (c *Client) Discard(ctx context.Context, id Identity) error {
 	return c.call(ctx, http.MethodPost, at(id, "/discard", nil), nil, nil)
 }
 
-// Health asks about engines and spool. The engines' versions are slow to learn the first time.
-func (c *Client) Health(ctx context.Context, versions bool) (health Health, err error) {
-	err = c.call(ctx, http.MethodGet, "/v1/health?versions="+strconv.FormatBool(versions), nil, &health)
+// Health asks about engines and spool.
+func (c *Client) Health(ctx context.Context) (health Health, err error) {
+	err = c.call(ctx, http.MethodGet, "/v1/health", nil, &health)
 	return health, err
 }
 

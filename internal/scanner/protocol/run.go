@@ -115,9 +115,8 @@ type Pack struct {
 
 // Health is what a scanner says of itself.
 type Health struct {
-	Known     []string `json:"known"`
-	Installed []string `json:"installed"`
-	// Engines is filled only when versions are asked for.
+	Known         []string        `json:"known"`
+	Installed     []string        `json:"installed"`
 	Engines       []engine.Status `json:"engines,omitempty"`
 	SpoolBytes    int64           `json:"spool_bytes"`
 	SpoolCapacity int64           `json:"spool_capacity"`

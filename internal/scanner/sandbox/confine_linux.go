@@ -35,6 +35,13 @@ const (
 
 func confine(policy Policy) ([]string, error) {
 	var isolation []string
+	network := Network
+	if policy.Loopback {
+		if err := raiseLoopback(); err != nil {
+			return nil, fmt.Errorf("%w: %w", ErrLoopback, err)
+		}
+		network = Loopback
+	}
 	if err := ll.AllThreadsPrctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return nil, fmt.Errorf("giving up new privileges: %w", err)
 	}
@@ -55,7 +62,7 @@ func confine(policy Policy) ([]string, error) {
 		if err := restrictCalls(policy); err != nil {
 			return nil, fmt.Errorf("restricting system calls: %w", err)
 		}
-		isolation = append(isolation, Network)
+		isolation = append(isolation, network)
 	}
 	return append(isolation, Privileges), nil
 }
@@ -90,7 +97,13 @@ func restrictFiles(policy Policy, abi int) error {
 	if len(policy.Programs) > 0 {
 		allow(read|ll.AccessFSExecute, slices.Concat(policy.Programs, systemPrograms)...)
 	}
-	return landlock.V11.BestEffort().Restrict(rules...)
+	config := landlock.V11.BestEffort()
+	if policy.Loopback {
+		// The namespace bounds TCP instead, and "localhost" has to resolve.
+		config.HandledAccessNet = 0
+		allow(read, "/etc/hosts")
+	}
+	return config.Restrict(rules...)
 }
 
 // dropCapabilities leaves root no more than any owner of a file. Without new privileges, no exec brings them back.

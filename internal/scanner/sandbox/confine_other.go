@@ -11,6 +11,9 @@ import (
 
 func confine(Policy) ([]string, error) { return nil, nil }
 
+// OwnNetwork does nothing, since only Linux has network namespaces.
+func OwnNetwork(*syscall.SysProcAttr) {}
+
 // Tethered returns the attributes for a program that must die with the thread that starts it,
 // which only Linux offers.
 func Tethered() *syscall.SysProcAttr { return nil }

@@ -2,6 +2,7 @@
 package sandbox
 
 import (
+	"errors"
 	"fmt"
 	"syscall"
 )
@@ -12,11 +13,16 @@ const (
 	Files = "files"
 	// Network means that no socket can be opened, of any family.
 	Network = "network"
+	// Loopback takes the place of Network: TCP works, but only between the sandbox's own processes.
+	Loopback = "loopback"
 	// Privileges means that the process holds no capability and can gain none.
 	Privileges = "privileges"
 	// Signals means that no process outside the sandbox can be signalled.
 	Signals = "signals"
 )
+
+// ErrLoopback means that the process has a network namespace, but is not allowed to set it up.
+var ErrLoopback = errors.New("its loopback could not be turned on")
 
 // Policy says what a confined process may use.
 type Policy struct {
@@ -27,6 +33,8 @@ type Policy struct {
 	Programs []string
 	// Unpacks is for a program that unpacks itself: it may set file modes and execute what it writes.
 	Unpacks bool
+	// Loopback allows TCP sockets. Set it only in a process that was started with OwnNetwork.
+	Loopback bool
 	// MaxFileBytes bounds each file that is written.
 	MaxFileBytes uint64
 }

@@ -88,7 +88,7 @@ func (s *Service) List(ctx context.Context, actor auth.Actor) ([]Project, error)
 	return projects, err
 }
 
-// Create makes a project with the default policy and the engines that are installed. Without a
+// Create makes a project with the default policy and the engines that are ready. Without a
 // default branch it assumes "main", until its first submission names the repository's own.
 func (s *Service) Create(ctx context.Context, actor auth.Actor, name, defaultBranch string) (Project, error) {
 	return s.create(ctx, actor, db.ProjectCreateParams{Name: name, DefaultBranch: defaultBranch})
@@ -126,7 +126,7 @@ func (s *Service) create(ctx context.Context, actor auth.Actor, params db.Projec
 	if err != nil {
 		return created, err
 	}
-	params.Policy, params.Engines = gate.DefaultPolicy(), roster.InstalledEverywhere(workers)
+	params.Policy, params.Engines = gate.DefaultPolicy(), roster.DefaultEngines(workers)
 	err = postgres.InTx(ctx, s.pool, func(tx pgx.Tx) error {
 		row, err := db.New(tx).ProjectCreate(ctx, params)
 		if err != nil {

@@ -17,10 +17,10 @@ type Announcer struct {
 	Log     *slog.Logger
 }
 
-// Announce records the worker once. Asking the engines for their versions starts each of them, so it is optional.
+// Announce records the worker once.
 // An unreachable scanner is recorded as one without engines, which the status page shows.
-func (a Announcer) Announce(ctx context.Context, withVersions bool) error {
-	health, err := a.Scanner.Health(ctx, withVersions)
+func (a Announcer) Announce(ctx context.Context) error {
+	health, err := a.Scanner.Health(ctx)
 	if err != nil && ctx.Err() == nil {
 		a.Log.Warn("the scanner does not answer", "address", a.Scanner.Address, "error", err)
 	}
@@ -30,5 +30,5 @@ func (a Announcer) Announce(ctx context.Context, withVersions bool) error {
 
 // Chore repeats the announcement often enough for the worker to count as alive.
 func (a Announcer) Chore() Chore {
-	return Chore{Name: "announce", Interval: roster.Interval, Do: func(ctx context.Context) error { return a.Announce(ctx, true) }}
+	return Chore{Name: "announce", Interval: roster.Interval, Do: a.Announce}
 }

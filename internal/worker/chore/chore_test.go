@@ -100,7 +100,7 @@ func TestAnOfflineServerWithoutRetentionNeitherDownloadsNorDeletes(t *testing.T)
 func TestAnAnnouncedWorkerIsAliveWithItsEngines(t *testing.T) {
 	w := apptest.New(t, apptest.Options{NoWorker: true})
 	announcer := chore.Announcer{Worker: roster.Worker{Name: "first"}, Scanner: w.Scanner.Client, Queries: w.Queries, Log: w.Log}
-	apptest.Check(t, announcer.Announce(t.Context(), false))
+	apptest.Check(t, announcer.Announce(t.Context()))
 	alive, err := roster.Alive(t.Context(), w.Queries)
 	if err != nil || len(alive) != 1 || alive[0].Name != "first" || len(alive[0].Scanner.Known) == 0 {
 		t.Errorf("alive: %+v, %v", alive, err)

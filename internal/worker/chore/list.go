@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"vaglio/internal/queue/roster"
 	"vaglio/internal/service/app"
 	"vaglio/internal/service/history"
 	"vaglio/internal/service/verdict"
@@ -29,7 +30,7 @@ type Options struct {
 func List(services *app.App, options Options) []Chore {
 	chores := []Chore{
 		CompleteHistory(services), ExpireDecisions(services), RemindOfDeadlines(services), JudgeOverdueAlerts(services),
-		SweepUploads(services), SweepAdvisories(services), SweepAccounts(services),
+		DisableFailedEngines(services), SweepUploads(services), SweepAdvisories(services), SweepAccounts(services),
 	}
 	if !options.Offline {
 		chores = append(chores, ScheduleAdvisoryUpdate(services))
@@ -62,6 +63,11 @@ func JudgeOverdueAlerts(services *app.App) Chore {
 	return Chore{Name: "judge overdue alerts", Interval: deadlineInterval, AtStart: true, Do: func(ctx context.Context) error {
 		return verdict.RejudgeOverdue(ctx, services.Pool)
 	}}
+}
+
+// DisableFailedEngines takes an engine that failed its canary from the projects that got it while it was being tested.
+func DisableFailedEngines(services *app.App) Chore {
+	return Chore{Name: "disable failed engines", Interval: roster.Interval, Do: services.Projects.DisableFailedEngines}
 }
 
 // SweepUploads deletes the stored parts of uploads that broke off.

@@ -15,7 +15,7 @@ func (p *Publisher) awaitScanner(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, p.OutagePause)
 	defer cancel()
 	for p.scannerFailed.Load() && ctx.Err() == nil {
-		if _, err := p.Scanner.Health(ctx, false); err == nil {
+		if _, err := p.Scanner.Health(ctx); err == nil {
 			p.scannerFailed.Store(false)
 			return
 		}

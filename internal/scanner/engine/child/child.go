@@ -5,6 +5,7 @@ package child
 import (
 	"context"
 	"encoding/gob"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -67,7 +68,7 @@ func run(job *task.Task, events sender) (coverage finding.Coverage, err error) {
 		}
 	}()
 	scan := builtIns[job.Engine]
-	policy := sandbox.Policy{Read: []string{job.Root}, Write: []string{job.Work}, MaxFileBytes: uint64(job.MemoryBytes)}
+	policy := sandbox.Policy{Read: []string{job.Root}, Write: []string{job.Work}, Loopback: job.NeedsLoopback(), MaxFileBytes: uint64(job.MemoryBytes)}
 	if job.Row != nil {
 		if err := external.Prepare(job); err != nil {
 			return coverage, err
@@ -78,7 +79,9 @@ func run(job *task.Task, events sender) (coverage finding.Coverage, err error) {
 		}
 	}
 	isolation, err := sandbox.Enter(policy)
-	if err != nil {
+	if errors.Is(err, sandbox.ErrLoopback) {
+		return job.NoLoopback(err), nil
+	} else if err != nil {
 		return coverage, err
 	}
 	if err := events.Encode(task.Event{Isolation: append(isolation, "environment", "time", "memory")}); err != nil {

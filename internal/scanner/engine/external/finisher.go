@@ -40,6 +40,9 @@ func (f *finisher) Finding(draft *finding.Draft) error {
 	draft.Content, draft.Category = f.job.Relative(draft.Content), cmp.Or(f.job.Row.Category, draft.Category)
 	if f.job.Row.Severity != "" {
 		draft.Severity, draft.Metadata.Unrated = f.job.Row.Severity, true
+		if slices.Contains(f.job.Row.HighRules, draft.Rule) {
+			draft.Severity = finding.High
+		}
 	}
 	// A secret's lines stay out: its tool may have masked it, and then nothing could redact them.
 	// Otherwise a snippet that the tool took from a disarmed file is replaced by the real lines.

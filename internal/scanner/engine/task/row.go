@@ -22,6 +22,8 @@ type Row struct {
 	Category finding.Category `toml:"category"`
 	// Severity is for a program that rates nothing. Its findings all get this one, and are shown as unrated.
 	Severity finding.Severity `toml:"severity"`
+	// HighRules are the rules whose findings are high in spite of Severity.
+	HighRules []string `toml:"high_rules"`
 	// Files are the patterns of which one must match for the engine to apply. None means always.
 	Files []string `toml:"files"`
 	// OnlyFiles shows the engine nothing but the files that match.
@@ -44,6 +46,14 @@ type Row struct {
 	Read []string `toml:"read"`
 	// SelfExtracting lets the program run what it unpacks into {work}.
 	SelfExtracting bool `toml:"self_extracting"`
+	// Loopback gives the program TCP between its own processes, in a network namespace of its own.
+	Loopback bool `toml:"loopback"`
+	// Canary is a small tree with planted flaws, as contents by path. The engine is ready once it has
+	// reported all of CanaryRules there, or any finding if none is named.
+	Canary      map[string]string `toml:"canary"`
+	CanaryRules []string          `toml:"canary_rules"`
+	// CanaryArguments are added to Command for that run alone.
+	CanaryArguments []string `toml:"canary_arguments"`
 	// Install says how to get the program.
 	Install string `toml:"install"`
 }

@@ -1,7 +1,11 @@
 // Package task is what passes between the scanner and an engine's process, and what engines share.
 package task
 
-import "vaglio/internal/model/finding"
+import (
+	"fmt"
+
+	"vaglio/internal/model/finding"
+)
 
 // The names of the built-in engines.
 const (
@@ -31,6 +35,16 @@ type Task struct {
 	Work, View string
 	// MemoryBytes bounds the engine's memory and also its output.
 	MemoryBytes int64
+}
+
+// NeedsLoopback reports whether the task's process must start in a network namespace of its own.
+func (t *Task) NeedsLoopback() bool { return t.Row != nil && t.Row.Loopback && !t.OnlyVersion }
+
+// NoLoopback is the coverage of an engine whose network namespace was refused. The host's loopback
+// is no substitute, since the database and other local services listen there.
+func (t *Task) NoLoopback(cause error) finding.Coverage {
+	return Failure(t.Presentable(fmt.Sprintf("It needs a private loopback, and the system refused it a user and network namespace: %v.", cause)),
+		"Allow the scanner to create user namespaces (see docs/engines.md), or turn the engine off in the project's settings.")
 }
 
 // Event is one gob on the child's standard output, with one field set. Coverage comes last.
