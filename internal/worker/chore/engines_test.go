@@ -39,7 +39,9 @@ func TestANewProjectEndsUpWithTheEnginesThatAreReady(t *testing.T) {
 
 	noticed := time.Now()
 	inTest := func(name string) engine.Status { return engine.Status{Name: name, Testing: true, NoticedAt: noticed} }
-	failed := func(name string) engine.Status { return engine.Status{Name: name, NoticedAt: noticed, TestedAt: time.Now()} }
+	failed := func(name string) engine.Status {
+		return engine.Status{Name: name, NoticedAt: noticed, TestedAt: time.Now()}
+	}
 	announce("first", inTest("bandit"), inTest("checkov"), inTest("trivy"), absent)
 	early, chosen := w.Project("early"), w.Project("chosen")
 	expect("early", "bandit", "checkov", "trivy")
