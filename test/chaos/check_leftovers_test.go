@@ -40,7 +40,8 @@ func (w *world) checkLeftovers() {
 func (w *world) workingFiles() (files []string) {
 	for _, n := range w.nodes() {
 		_ = filepath.WalkDir(n.folder(), func(path string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.Type().IsRegular() {
+			// A scanner keeps the canary's result of each engine that is installed on this machine.
+			if err == nil && entry.Type().IsRegular() && filepath.Base(filepath.Dir(path)) != "canaries" {
 				files = append(files, path)
 			}
 			return nil
