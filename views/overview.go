@@ -3,7 +3,6 @@ package views
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -110,17 +109,16 @@ func (o Overview) ages() (ages []figure) {
 
 // ranked returns the keys with the most overdue alerts, and then with the most unresolved ones.
 func ranked(loads map[string]alert.Workload, leftOut ...string) []string {
-	keys := slices.DeleteFunc(slices.Collect(maps.Keys(loads)), func(key string) bool { return slices.Contains(leftOut, key) })
-	rows := make([]rankedLoad, 0, len(keys))
-	for _, key := range keys {
-		if load := loads[key]; load.Unresolved > 0 {
+	var rows []rankedLoad
+	for key, load := range loads {
+		if load.Unresolved > 0 && !slices.Contains(leftOut, key) {
 			rows = append(rows, rankedLoad{key, load})
 		}
 	}
 	slices.SortFunc(rows, func(a, b rankedLoad) int {
 		return cmp.Or(b.Overdue-a.Overdue, b.Unresolved-a.Unresolved, strings.Compare(a.key, b.key))
 	})
-	keys = keys[:min(len(rows), rankedRows)]
+	keys := make([]string, min(len(rows), rankedRows))
 	for i := range keys {
 		keys[i] = rows[i].key
 	}
@@ -132,7 +130,7 @@ type rankedLoad struct {
 	alert.Workload
 }
 
-var ownerLabels = map[string]string{alert.Nobody: "Nobody", alert.FormerMember: "Former members, together"}
+var ownerLabels = map[string]string{alert.Nobody: "Nobody", alert.FormerMember: "All former members"}
 
 // owners always starts with the alerts that nobody looks after.
 func (o Overview) owners() []string {

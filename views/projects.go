@@ -9,7 +9,7 @@ import (
 )
 
 // ProjectsPerPage is the length of a page of the projects list.
-const ProjectsPerPage = 50
+const ProjectsPerPage = 25
 
 // The orders of the projects list, beside that by name, and its filters.
 const (

@@ -36,6 +36,8 @@ function readTicks() {
   for (const box of boxes()) {
     if (box.checked) ticked.set(idOf(box.value), box.value);
     else ticked.delete(idOf(box.value));
+    // Ticking a row anew accepts it as the list shows it now.
+    if (keepsDraft && !box.checked) box.value = `${idOf(box.value)} ${box.closest('li').dataset.revision}`;
   }
 }
 

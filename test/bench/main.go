@@ -23,8 +23,8 @@ var sections = []struct {
 	run  func(*bench)
 }{
 	{"start", (*bench).start}, {"small", (*bench).smallScans}, {"publish", (*bench).publication}, {"shapes", (*bench).shapes},
-	{"formats", (*bench).formats}, {"source", (*bench).sourceScans}, {"bulk", (*bench).bulk}, {"million", (*bench).million},
-	{"millions", (*bench).millionsOfOtherShapes},
+	{"formats", (*bench).formats}, {"source", (*bench).sourceScans}, {"bulk", (*bench).bulk}, {"inbox", (*bench).inbox},
+	{"million", (*bench).million}, {"millions", (*bench).millionsOfOtherShapes},
 }
 
 type bench struct {

@@ -24,13 +24,19 @@ type browser struct {
 
 func (b *bench) pages() *browser {
 	if b.browser == nil {
-		b.browser = &browser{b.URL, &http.Client{
-			Jar: must(cookiejar.New(nil)), Transport: &http.Transport{MaxIdleConnsPerHost: 64},
-			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		}}
-		b.browser.post(strings.TrimPrefix(must(b.SetupLink()), b.URL), url.Values{"name": {"admin"}, "password": {rand.Text()}}, http.StatusSeeOther)
+		b.browser = b.join(must(b.SetupLink()), "admin")
 	}
 	return b.browser
+}
+
+// join makes an account through a one-time link.
+func (b *bench) join(link, name string) *browser {
+	joined := &browser{b.URL, &http.Client{
+		Jar: must(cookiejar.New(nil)), Transport: &http.Transport{MaxIdleConnsPerHost: 64},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}}
+	joined.post(strings.TrimPrefix(link, b.URL), url.Values{"name": {name}, "password": {rand.Text()}}, http.StatusSeeOther)
+	return joined
 }
 
 // send returns the reply's header and the size of its HTML. Headers come in pairs.

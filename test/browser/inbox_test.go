@@ -34,7 +34,7 @@ func TestTheOverviewLeadsToAnAlertThatIsHandedOver(t *testing.T) {
 	if copied := Eval[string](tab, `document.querySelector("#markdown pre").textContent`); !strings.Contains(copied, "`main.go:1`") || !strings.Contains(copied, "```\ncall(a1)\n```") {
 		t.Errorf("the Markdown is %s", copied)
 	}
-	tab.Go("/alerts?owner=mine&overdue=true")
+	tab.Go("/alerts?owner=mine")
 	tab.keys("4Not reachable.\r")
 	tab.WaitText(".empty", "Nothing matches here")
 	tab.Go("/")

@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -70,6 +71,7 @@ func (p *player) compareAlerts() {
 	for _, status := range []string{"open", "resolved", "closed"} {
 		page, err := p.w.Alerts.List(p.t.Context(), operator, alerts.Query{Filter: alerts.Filter{alerts.ByProject: {p.project}, alerts.ByStatus: {status}}})
 		p.check(err)
+		p.compareIndex(status, page.Items)
 		for _, a := range page.Items {
 			if got = append(got, line(a.Status, string(a.State), string(a.Severity), a.Regression, a.OnDefaultBranch)); status != "closed" && a.Message == "" && a.Path != "" {
 				p.failf("alert %d has lost its text", a.ID)
@@ -79,6 +81,19 @@ func (p *player) compareAlerts() {
 	slices.Sort(got)
 	if slices.Sort(want); !slices.Equal(got, want) {
 		p.failf("the alerts are\n%s\nwant\n%s\n", strings.Join(got, "\n"), strings.Join(want, "\n"))
+	}
+}
+
+// compareIndex checks that the index counts the alerts under the states that their rows have.
+func (p *player) compareIndex(status string, rows []apitype.Alert) {
+	p.t.Helper()
+	want := map[string]int{}
+	for _, a := range rows {
+		want[string(a.State)]++
+	}
+	got, err := p.w.Alerts.Counts(p.t.Context(), operator, alerts.Filter{alerts.ByProject: {p.project}, alerts.ByStatus: {status}}, alerts.ByState)
+	if p.check(err); !maps.Equal(got, want) {
+		p.failf("the index of %s alerts counts %v, want %v", status, got, want)
 	}
 }
 

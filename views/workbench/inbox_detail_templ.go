@@ -1221,14 +1221,14 @@ func alertRefusal(b *Inbox) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				if c.Others > 0 {
-					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 89, "<div><button id=\"leave-out\" class=\"button small\" form=\"decision\" name=\"leave_out\" value=\"true\">Leave them out, and save for the other ")
+					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 89, "<div><button id=\"leave-out\" class=\"button small\" type=\"submit\" form=\"decision\" name=\"leave_out\" value=\"true\">Leave them out, and save for the other ")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var47 string
 					templ_7745c5c3_Var47, templ_7745c5c3_Err = templ.JoinStringErrs(views.Number(c.Others))
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/workbench/inbox_detail.templ`, Line: 319, Col: 163}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/workbench/inbox_detail.templ`, Line: 319, Col: 177}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var47))
 					if templ_7745c5c3_Err != nil {

@@ -3,12 +3,16 @@ package alert_test
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
+	"slices"
 	"testing"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
 	"vaglio/internal/service/alert"
 	"vaglio/internal/service/auth"
+	"vaglio/internal/service/review"
 	"vaglio/internal/testkit/apptest"
 )
 
@@ -102,4 +106,45 @@ func TestAnUnchangedRescanTouchesNoAlert(t *testing.T) {
 	before := must(w.Alerts.Revision(t.Context(), operator))
 	w.scan("shop", "high1 mid1")
 	same(t, "the revision of the alerts", must(w.Alerts.Revision(t.Context(), operator)), before)
+}
+
+// Two reviewers decide from lists that grow stale while the other one works.
+func TestStaleListsReplaceNoDecision(t *testing.T) {
+	w := newWorld(t)
+	ctx, random := t.Context(), rand.New(rand.NewPCG(1, 2))
+	w.scan("shop", "high1 high2 mid1 mid2")
+	w.scan("bank", "high3 mid3 low1")
+	queries := []string{"", "state=open", "state=ignore", "state=needs_review", "rule=rule-h", "project=bank"}
+	var lists [2]struct {
+		query string
+		page  alert.Page
+	}
+	applied, refusals := 0, 0
+	for step := range 150 {
+		list := &lists[random.IntN(len(lists))]
+		if len(list.page.Items) == 0 || random.IntN(3) == 0 {
+			list.query = queries[random.IntN(len(queries))]
+			list.page = w.page(operator, list.query)
+			continue
+		}
+		before := w.page(operator, "").Items
+		request := alert.Request{Choice: choice([]finding.State{finding.Open, finding.NeedsReview, finding.Ignore}[random.IntN(3)]), LeaveOutChanged: random.IntN(2) == 0}
+		if row := list.page.Items[random.IntN(len(list.page.Items))]; random.IntN(2) == 0 {
+			request.Alerts = []review.Expected{{ID: row.ID, Revision: row.Revision}}
+		} else {
+			request.Filter, request.Seen = filter(list.query), list.page.Seen
+		}
+		made, err := w.Alerts.DecideAll(ctx, operator, request)
+		if applied += made.Applied; err != nil {
+			refusals++
+			refused(t, "a decision", err, fault.RevisionConflict)
+		}
+		for i, after := range w.page(operator, "").Items {
+			wasShown := slices.ContainsFunc(list.page.Items, func(a apitype.Alert) bool { return a.ID == after.ID && a.Revision == before[i].Revision })
+			if after.Revision != before[i].Revision && (!wasShown || err != nil) {
+				t.Fatalf("step %d changed %s, which the list had not shown as it was", step, after.Message)
+			}
+		}
+	}
+	same(t, "that both outcomes were tried", applied > 0 && refusals > 0, true)
 }

@@ -89,3 +89,12 @@ func TestAnAcceptanceIsLimitedAndRegistered(t *testing.T) {
 		same(t, "that "+what, holds, true)
 	}
 }
+
+func TestTheClockAloneMakesAnAlertOverdue(t *testing.T) {
+	w := newWorld(t)
+	w.configure("shop", func(s *project.Settings) { s.Policy.FailOnOverdue = true })
+	w.scan("shop", "mid1")
+	must(w.handOver("mid1", alert.Handover{DueAt: new(time.Now().Add(time.Second))}))
+	apptest.Eventually(t, "the overview counts it", func() bool { return must(w.Alerts.Overview(t.Context(), operator, "")).Overdue == 1 })
+	same(t, "the gate", must(w.Standing.Gate(t.Context(), operator, "shop", standing.Subject{})).Outcome, gate.Fail)
+}

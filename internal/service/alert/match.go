@@ -221,10 +221,18 @@ func (m *matcher) each(visit func(project *alertindex.Project, kind *alertindex.
 }
 
 func (m *matcher) appendMatchingSets(kept []alertindex.Set, kind *alertindex.Kind, only []int64) (_ []alertindex.Set, count int) {
-	mayBeOverdue := needsWork(kind.Status, kind.State)
+	due := always
+	switch mayBeOverdue := needsWork(kind.Status, kind.State); {
+	case m.overdue == Yes && !mayBeOverdue:
+		return kept, 0
+	case m.overdue == Yes:
+		due.last = m.now - 1
+	case m.overdue != "" && mayBeOverdue:
+		due.first = m.now
+	}
 	for i := range kind.Sets {
 		set := &kind.Sets[i]
-		if !m.seen.has(set.FirstSeen) || !m.ended.has(set.Ended) || !m.expires.has(set.Expires) || !agrees(m.overdue, mayBeOverdue && set.Due < m.now) {
+		if !m.seen.has(set.FirstSeen) || !m.ended.has(set.Ended) || !m.expires.has(set.Expires) || !due.has(set.Due) {
 			continue
 		}
 		ordinals := set.Ordinals
@@ -240,7 +248,9 @@ func (m *matcher) appendMatchingSets(kept []alertindex.Set, kind *alertindex.Kin
 
 // ordinalsAmong returns the ordinals of those alerts of the set that have one of the sorted ids.
 func ordinalsAmong(set *alertindex.Set, ids []int64) (ordinals []uint32) {
-	for i := 0; i < len(set.Ordinals) && len(ids) > 0; i++ {
+	first, _ := slices.BinarySearch(ids, set.ID(0))
+	ids, last := ids[first:], set.ID(len(set.Ordinals)-1)
+	for i := 0; i < len(set.Ordinals) && len(ids) > 0 && ids[0] <= last; i++ {
 		at, found := slices.BinarySearch(ids, set.ID(i))
 		if ids = ids[at:]; found {
 			ordinals = append(ordinals, set.Ordinals[i])

@@ -6,11 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/finding"
 	"vaglio/internal/model/gate"
 	"vaglio/internal/service/auth"
-	"vaglio/internal/store/alertindex"
 )
 
 const (
@@ -67,129 +65,79 @@ type Week struct {
 // End is the start of the next week.
 func (w Week) End() time.Time { return w.Start.Add(week) }
 
-// overviewCounter adds up an Overview. Its times are in Unix microseconds.
-type overviewCounter struct {
-	Overview
-	now, start int64
-	// openChange is how many more alerts were open at the end of each week than at the end of the one before.
-	openChange [OverviewWeeks + 1][severities]int
-	fixes      []fix
-}
-
-// fix is a number of alerts that took equally long to fix.
-type fix struct {
-	took  int64
-	count int
-}
-
 // Overview returns the figures of the named project, or without a name those of all that the actor may see.
-func (s *Service) Overview(ctx context.Context, actor auth.Actor, projectName string) (Overview, error) {
+func (s *Service) Overview(ctx context.Context, actor auth.Actor, projectName string) (o Overview, err error) {
 	projects, err := s.projectsFor(ctx, actor, slices.DeleteFunc([]string{projectName}, func(name string) bool { return name == "" }))
 	if err != nil {
-		return Overview{}, err
+		return o, err
 	}
 	accounts, err := s.ownersIn(ctx, projects)
 	if err != nil {
-		return Overview{}, err
+		return o, err
 	}
 	now := time.Now()
 	start := now.UTC().Truncate(gate.Day).Add(gate.Day - OverviewWeeks*week)
-	c := overviewCounter{now: now.UnixMicro(), start: start.UnixMicro()}
-	c.ByOwner, c.ByProject = map[string]Workload{}, make(map[string]Workload, len(projects))
+	for i := range o.Weeks {
+		o.Weeks[i].Start = start.Add(time.Duration(i) * week)
+	}
+	o.ByOwner, o.ByProject = map[string]Workload{}, make(map[string]Workload, len(projects))
+	var fixes []fix
 	for _, project := range projects {
-		var whole, unowned Workload
-		for i := range project.Kinds {
-			kind := &project.Kinds[i]
-			load := c.add(kind)
-			if whole = whole.plus(load); kind.OwnerID == 0 {
-				unowned = unowned.plus(load)
-			} else if load.Unresolved > 0 {
-				for _, value := range ownerValues(actor, project.ID, kind.OwnerID, accounts) {
-					c.ByOwner[value] = c.ByOwner[value].plus(load)
-				}
+		figures := figuresOf(project, start, now)
+		o.add(&figures.Overview)
+		o.ByProject[project.Name], fixes = figures.Workload, append(fixes, figures.fixes...)
+		for _, owned := range figures.owners {
+			for _, value := range ownerValues(actor, project.ID, owned.ownerID, accounts) {
+				o.ByOwner[value] = o.ByOwner[value].plus(owned.Workload)
 			}
 		}
-		c.Workload, c.ByProject[project.Name], c.ByOwner[Nobody] = c.plus(whole), whole, c.ByOwner[Nobody].plus(unowned)
 	}
-	return c.finish(start), nil
+	o.MedianDaysToFix = medianDays(fixes)
+	return o, nil
 }
 
 func (w Workload) plus(other Workload) Workload {
 	return Workload{w.Unresolved + other.Unresolved, w.Overdue + other.Overdue}
 }
 
-func (c *overviewCounter) add(kind *alertindex.Kind) (load Workload) {
-	if slices.Contains(ChartedStates, kind.State) {
-		c.chart(kind)
-	}
-	switch {
-	case needsWork(kind.Status, kind.State):
-		load.Unresolved = kind.Count
-		c.BySeverity[kind.Severity] += kind.Count
-		for i := range kind.Sets {
-			set, band := &kind.Sets[i], 0
-			if set.Due < c.now {
-				load.Overdue += len(set.Ordinals)
-			}
-			for band < len(AgeLimits) && c.now-set.FirstSeen > int64(AgeLimits[band])*gate.Day.Microseconds() {
-				band++
-			}
-			c.ByAge[band] += len(set.Ordinals)
-		}
-	case kind.Status == apitype.AlertOpen && kind.State.MayExpire():
-		c.Accepted += kind.Count
-		for _, set := range kind.Sets {
-			if set.Expires < c.now+ExpiringDays*gate.Day.Microseconds() {
-				c.Expiring += len(set.Ordinals)
-			}
-		}
-	}
-	return load
-}
-
-// weekOf is 0 for any earlier time too, and OverviewWeeks for any later one.
-func (c *overviewCounter) weekOf(t int64) int64 {
-	return min((max(t, c.start)-c.start)/week.Microseconds(), OverviewWeeks)
-}
-
-func (c *overviewCounter) chart(kind *alertindex.Kind) {
-	resolved := kind.Status == apitype.AlertResolved
-	for i := range kind.Sets {
-		set := &kind.Sets[i]
-		count, opened, ended := len(set.Ordinals), c.weekOf(set.FirstSeen), c.weekOf(set.Ended)
-		c.openChange[opened][kind.Severity] += count
-		c.openChange[max(opened, ended)][kind.Severity] -= count
-		if set.FirstSeen >= c.start && opened < OverviewWeeks {
-			c.Weeks[opened].New += count
-		}
-		if resolved && set.Ended >= c.start && ended < OverviewWeeks {
-			c.Weeks[ended].Resolved += count
-			c.fixes = append(c.fixes, fix{max(set.Ended-set.FirstSeen, 0), count})
-		}
+func addEach(sums, counts []int) {
+	for i, count := range counts {
+		sums[i] += count
 	}
 }
 
-func (c *overviewCounter) finish(start time.Time) Overview {
-	var open [severities]int
-	resolved := 0
-	for i := range c.Weeks {
-		for severity, change := range c.openChange[i] {
-			open[severity] += change
-		}
-		c.Weeks[i].Start, c.Weeks[i].Open = start.Add(time.Duration(i)*week), open
-		resolved += c.Weeks[i].Resolved
+// add adds the figures that are plain sums.
+func (o *Overview) add(other *Overview) {
+	o.Workload, o.Accepted, o.Expiring = o.plus(other.Workload), o.Accepted+other.Accepted, o.Expiring+other.Expiring
+	addEach(o.BySeverity[:], other.BySeverity[:])
+	addEach(o.ByAge[:], other.ByAge[:])
+	for i := range o.Weeks {
+		addEach(o.Weeks[i].Open[:], other.Weeks[i].Open[:])
+		o.Weeks[i].New += other.Weeks[i].New
+		o.Weeks[i].Resolved += other.Weeks[i].Resolved
 	}
-	if resolved > 0 {
-		slices.SortFunc(c.fixes, func(a, b fix) int { return cmp.Compare(a.took, b.took) })
-		c.MedianDaysToFix = new(float64(c.nthFix((resolved-1)/2)+c.nthFix(resolved/2)) / 2 / float64(gate.Day.Microseconds()))
-	}
-	return c.Overview
 }
 
-// nthFix returns how long the n-th quickest alert took, counting from 0.
-func (c *overviewCounter) nthFix(n int) (took int64) {
-	for i := 0; n >= 0; i++ {
-		took, n = c.fixes[i].took, n-c.fixes[i].count
+// fix is a number of alerts that took equally long to fix, in microseconds.
+type fix struct {
+	took  int64
+	count int
+}
+
+func medianDays(fixes []fix) *float64 {
+	if len(fixes) == 0 {
+		return nil
 	}
-	return took
+	slices.SortFunc(fixes, func(a, b fix) int { return cmp.Compare(a.took, b.took) })
+	total := 0
+	for _, f := range fixes {
+		total += f.count
+	}
+	nthQuickest := func(n int) (took int64) {
+		for i := 0; n >= 0; i++ {
+			took, n = fixes[i].took, n-fixes[i].count
+		}
+		return took
+	}
+	return new(float64(nthQuickest((total-1)/2)+nthQuickest(total/2)) / 2 / float64(gate.Day.Microseconds()))
 }

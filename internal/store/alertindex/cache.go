@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
@@ -17,7 +18,7 @@ import (
 // projectsPerQuery bounds the rows that are in memory at once while many projects are read.
 const projectsPerQuery = 50
 
-// Project is the index of one project's alerts. Readers share it and must not change it.
+// Project is the index of one project's alerts. Readers share it and must not change its kinds.
 type Project struct {
 	ID   int64
 	Name string
@@ -25,6 +26,8 @@ type Project struct {
 	Revision int64
 	Kinds    []Kind
 
+	// Derived is for a reader to keep what it has worked out from the kinds. It is dropped with them.
+	Derived atomic.Value
 	lookups lookups
 }
 
