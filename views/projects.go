@@ -13,8 +13,11 @@ const ProjectsPerPage = 25
 
 // The orders of the projects list, beside that by name, and its filters.
 const (
-	SortOverdue, SortUnresolved, SortReported = "overdue", "unresolved", "reported"
-	ShowIncomplete, ShowStale                 = "incomplete", "stale"
+	SortOverdue    = "overdue"
+	SortUnresolved = "unresolved"
+	SortReported   = "reported"
+	ShowIncomplete = "incomplete"
+	ShowStale      = "stale"
 )
 
 var (

@@ -111,5 +111,5 @@ func TestTokensAndPassword(t *testing.T) {
 	tab.WaitText("#toasts", "Changed your password")
 	elsewhere.Go("/")
 	elsewhere.SignIn("submitter", site.Password+"2")
-	elsewhere.WaitText("h1", "Projects")
+	elsewhere.WaitText("h1", "Overview")
 }

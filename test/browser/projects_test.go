@@ -62,7 +62,7 @@ func TestPackagesAreFoundOnlyInOnesOwnProjects(t *testing.T) {
 	site.Admin.Follow(".search-form button")
 	same(t, "the admin's rows", site.Admin.Count("tbody tr"), 2)
 	site.Admin.WaitText("tbody", hostileText)
-	same(t, "the findings of a package that had no advisory data to be matched against", site.Admin.Text("tbody td:last-child"), "Not known")
+	same(t, "the findings of a package that had no advisory data to be matched against", site.Admin.Text("tbody td:last-child"), "Not checked")
 	site.Admin.Inspect("packages")
 	viewer := site.Invite("", "shop", "viewer")
 	viewer.Go("/packages?q=left-pad")

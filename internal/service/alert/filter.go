@@ -19,12 +19,28 @@ type Filter map[string][]string
 
 // The keys of a filter. Parameters describes them.
 const (
-	ByProject, ByTarget, ByScanner, ByRule, ByPackage = "project", "target", "scanner", "rule", "package"
-	ByStatus, ByState, BySeverity, ByCategory         = "status", "state", "severity", "category"
-	ByOwner, ByOverdue, ByDoubtful, ByCounted, ByText = "owner", "overdue", "doubtful", "counted", "q"
-	ByMinAge, ByMaxAge, ByExpiresWithin, ByOpenOn     = "min_age", "max_age", "expires_within", "open_on"
-	BySeenSince, BySeenBefore                         = "seen_since", "seen_before"
-	ByEndedSince, ByEndedBefore                       = "ended_since", "ended_before"
+	ByProject       = "project"
+	ByTarget        = "target"
+	ByScanner       = "scanner"
+	ByRule          = "rule"
+	ByPackage       = "package"
+	ByStatus        = "status"
+	ByState         = "state"
+	BySeverity      = "severity"
+	ByCategory      = "category"
+	ByOwner         = "owner"
+	ByOverdue       = "overdue"
+	ByDoubtful      = "doubtful"
+	ByCounted       = "counted"
+	ByText          = "q"
+	ByMinAge        = "min_age"
+	ByMaxAge        = "max_age"
+	ByExpiresWithin = "expires_within"
+	ByOpenOn        = "open_on"
+	BySeenSince     = "seen_since"
+	BySeenBefore    = "seen_before"
+	ByEndedSince    = "ended_since"
+	ByEndedBefore   = "ended_before"
 )
 
 // The values of ByOwner that are not names.

@@ -146,11 +146,14 @@ func stateOf(members []member) finding.State {
 	}).state
 }
 
+// lastExpiry keeps a far expiry within the year 9999 in every time zone. JSON cannot hold a later one, which would fail every list of alerts.
+var lastExpiry = time.Date(9999, 12, 31, 0, 0, 0, 0, time.UTC).UnixMicro()
+
 // firstExpiry is when the first of the decisions on the findings ends, or nil.
 func firstExpiry(members []member) (first *time.Time) {
 	for _, m := range members {
 		if m.expires != 0 && (first == nil || m.expires < first.UnixMicro()) {
-			first = new(time.UnixMicro(m.expires))
+			first = new(time.UnixMicro(min(m.expires, lastExpiry)))
 		}
 	}
 	return first
