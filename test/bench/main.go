@@ -22,8 +22,8 @@ var sections = []struct {
 	name string
 	run  func(*bench)
 }{
-	{"start", (*bench).start}, {"small", (*bench).smallScans}, {"publish", (*bench).publication}, {"shapes", (*bench).shapes},
-	{"formats", (*bench).formats}, {"source", (*bench).sourceScans}, {"bulk", (*bench).bulk}, {"inbox", (*bench).inbox},
+	{"start", (*bench).start}, {"small", (*bench).smallScans}, {"publish", (*bench).publication}, {"alerts", (*bench).firstAlerts},
+	{"shapes", (*bench).shapes}, {"formats", (*bench).formats}, {"source", (*bench).sourceScans}, {"bulk", (*bench).bulk}, {"inbox", (*bench).inbox},
 	{"million", (*bench).million}, {"millions", (*bench).millionsOfOtherShapes},
 }
 

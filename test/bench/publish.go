@@ -50,12 +50,12 @@ func (b *bench) bareCopy(scanID int64) time.Duration {
 }
 
 // besideCopy publishes several reports of one kind, each in a project of its own, and returns the medians.
-func (b *bench) besideCopy(runs, count int, shape synthetic.Shape) (took, copyTime time.Duration) {
+func (b *bench) besideCopy(runs, count int, shape synthetic.Shape, query string) (took, copyTime time.Duration) {
 	var times, copyTimes samples
 	for range runs {
 		file, project := b.generate("sarif", count, shape), b.newProject()
 		b.exec("CHECKPOINT")
-		done, took := b.publish(project, "", file, count)
+		done, took := b.publish(project, query, file, count)
 		times, copyTimes = append(times, took), append(copyTimes, b.bareCopy(done.ID))
 	}
 	return times.median(), copyTimes.median()
@@ -70,11 +70,11 @@ func (b *bench) storedBytes() (size float64) {
 func (b *bench) publication() {
 	const runs, large = 5, 100_000
 	for _, count := range []int{100, 10_000} {
-		took, copyTime := b.besideCopy(runs, count, synthetic.Plain)
+		took, copyTime := b.besideCopy(runs, count, synthetic.Plain, "")
 		compare(thousands(count)+" findings, first byte to verdict", took, "COPY", copyTime)
 	}
 	before := b.storedBytes()
-	took, copyTime := b.besideCopy(runs, large, synthetic.Plain)
+	took, copyTime := b.besideCopy(runs, large, synthetic.Plain, "")
 	compare("100,000 findings, first byte to verdict", took, "COPY", copyTime)
 	report("storage, indexes included", (b.storedBytes()-before)/(runs*large), "bytes a finding")
 
@@ -102,7 +102,7 @@ func (b *bench) client(arguments ...string) {
 
 func (b *bench) shapes() {
 	for _, shape := range synthetic.Shapes[1:] {
-		took, copyTime := b.besideCopy(3, 100_000, shape)
+		took, copyTime := b.besideCopy(3, 100_000, shape, "")
 		compare(fmt.Sprintf("100,000 findings, %s", shape), took, "COPY", copyTime)
 	}
 }
@@ -150,4 +150,10 @@ func (b *bench) smallScans() {
 		group.Wait()
 	})
 	report("500 such scans from 16 clients", scans/took.Seconds(), "a second")
+}
+
+// firstAlerts times a first scan of the default branch, which also opens an alert for each finding.
+func (b *bench) firstAlerts() {
+	took, copyTime := b.besideCopy(5, 100_000, synthetic.Plain, "branch=main")
+	compare("100,000 findings that open as many alerts", took, "COPY", copyTime)
 }
