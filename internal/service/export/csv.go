@@ -30,9 +30,12 @@ func writeCSV(ctx context.Context, w *bufio.Writer, from source) error {
 
 func appendRow(row []byte, f *apitype.Finding) []byte {
 	var reason, by, at, expires string
-	if d := f.Decision; d != nil && d.Kind != evidence.KindWithdrawal {
-		name, decidedAt := d.Decider()
-		reason, by, at = d.Reason, name, timestamp(decidedAt)
+	if d := f.Decision; d != nil {
+		// After a withdrawal the finding is undecided, so nobody is named.
+		if reason = d.Reason; d.Kind != evidence.KindWithdrawal {
+			name, decidedAt := d.Decider()
+			by, at = name, timestamp(decidedAt)
+		}
 		if d.ExpiresAt != nil {
 			expires = timestamp(*d.ExpiresAt)
 		}
