@@ -29,3 +29,6 @@ DELETE FROM released_rows WHERE project_id = $1 RETURNING row_ids;
 
 -- name: ProjectsWithReleasedRows :many
 SELECT DISTINCT project_id FROM released_rows;
+
+-- name: FindingsOnLines :many
+SELECT id FROM findings WHERE id = ANY (@ids::bigint[]) AND line <= @last AND greatest(line, end_line) >= @first::integer;

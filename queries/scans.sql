@@ -77,7 +77,7 @@ INSERT INTO first_verdicts (scan_id, project_id, branch, commit, verdict, policy
 SELECT finished.id, finished.project_id, finished.branch, finished.commit, finished.gate, (SELECT projects.policy FROM projects WHERE projects.id = finished.project_id) FROM finished;
 
 -- name: ScanRenew :exec
-UPDATE scans SET findings_revision = $2, summary = $3, gate = $4, next_expiry = $5 WHERE id = $1;
+UPDATE scans SET findings_revision = $2, summary = $3, gate = $4, next_expiry = $5, blocklist = $6 WHERE id = $1;
 
 -- name: ScanSetCleanup :exec
 UPDATE scans SET cleanup = $2 WHERE id = $1;

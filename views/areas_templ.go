@@ -84,6 +84,7 @@ func projectTabs(p project.Project) []Link {
 	if p.Role != auth.Viewer {
 		tabs = append(tabs, Link{"New scan", base + "/submit", "upload"})
 	}
+	tabs = append(tabs, Link{"Rules", base + "/rules", "history"})
 	if p.Role == auth.Maintainer {
 		tabs = append(tabs, Link{"Settings", base + "/settings", "settings"}, Link{"Members", base + "/members", "user"})
 	}
@@ -148,7 +149,7 @@ func ProjectPage(p project.Project, tab string) templ.Component {
 				var templ_7745c5c3_Var6 string
 				templ_7745c5c3_Var6, templ_7745c5c3_Err = templ.JoinStringErrs(Words(p.Role))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/areas.templ`, Line: 49, Col: 54}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/areas.templ`, Line: 50, Col: 54}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var6))
 				if templ_7745c5c3_Err != nil {

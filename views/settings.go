@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"vaglio/internal/model/facet"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
 	"vaglio/internal/service/project"
@@ -18,6 +19,10 @@ var settingLabels = []Option{
 	{"required_scanners", "Required scanners"},
 	{"fail_on_overdue", "Overdue alerts fail the default branch"},
 	{"max_acceptance_days", "Longest acceptance, in days"},
+	{"block_injection", "Injection always fails"},
+	{"block_rules", "Rules that always fail"},
+	{"block_cwes", "CWEs that always fail"},
+	{"block_categories", "Categories that always fail"},
 	{"off", "Turn the gate off"},
 	{"default_branch", "Default branch"},
 	{"forge_url", "Web address"},
@@ -38,6 +43,18 @@ func settingValues(p project.Project) url.Values {
 		if on {
 			values.Set(name, "on")
 		}
+	}
+	blocklist := p.Policy.AlwaysBlock
+	values.Set("block_rules", strings.Join(blocklist.Rules, ", "))
+	values.Set("block_cwes", "")
+	if len(blocklist.CWEs) > 0 {
+		values.Set("block_cwes", strings.Join(facet.CWEValues(blocklist.CWEs), ", "))
+	}
+	for _, category := range blocklist.Categories {
+		values.Add("block_categories", string(category))
+	}
+	if blocklist.Injection {
+		values.Set("block_injection", "on")
 	}
 	for severity, most := range p.Policy.Most {
 		values.Set(string(severity), fmt.Sprint(most))

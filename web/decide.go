@@ -87,12 +87,12 @@ func (s *server) record(r *http.Request, place workbench.Place, draft workbench.
 		return applied, "", err
 	}
 	var open review.Detail
-	if place.Group != "" || slices.Contains(review.Groupings, draft.Scope) {
+	if place.Group != "" || !slices.Contains([]string{workbench.ScopeFinding, workbench.ScopeSelected, workbench.ScopeAll}, draft.Scope) {
 		if open, err = s.Review.Get(ctx, actor, draft.Finding.ID); err != nil {
 			return applied, "", err
 		}
 	}
-	switch filter, wide := place.Scopes(open.Finding)[draft.Scope]; {
+	switch filter, wide := place.Scopes(open)[draft.Scope]; {
 	case place.Gone:
 		err = fault.InvalidRequest.New("Findings that are gone are decided in their own scan.")
 	case draft.Scope == workbench.ScopeFinding:

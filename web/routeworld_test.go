@@ -119,7 +119,7 @@ func (w *routeWorld) memberOf(collection string, e expectation, caller string) a
 	}
 	value, known := map[string]any{
 		"projects": "shop", "users": "spare", "members": "spare", "scans": w.scan.ID, "jobs": w.scan.JobID, "findings": w.finding, "advice": w.advice,
-		"parts": w.Count("SELECT min(id) FROM parts"), "alerts": w.finding, "decisions": 999,
+		"rules": 999, "parts": w.Count("SELECT min(id) FROM parts"), "alerts": w.finding, "decisions": 999,
 		"static": strings.TrimPrefix(static.Script().Path, static.Prefix), "webhooks": webhook.DefaultName,
 	}[collection]
 	if !known {

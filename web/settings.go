@@ -65,7 +65,9 @@ func settingsFrom(form url.Values) (project.Settings, error) {
 		},
 	}
 	settings.FixDays, settings.Policy.FailOnOverdue = gate.FixDays{}, form.Has("fail_on_overdue")
-	err := readNumber(form, "max_acceptance_days", "The longest acceptance", func(days int) { settings.Policy.MaxAcceptanceDays = days })
+	blocklist, err := blocklistFrom(form)
+	settings.Policy.AlwaysBlock = blocklist
+	err = cmp.Or(err, readNumber(form, "max_acceptance_days", "The longest acceptance", func(days int) { settings.Policy.MaxAcceptanceDays = days }))
 	for _, severity := range finding.Severities {
 		err = cmp.Or(err,
 			readNumber(form, string(severity), "The limit for "+string(severity)+" findings", func(most int) { settings.Policy.Most[severity] = most }),
@@ -86,6 +88,26 @@ func readNumber(form url.Values, name, label string, set func(int)) error {
 	}
 	set(number)
 	return nil
+}
+
+func blocklistFrom(form url.Values) (list gate.Blocklist, err error) {
+	list.Injection = form.Has("block_injection")
+	for _, category := range form["block_categories"] {
+		list.Categories = append(list.Categories, finding.Category(category))
+	}
+	for rule := range strings.SplitSeq(form.Get("block_rules"), ",") {
+		if rule = strings.TrimSpace(rule); rule != "" {
+			list.Rules = append(list.Rules, rule)
+		}
+	}
+	for _, text := range strings.Fields(strings.ReplaceAll(form.Get("block_cwes"), ",", " ")) {
+		cwe, err := strconv.Atoi(strings.TrimPrefix(strings.ToUpper(text), "CWE-"))
+		if err != nil {
+			return list, fault.InvalidRequest.New("%.40q is not a CWE. Write them as 89 or CWE-89.", text)
+		}
+		list.CWEs = append(list.CWEs, cwe)
+	}
+	return list, nil
 }
 
 func (s *server) deleteProject(w http.ResponseWriter, r *http.Request) error {

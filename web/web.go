@@ -53,6 +53,7 @@ func (s *server) pageRoutes(r routes) {
 	s.inboxRoutes(r)
 	s.projectRoutes(r)
 	s.standingRoutes(r)
+	s.ruleRoutes(r)
 	s.submitRoutes(r)
 	s.settingsRoutes(r)
 	s.memberRoutes(r)

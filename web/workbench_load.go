@@ -123,7 +123,7 @@ func (b *workbenchLoader) open(ctx context.Context, id int64) error {
 	if b.Open.Advisor, err = b.advisor.PanelState(ctx, b.Actor, detail); err != nil || !b.Decides() {
 		return err
 	}
-	scopes := b.Place.Scopes(detail.Finding)
+	scopes := b.Place.Scopes(detail)
 	names := slices.Collect(maps.Keys(scopes))
 	filters := make([]review.Filter, len(names))
 	for i, name := range names {

@@ -69,11 +69,10 @@ func (c *Client) worstFindings(ctx context.Context, from []Selection, filters ..
 // foundSoFar lists secrets before the other findings, because a leaked key cannot wait until the scan is repaired.
 func (c *Client) foundSoFar(ctx context.Context, from []Selection) (found []apitype.Finding, more bool, err error) {
 	toReview := url.Values{"state": finding.CountedStates()}.Encode()
-	found, _, err = c.worstFindings(ctx, from, toReview+"&category="+string(finding.Secret))
+	found, _, err = c.worstFindings(ctx, from, toReview+"&doubtful=false&category="+string(finding.Secret))
 	if err != nil {
 		return nil, false, err
 	}
-	found = slices.DeleteFunc(found, func(f apitype.Finding) bool { return f.Severity == finding.Info }) // Doubtful matches.
 	worst, more, err := c.worstFindings(ctx, from, toReview)
 	for _, next := range worst {
 		if !slices.ContainsFunc(found, func(f apitype.Finding) bool { return f.ID == next.ID }) {

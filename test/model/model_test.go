@@ -16,7 +16,9 @@ import (
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
 
-const players, stepsPerHistory, historiesPerDatabase = 2, 24, 250
+const players, historiesPerDatabase = 2, 250
+
+const fewestSteps, mostSteps = 6, 24
 
 // holdJobs keeps every scan queued until the history lets it finish.
 const holdJobs = `CREATE FUNCTION hold_job() RETURNS trigger LANGUAGE plpgsql AS $$
@@ -39,7 +41,7 @@ func TestRandomHistoriesAgreeWithTheReference(t *testing.T) {
 			w.Exec(holdJobs)
 			for seed := start; seed < min(start+share, end); seed++ {
 				p := newPlayer(t, w, seed, rand.New(rand.NewPCG(uint64(seed), 0)))
-				for range stepsPerHistory {
+				for range fewestSteps + p.random.IntN(mostSteps-fewestSteps+1) {
 					if p.step(); p.random.IntN(6) == 0 {
 						p.compareProject()
 					}

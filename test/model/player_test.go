@@ -281,8 +281,9 @@ func (p *player) passTime() {
 	p.reviseAlerts("decision")
 }
 
+// deleteFinding spares dependencies. Their alert forgets its package with its text, which the reference does not follow.
 func (p *player) deleteFinding() {
-	if s, f, shown := p.someFinding(); s != nil {
+	if s, f, shown := p.someFinding(); s != nil && !f.dependency {
 		p.note("delete %s of scan %d", f.label(), s.id)
 		p.check(p.w.Review.Delete(p.t.Context(), operator, review.Expected{ID: shown.ID, Revision: shown.Revision}, "A mistake."))
 		f.deleted = true

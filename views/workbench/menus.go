@@ -35,6 +35,9 @@ var markFacets = []struct {
 
 // valueLabel leaves alone the names that come from reports.
 func valueLabel(name facet.Name, value string) string {
+	if name == facet.Secret {
+		return "One secret"
+	}
 	if name == facet.Severity || name == facet.State || name == facet.Category {
 		return views.Words(value)
 	}
@@ -171,7 +174,7 @@ func (p Place) nextGrouping() Place {
 // chips are the parts of the filter, each leading to the place without it.
 func (p Place) chips() (chips []choice) {
 	add := func(label string, without Place) { chips = append(chips, choice{label: label, to: without.Top()}) }
-	for _, name := range []facet.Name{facet.State, facet.Severity, facet.Category, facet.Scanner, facet.Rule, facet.Package, review.AdviceFacet} {
+	for _, name := range []facet.Name{facet.State, facet.Severity, facet.Category, facet.Scanner, facet.Rule, facet.Package, facet.Secret, review.AdviceFacet} {
 		for _, value := range p.Filter.Facets[name] {
 			if name != facet.State || !p.onlyCounted() {
 				add(valueLabel(name, value), p.toggle(name, value))
@@ -185,6 +188,13 @@ func (p Place) chips() (chips []choice) {
 	}
 	for _, value := range p.Filter.Facets[facet.New] {
 		add(map[string]string{facet.Yes: "New", "false": "Still there"}[value], p.toggle(facet.New, value))
+	}
+	for _, value := range p.Filter.Facets[review.BlockedFacet] {
+		add(when(value != facet.Yes, "Not: ")+"Always blocked", p.toggle(review.BlockedFacet, value))
+	}
+	if without := p; p.Filter.Lines.First != 0 && p.Filter.File != "" {
+		without.Filter.Lines = review.LineRange{}
+		add("Lines "+p.Filter.Lines.String(), without)
 	}
 	if p.Gone {
 		add(fmt.Sprint("Gone since scan ", p.Filter.Against), p.compared(0, ""))

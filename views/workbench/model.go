@@ -72,6 +72,8 @@ const (
 	ScopeFinding  = "finding"
 	ScopeSelected = "selected"
 	ScopeAll      = "all"
+	ScopeSecret   = "secret"
+	ScopePlace    = "place"
 )
 
 // Draft is the decision form as it was sent.

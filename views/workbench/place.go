@@ -169,14 +169,20 @@ func (p Place) Source(coverage []finding.Coverage) (int64, review.Filter) {
 }
 
 // Scopes returns the filter for all that match, and for those of them that share f's rule, file or package, if it has one.
-func (p Place) Scopes(f apitype.Finding) map[string]review.Filter {
+func (p Place) Scopes(f review.Detail) map[string]review.Filter {
 	if p.Filter.ByAdvice() { // A model may not choose what a decision reaches.
 		return nil
 	}
 	scopes := map[string]review.Filter{ScopeAll: p.Filter}
 	for _, by := range review.Groupings {
-		if value := GroupOf(by, f); value != "" {
+		if value := GroupOf(by, f.Finding); value != "" {
 			scopes[by] = p.into(by, value).Filter
+		}
+	}
+	// These reach beyond the list's filters, but never to a finding that is already settled.
+	for scope, related := range map[string]*review.Related{ScopeSecret: f.SameSecret, ScopePlace: f.SamePlace} {
+		if related != nil {
+			scopes[scope] = related.Filter.With(facet.State, countedStates...)
 		}
 	}
 	return scopes

@@ -32,6 +32,7 @@ var groups = []struct {
 	{"Decisions", (*server).decisions},
 	{"Standing", (*server).standing},
 	{"Alerts", (*server).alerts},
+	{"Rules", (*server).rules},
 	{"Advice", (*server).advice},
 	{"Downloads", (*server).downloads},
 	{"Jobs", (*server).jobs},

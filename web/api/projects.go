@@ -41,6 +41,7 @@ type policyChange struct {
 	FailOnSecrets     *bool                     `json:"fail_on_secrets,omitempty"`
 	OnlyNew           *bool                     `json:"only_new,omitempty"`
 	RequiredScanners  *[]string                 `json:"required_scanners,omitempty"`
+	AlwaysBlock       *gate.Blocklist           `json:"always_block,omitempty" doc:"What fails the gate at any severity. It is replaced whole."`
 	FailOnOverdue     *bool                     `json:"fail_on_overdue,omitempty"`
 	MaxAcceptanceDays *int                      `json:"max_acceptance_days,omitempty" doc:"0 for no limit."`
 }
@@ -58,6 +59,7 @@ func (c *settingsChange) applyTo(settings project.Settings) project.Settings {
 	replace(&settings.Policy.Off, c.Policy.Off)
 	replace(&settings.Policy.Most, c.Policy.Most)
 	replace(&settings.Policy.FailOnSecrets, c.Policy.FailOnSecrets)
+	replace(&settings.Policy.AlwaysBlock, c.Policy.AlwaysBlock)
 	replace(&settings.Policy.OnlyNew, c.Policy.OnlyNew)
 	replace(&settings.Policy.RequiredScanners, c.Policy.RequiredScanners)
 	replace(&settings.Policy.FailOnOverdue, c.Policy.FailOnOverdue)

@@ -39,7 +39,7 @@ type Finding struct {
 
 // Decision is one entry of a finding's history.
 type Decision struct {
-	// Kind is decision, reapplied, expiry, undo or withdrawal.
+	// Kind is decision, reapplied, rule, expiry, undo or withdrawal.
 	Kind      string        `json:"kind"`
 	State     finding.State `json:"state"`
 	Reason    string        `json:"reason"`

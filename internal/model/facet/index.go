@@ -3,6 +3,7 @@
 package facet
 
 import (
+	"strconv"
 	"strings"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -23,6 +24,8 @@ const (
 	Scanner            Name = "scanner"
 	Rule               Name = "rule"
 	Package            Name = "package"
+	Secret             Name = "secret"
+	CWE                Name = "cwe"
 	State              Name = "state"
 	New                Name = "new"
 	Regression         Name = "regression"
@@ -50,11 +53,25 @@ type File struct {
 
 // NewIndex returns an index without findings.
 func NewIndex() *Index {
-	return &Index{Sets: map[Name]map[string]*Set{}, Columns: map[Name]*Column{Rule: newColumn(), Package: newColumn()}}
+	return &Index{Sets: map[Name]map[string]*Set{}, Columns: map[Name]*Column{Rule: newColumn(), Package: newColumn(), Secret: newColumn()}}
 }
 
 // PackageKey is the value of the Package facet.
 func PackageKey(name, version string) string { return strings.TrimSuffix(name+"@"+version, "@") }
+
+var noCWE = []string{"none"}
+
+// CWEValues are a finding's values of the CWE facet. Every finding has one, so an index without the facet is one from before it existed.
+func CWEValues(cwes []int) []string {
+	if len(cwes) == 0 {
+		return noCWE
+	}
+	values := make([]string, len(cwes))
+	for i, cwe := range cwes {
+		values[i] = strconv.Itoa(cwe)
+	}
+	return values
+}
 
 // PackageName is the name in a PackageKey. A name may itself begin with @.
 func PackageName(key string) string {
@@ -82,6 +99,10 @@ func (x *Index) Add(f *finding.Finding, marks ...Name) {
 		pkg = PackageKey(f.Metadata.Package, f.Metadata.Version)
 	}
 	x.Columns[Package].add(pkg)
+	x.Columns[Secret].add(f.Metadata.SecretID)
+	for _, value := range CWEValues(f.Metadata.CWE) {
+		x.add(CWE, value)
+	}
 	if f.SuppressedInSource {
 		x.add(SuppressedInSource, Yes)
 	}

@@ -47,6 +47,8 @@ type Reason struct {
 type Counts struct {
 	Severities map[finding.Severity]int `json:"severities"`
 	Secrets    int                      `json:"secrets"`
+	// Blocked are those that the policy always blocks.
+	Blocked int `json:"always_blocked,omitzero"`
 }
 
 // Scan is what the gate knows of a finished scan.
@@ -96,6 +98,9 @@ func judge(policy Policy, scan Scan) (Outcome, []Reason) {
 	if policy.FailOnSecrets && counts.Secrets > 0 {
 		reasons = append(reasons, Reason{Code: "secrets_found", Message: plural(counts.Secrets, which+"secret") + "; the policy allows none.",
 			Filter: filter("category", string(finding.Secret), onlyNew) + "&doubtful=false"})
+	}
+	if counts.Blocked > 0 {
+		reasons = append(reasons, blockedReason(counts.Blocked, which, onlyNew))
 	}
 	if policy.FailOnOverdue && scan.FirstDue != nil && scan.FirstDue.Before(time.Now()) {
 		reasons = append(reasons, overdueReason(*scan.FirstDue))

@@ -17,8 +17,9 @@ type Policy struct {
 	Most          map[finding.Severity]int `json:"most"`
 	FailOnSecrets bool                     `json:"fail_on_secrets"`
 	// OnlyNew counts only new findings on branches other than the default one.
-	OnlyNew          bool     `json:"only_new"`
-	RequiredScanners []string `json:"required_scanners"`
+	OnlyNew          bool      `json:"only_new"`
+	RequiredScanners []string  `json:"required_scanners"`
+	AlwaysBlock      Blocklist `json:"always_block,omitzero"`
 	// FailOnOverdue fails the default branch while an alert that counts there is past its due date.
 	FailOnOverdue bool `json:"fail_on_overdue,omitzero"`
 	// MaxAcceptanceDays is the longest that a new acceptance or exemption may last. Zero is no limit.
@@ -42,6 +43,9 @@ func (p Policy) Check() error {
 	}
 	if p.MaxAcceptanceDays < 0 || p.MaxAcceptanceDays > maxDays {
 		return fault.InvalidRequest.New("The longest acceptance is from 1 to %d days, or 0 for no limit.", maxDays)
+	}
+	if err := p.AlwaysBlock.check(); err != nil {
+		return err
 	}
 	if len(p.RequiredScanners) > maxRequiredScanners {
 		return fault.InvalidRequest.New("A policy can require at most %d scanners.", maxRequiredScanners)

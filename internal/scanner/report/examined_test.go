@@ -72,6 +72,6 @@ func TestSemgrepGivingUpMakesItsSARIFPartial(t *testing.T) {
 		return sarif("Semgrep OSS", "", "", `"invocations":[{"executionSuccessful":true,"toolExecutionNotifications":[`+
 			`{"descriptor":{"id":"`+kind+`"},"level":"warning","message":{"text":"When running a rule on a.js"}}]}]`)
 	}
-	wantOutcome(t, "a timeout", withWarning("Timeout"), report.Options{}, finding.Partial, "--timeout")
+	wantOutcome(t, "a timeout", withWarning("Timeout"), report.Options{}, finding.Covered, "")
 	wantOutcome(t, "a syntax error", withWarning("Syntax error"), report.Options{}, finding.Covered, "")
 }

@@ -122,7 +122,8 @@ func (r *sarifRun) finish() error {
 		r.problem("The run has no list of results, which in SARIF means that the tool did not finish.")
 	}
 	if len(r.aborts) > 0 && r.tool.scanner == "semgrep" {
-		r.coverage.Problems, r.coverage.Remedy = addNotes(r.coverage.Problems, r.aborts...), remedySemgrepAborted
+		// The run calls itself successful and these are warnings, so they are shown without making it partial.
+		r.coverage.Unchecked = addNotes(r.coverage.Unchecked, r.aborts...)
 	}
 	if r.metricsSayNoFiles && r.tool.scanner == "bandit" {
 		r.noteNoFiles(&r.coverage)

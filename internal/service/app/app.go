@@ -18,6 +18,7 @@ import (
 	"vaglio/internal/service/metrics"
 	"vaglio/internal/service/project"
 	"vaglio/internal/service/review"
+	"vaglio/internal/service/rule"
 	"vaglio/internal/service/scan"
 	"vaglio/internal/service/secondopinion"
 	"vaglio/internal/service/standing"
@@ -54,6 +55,7 @@ type App struct {
 	Alerts   *alert.Service
 	Dossiers *dossier.Service
 	Evidence *evidence.Cache
+	Rules    *rule.Service
 
 	Advisories *advisory.Service
 	Gaps       *gap.Service
@@ -76,6 +78,7 @@ func New(config Config) *App {
 		Standing:   standing.New(config.Pool, scans, reviews),
 		Alerts:     alert.New(config.Pool, reviews, config.MaxReason),
 		Evidence:   scans,
+		Rules:      rule.New(config.Pool, reviews),
 		Metrics:    metrics.New(),
 		Scans: &scan.Service{
 			Pool: config.Pool, Notifier: config.Notifier, Key: config.Key, Review: reviews, Evidence: scans, Limits: config.Limits, JobLimits: config.JobLimits, MaxReason: config.MaxReason,

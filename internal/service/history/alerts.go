@@ -52,7 +52,10 @@ func (t *Tx) Changed(ctx context.Context, scan *evidence.Scan, entries []identit
 	if err != nil {
 		return err
 	}
-	from := newSource(scan)
+	from, err := t.newSource(ctx, scan)
+	if err != nil {
+		return err
+	}
 	var changes []change
 	for _, part := range pointers(parts) {
 		place, own := slices.Index(part.ScanIds, scan.ID), scan.Any(facet.Scanner, part.Scanner)
@@ -246,7 +249,7 @@ func (u *alertUpdate) loadDrafts(ctx context.Context, alertIDs []int64) error {
 }
 
 func (u *alertUpdate) saveCounts(ctx context.Context) error {
-	if u.counts.Secrets == 0 && !slices.ContainsFunc(finding.Severities, func(s finding.Severity) bool { return u.counts.Severities[s] != 0 }) {
+	if u.counts.Secrets == 0 && u.counts.Blocked == 0 && !slices.ContainsFunc(finding.Severities, func(s finding.Severity) bool { return u.counts.Severities[s] != 0 }) {
 		return nil
 	}
 	stored, err := u.Queries.GateCounts(ctx, []int64{u.Project.ID})
@@ -255,6 +258,7 @@ func (u *alertUpdate) saveCounts(ctx context.Context) error {
 	}
 	for _, row := range stored {
 		u.counts.Secrets += row.Counts.Secrets
+		u.counts.Blocked += row.Counts.Blocked
 		for severity, count := range row.Counts.Severities {
 			u.counts.Severities[severity] += count
 		}

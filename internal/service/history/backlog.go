@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/jackc/pgx/v5"
@@ -178,11 +177,7 @@ func (t *Tx) keptFromDeletedScan(ctx context.Context, scanID int64) (map[identit
 
 // finishBacklog points every alert to the rows of the scans that now stand. Old scans have no releases.
 func (t *Tx) finishBacklog(ctx context.Context) error {
-	changes, err := t.allOf(ctx, BranchRef(t.Project.DefaultBranch), false)
-	if err != nil {
-		return err
-	}
-	if err := t.updateAlerts(ctx, changes, occasion{at: time.Now()}); err != nil {
+	if err := t.rewriteDefaultAlerts(ctx); err != nil {
 		return err
 	}
 	t.Project.HistoryPending = false

@@ -21,15 +21,17 @@ import (
 type source struct {
 	*evidence.Scan
 	state, severity, category, rule, pkg func(ordinal uint32) string
-	gateSecrets                          *facet.Set
+	gateSecrets, blocked                 *facet.Set
 	expiries                             func() map[uint32]int64
 }
 
-func newSource(scan *evidence.Scan) *source {
+func (r *Reader) newSource(ctx context.Context, scan *evidence.Scan) (*source, error) {
+	blocked, err := scan.Blocked(ctx, r.Queries, r.Project.Policy.AlwaysBlock)
 	return &source{
-		Scan: scan, state: scan.Lookup(facet.State), severity: scan.Lookup(facet.Severity), category: scan.Lookup(facet.Category),
+		blocked: blocked,
+		Scan:    scan, state: scan.Lookup(facet.State), severity: scan.Lookup(facet.Severity), category: scan.Lookup(facet.Category),
 		rule: scan.Lookup(facet.Rule), pkg: scan.Lookup(facet.Package), gateSecrets: scan.GateSecrets(), expiries: sync.OnceValue(scan.Expiries),
-	}
+	}, err
 }
 
 // expiry is when the decision on a finding in that state ends, in Unix microseconds, or 0.
@@ -64,7 +66,11 @@ func (r *Reader) findingsOf(ctx context.Context, part *db.Part) (findings []stan
 		for i := range entries {
 			byOrdinal[entries[i].Ordinal] = &entries[i]
 		}
-		from, needed := newSource(scan), scanID == part.WholeScanID
+		from, err := r.newSource(ctx, scan)
+		if err != nil {
+			return nil, nil, err
+		}
+		needed := scanID == part.WholeScanID
 		for ordinal := range roaring.Values(scan.Any(facet.Scanner, part.Scanner)) {
 			entry := byOrdinal[ordinal]
 			if entry == nil {

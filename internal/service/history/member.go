@@ -27,6 +27,8 @@ type member struct {
 	expires int64
 	// onDefault says that the part is the default branch's, and gateSecret that "any secret fails" counts the finding.
 	onDefault, gateSecret bool
+	// blocked says that the policy always blocks it.
+	blocked bool
 }
 
 func (t *Tx) memberOf(c change) member {
@@ -34,7 +36,7 @@ func (t *Tx) memberOf(c change) member {
 	return member{
 		part: c.part.ID, identity: c.Identity, key: c.Key, row: c.from.Layout.Row(c.Ordinal),
 		severity: finding.Severity(c.from.severity(c.Ordinal)), state: state, expires: c.from.expiry(c.Ordinal, state),
-		onDefault: t.isDefault(c.part), gateSecret: c.from.gateSecrets.Contains(c.Ordinal),
+		onDefault: t.isDefault(c.part), gateSecret: c.from.gateSecrets.Contains(c.Ordinal), blocked: c.from.blocked.Contains(c.Ordinal),
 	}
 }
 
@@ -52,6 +54,7 @@ const (
 	flagGateSecret
 	flagOwnKey
 	flagExpires
+	flagBlocked
 )
 
 var errMembers = errors.New("an alert's stored findings are damaged, or come from a newer Vaglio")
@@ -60,7 +63,7 @@ func encodeMembers(members []member) []byte {
 	b := append(make([]byte, 0, 32*len(members)+1), membersVersion)
 	for _, m := range members {
 		var flags byte
-		for flag, set := range [...]bool{m.onDefault, m.gateSecret, m.key != m.identity, m.expires != 0} {
+		for flag, set := range [...]bool{m.onDefault, m.gateSecret, m.key != m.identity, m.expires != 0, m.blocked} {
 			if set {
 				flags |= 1 << flag
 			}
@@ -99,7 +102,7 @@ func decodeMembers(stored []byte) (members []member, err error) {
 			return nil, errMembers
 		}
 		m.part, m.row, m.severity, m.state = int64(part), int64(row), finding.Severities[head[1]], finding.States[head[2]]
-		m.onDefault, m.gateSecret = head[0]&flagOnDefault != 0, head[0]&flagGateSecret != 0
+		m.onDefault, m.gateSecret, m.blocked = head[0]&flagOnDefault != 0, head[0]&flagGateSecret != 0, head[0]&flagBlocked != 0
 		members = append(members, m)
 	}
 	return members, nil
@@ -108,15 +111,15 @@ func decodeMembers(stored []byte) (members []member, err error) {
 // weight is what one problem adds to a gate's counts, however many findings report it.
 type weight struct {
 	// severity is the worst among the findings that count, or empty if none does.
-	severity finding.Severity
-	secret   bool
+	severity        finding.Severity
+	secret, blocked bool
 }
 
-func (w weight) with(severity finding.Severity, gateSecret bool) weight {
+func (w weight) with(severity finding.Severity, gateSecret, blocked bool) weight {
 	if w.severity == "" || severity.Rank() < w.severity.Rank() {
 		w.severity = severity
 	}
-	w.secret = w.secret || gateSecret
+	w.secret, w.blocked = w.secret || gateSecret, w.blocked || blocked
 	return w
 }
 
@@ -127,13 +130,16 @@ func (w weight) addTo(counts *gate.Counts, times int) {
 	if w.secret {
 		counts.Secrets += times
 	}
+	if w.blocked {
+		counts.Blocked += times
+	}
 }
 
 // weightOnDefault is what an alert adds to the default branch's counts.
 func weightOnDefault(members []member) (w weight) {
 	for _, m := range members {
 		if m.onDefault && m.state.Counts() {
-			w = w.with(m.severity, m.gateSecret)
+			w = w.with(m.severity, m.gateSecret, m.blocked)
 		}
 	}
 	return w

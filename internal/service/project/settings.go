@@ -95,6 +95,11 @@ func (s *Service) Save(ctx context.Context, actor auth.Actor, name string, revis
 		if row, err = tx.ProjectByID(ctx, row.ID); err != nil {
 			return err
 		}
+		if row.Policy.AlwaysBlock.Key() != before.Policy.AlwaysBlock.Key() {
+			if err := changing.BlocklistChanged(ctx); err != nil {
+				return err
+			}
+		}
 		// An unfinished scan is judged when it finishes, under the project's lock.
 		if err := verdict.Rejudge(ctx, tx, row); err != nil {
 			return err

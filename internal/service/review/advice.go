@@ -84,8 +84,5 @@ func (r snapshot) withAdvice(ctx context.Context) (snapshot, error) {
 		_, ordinal := finding.Split(row.FindingID)
 		sets[row.Verdict].Add(ordinal)
 	}
-	scan := *r.Scan
-	scan.View = r.With(AdviceFacet, sets)
-	r.Scan = &scan
-	return r, err
+	return r.withFacet(AdviceFacet, sets), err
 }

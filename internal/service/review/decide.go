@@ -16,6 +16,9 @@ import (
 	"vaglio/internal/store/evidence"
 )
 
+// lastExpiry leaves room for every time zone below the year 10000, which JSON's dates cannot write.
+var lastExpiry = time.Date(9999, time.December, 30, 0, 0, 0, 0, time.UTC)
+
 // Choice is what a reviewer decides.
 type Choice struct {
 	State     finding.State
@@ -72,7 +75,7 @@ func (s *Service) decide(ctx context.Context, actor auth.Actor, scanID int64, mi
 	choose func(*edit) (*facet.Set, error), then func(*edit) error,
 ) (applied Applied, err error) {
 	applied.Revision, err = s.change(ctx, actor, auth.Reviewer, scanID, missing, func(e *edit) error {
-		decision, err := e.check(choice)
+		decision, err := e.session.Check(choice, e.now)
 		if err != nil {
 			return err
 		}
@@ -89,7 +92,8 @@ func (s *Service) decide(ctx context.Context, actor auth.Actor, scanID int64, mi
 	return applied, err
 }
 
-func (e *edit) check(choice Choice) (apitype.Decision, error) {
+// Check returns the decision that a choice makes at that time, or says what the project has against it.
+func (n *Session) Check(choice Choice, now time.Time) (apitype.Decision, error) {
 	decision := apitype.Decision{Kind: evidence.KindDecision, State: choice.State}
 	if !choice.State.Valid() {
 		return decision, fault.InvalidRequest.New("%q is not a state; use %s.", choice.State, strings.Join(texts(finding.States), ", "))
@@ -100,16 +104,19 @@ func (e *edit) check(choice Choice) (apitype.Decision, error) {
 		if !choice.State.MayExpire() {
 			return decision, fault.InvalidRequest.New("Only gate_exempt and accepted_risk can expire.")
 		}
-		if !decision.ExpiresAt.After(e.now) {
+		if !decision.ExpiresAt.After(now) {
 			return decision, fault.InvalidRequest.New("The expiry must lie in the future.")
 		}
+		if decision.ExpiresAt.After(lastExpiry) {
+			return decision, fault.InvalidRequest.New("The expiry must lie before 9999-12-30. Leave it out for a decision that never ends.")
+		}
 	}
-	if err := e.session.Project.Policy.CheckAcceptance(choice.State, decision.ExpiresAt, e.now); err != nil {
+	if err := n.Project.Policy.CheckAcceptance(choice.State, decision.ExpiresAt, now); err != nil {
 		return decision, err
 	}
-	checkReason := e.session.service.maxReason.Required
+	checkReason := n.service.maxReason.Required
 	if choice.State.Counts() {
-		checkReason = e.session.service.maxReason.Optional
+		checkReason = n.service.maxReason.Optional
 	}
 	var err error
 	decision.Reason, err = checkReason(choice.Reason)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
@@ -125,7 +126,10 @@ func resolve(ctx context.Context, queries *db.Queries, references map[int64]refe
 
 func restoredFrom(undo apitype.Decision, earlier *apitype.Decision) *apitype.Decision {
 	name, at := earlier.Decider()
-	undo.OriginBy, undo.OriginAt, undo.OriginScanID, undo.OriginalID = name, &at, cmp.Or(earlier.OriginScanID, earlier.ScanID), earlier.OriginalID
+	undo.OriginBy, undo.OriginAt, undo.OriginScanID, undo.OriginalID = name, &at, earlier.OriginScanID, earlier.OriginalID
+	if earlier.OriginBy == "" {
+		undo.OriginScanID = earlier.ScanID
+	}
 	return &undo
 }
 
@@ -151,7 +155,7 @@ func loadDecisions(ctx context.Context, queries *db.Queries, references []refere
 			continue
 		}
 		decision := &apitype.Decision{
-			ID: row.ID, ScanID: row.ScanID, Kind: row.Kind, State: row.State, Reason: row.Reason, By: row.Actor, At: row.DecidedAt, ExpiresAt: row.ExpiresAt,
+			ID: row.ID, ScanID: row.ScanID, Kind: row.Kind, State: row.State, Reason: row.Reason, By: row.Actor, At: row.DecidedAt, ExpiresAt: writable(row.ExpiresAt),
 			OriginBy: row.OriginActor, OriginScanID: *cmp.Or(row.OriginScanID, new(int64(0))),
 		}
 		if original, found := originals[cmp.Or(ref.originalID, row.OriginalID)]; found {
@@ -162,6 +166,14 @@ func loadDecisions(ctx context.Context, queries *db.Queries, references []refere
 		decisions[ref] = decision
 	}
 	return decisions, undone, err
+}
+
+// writable bounds an expiry that an earlier version accepted although it lies past the year 9999.
+func writable(expiry *time.Time) *time.Time {
+	if expiry != nil && expiry.After(lastExpiry) {
+		return new(lastExpiry)
+	}
+	return expiry
 }
 
 func loadOriginals(ctx context.Context, queries *db.Queries, ids []int64) (map[int64]db.OriginalDecision, error) {
@@ -179,4 +191,7 @@ func loadOriginals(ctx context.Context, queries *db.Queries, ids []int64) (map[i
 func creditTo(decision *apitype.Decision, original db.OriginalDecision) {
 	decision.Reason, decision.OriginalID = original.Reason, original.ID
 	decision.OriginBy, decision.OriginAt, decision.OriginScanID = original.Actor, &original.DecidedAt, original.ScanID
+	if original.ScanID == 0 {
+		decision.Kind, decision.By = kindRule, original.Actor
+	}
 }

@@ -26,6 +26,9 @@ type Detail struct {
 	// History and Occurrences have the latest first.
 	History     []apitype.Decision `json:"history"`
 	Occurrences []Occurrence       `json:"occurrences"`
+	// SameSecret and SamePlace are other findings of this scan that can be decided together with this one.
+	SameSecret *Related `json:"same_secret,omitempty"`
+	SamePlace  *Related `json:"same_place,omitempty"`
 	// AlertID is the alert that the finding belongs or belonged to, if it has one.
 	AlertID int64 `json:"alert_id,omitzero"`
 	// Advice is a model's latest opinion, if there is one. Advised says that some was asked for on the scan.
@@ -54,6 +57,9 @@ func (s *Service) Get(ctx context.Context, actor auth.Actor, id int64) (Detail, 
 		return Detail{}, err
 	}
 	if detail.History, err = r.history(ctx, found); err != nil {
+		return Detail{}, err
+	}
+	if detail.SameSecret, detail.SamePlace, err = s.related(ctx, r, found); err != nil {
 		return Detail{}, err
 	}
 	reader, err := s.History(ctx, r.projectID)

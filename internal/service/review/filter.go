@@ -1,6 +1,7 @@
 package review
 
 import (
+	"fmt"
 	"maps"
 	"net/url"
 	"slices"
@@ -18,9 +19,21 @@ type Filter struct {
 	Facets map[facet.Name][]string
 	// Path is a prefix, File a whole path and Text anything in a finding, in either case.
 	Path, File, Text string
+	// Lines, with File, are those that a finding must touch.
+	Lines LineRange
 	// Against, when not 0, is the scan that the "new" facet is judged against instead of the baseline.
 	Against int64
 }
+
+// LineRange is a first and a last line. The zero value does not filter.
+type LineRange struct{ First, Last int32 }
+
+func (l LineRange) String() string { return fmt.Sprintf(lineRangeForm, l.First, l.Last) }
+
+const lineRangeForm = "%d-%d"
+
+// BlockedFacet marks the findings that the project's policy always blocks.
+const BlockedFacet facet.Name = "always_blocked"
 
 var yesOrNo = []string{facet.Yes, "false"}
 
@@ -28,7 +41,7 @@ var yesOrNo = []string{facet.Yes, "false"}
 var facetValues = map[facet.Name][]string{
 	facet.State: texts(finding.States), facet.Severity: texts(finding.Severities), facet.Category: texts(finding.Categories),
 	facet.New: yesOrNo, facet.Regression: yesOrNo, facet.SuppressedInSource: yesOrNo, facet.Doubtful: yesOrNo,
-	facet.Scanner: nil, facet.Rule: nil, facet.Package: nil, AdviceFacet: Assessments,
+	facet.Scanner: nil, facet.Rule: nil, facet.Package: nil, facet.Secret: nil, BlockedFacet: yesOrNo, AdviceFacet: Assessments,
 }
 
 func texts[T ~string](values []T) []string {
@@ -61,6 +74,11 @@ func ParseFilter(query url.Values) (Filter, error) {
 			filter.Facets[name] = append(filter.Facets[name], value)
 		}
 	}
+	if lines := query.Get("lines"); lines != "" {
+		if _, err := fmt.Sscanf(lines, lineRangeForm, &filter.Lines.First, &filter.Lines.Last); err != nil || filter.Lines.First < 1 || filter.File == "" {
+			return Filter{}, fault.InvalidRequest.New("lines takes a range such as 10-14, together with file.")
+		}
+	}
 	if against := query.Get("against"); against != "" {
 		var err error
 		if filter.Against, err = strconv.ParseInt(against, 10, 64); err != nil {
@@ -82,6 +100,9 @@ func (f Filter) Query() url.Values {
 		if value != "" {
 			query.Set(key, value)
 		}
+	}
+	if f.Lines.First != 0 && f.File != "" {
+		query.Set("lines", f.Lines.String())
 	}
 	if f.Against != 0 {
 		query.Set("against", strconv.FormatInt(f.Against, 10))

@@ -38,6 +38,11 @@ func (s *Service) match(ctx context.Context, r snapshot, filter Filter) (m match
 			return m, err
 		}
 	}
+	if len(filter.Facets[BlockedFacet]) > 0 {
+		if r, err = r.withBlocked(ctx); err != nil {
+			return m, err
+		}
+	}
 	m = matcher{snapshot: r, fresh: r.Any(facet.New, facet.Yes), facets: map[facet.Name]*facet.Set{}, others: []*facet.Set{r.Present}}
 	if r.Revision == 0 {
 		return m, nil
@@ -61,6 +66,9 @@ func (s *Service) match(ctx context.Context, r snapshot, filter Filter) (m match
 	}
 	paths("path", filter.Path, strings.HasPrefix)
 	paths("file", filter.File, func(path, file string) bool { return path == file })
+	if filter.Lines.First != 0 && filter.File != "" {
+		m.others = append(m.others, remembered("lines", filter.Lines.String()+filter.File, func() (*facet.Set, error) { return r.onLines(ctx, filter.File, filter.Lines) }))
+	}
 	if filter.Text != "" {
 		m.others = append(m.others, remembered("text", filter.Text, func() (*facet.Set, error) { return r.search(ctx, filter.Text, r.queries == s.queries) }))
 	}

@@ -39,23 +39,36 @@ func (s *Service) Reapply(ctx context.Context, actor auth.Actor, scanID, revisio
 }
 
 // Conclude does what follows publication, for a scan whose final status the caller has filled in: it reapplies earlier
-// decisions if that was asked for, and takes the scan into its standing. It returns the scan with its summary up to date.
+// decisions if that was asked for, applies the standing rules, and takes the scan into its standing. It returns the scan with its summary up to date.
 // submitter is nil unless the submission asked for reapplying.
 func (n *Session) Conclude(ctx context.Context, scan db.Scan, submitter *auth.Actor) (db.Scan, error) {
 	if err := n.BringAlong(ctx, scan); err != nil {
 		return scan, err
 	}
-	if asker := n.whoAskedToReapply(submitter); asker != nil && scan.PublishedAt != nil && scan.Status != scanstatus.Cancelled {
-		edited, err := n.edit(ctx, scan.ID, func(e *edit) error {
-			_, err := e.reapply(ctx, *asker, "")
-			return err
-		})
+	if scan.PublishedAt != nil && scan.Status != scanstatus.Cancelled {
+		decided, err := n.decideAsAsked(ctx, scan, submitter)
 		if err != nil {
 			return scan, err
 		}
-		scan.FindingsRevision, scan.Summary, scan.NextExpiry = edited.FindingsRevision, edited.Summary, edited.NextExpiry
+		scan.FindingsRevision, scan.Summary, scan.NextExpiry, scan.Blocklist = decided.FindingsRevision, decided.Summary, decided.NextExpiry, decided.Blocklist
 	}
 	return scan, n.Enter(ctx, scan)
+}
+
+// decideAsAsked lets people's decisions go first, and the standing rules take what is left.
+func (n *Session) decideAsAsked(ctx context.Context, scan db.Scan, submitter *auth.Actor) (db.Scan, error) {
+	rules, err := n.Queries.StandingRules(ctx, n.Project.ID)
+	if asker := n.whoAskedToReapply(submitter); err == nil && asker != nil {
+		scan, err = n.edit(ctx, scan.ID, func(e *edit) error {
+			_, err := e.reapply(ctx, *asker, "")
+			return err
+		})
+	}
+	// Any edit also counts what the policy always blocks, which publication does not know.
+	if err != nil || len(rules) == 0 && scan.Blocklist == n.Project.Policy.AlwaysBlock.Key() {
+		return scan, err
+	}
+	return n.ApplyRules(ctx, scan.ID, rules)
 }
 
 // whoAskedToReapply goes by the settings as they are now, not as they were when the scan was accepted.

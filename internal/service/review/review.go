@@ -80,3 +80,20 @@ func (s *Service) BringUpToDate(ctx context.Context, wanted func(projectID int64
 	}
 	return s.expireStanding(ctx, wanted)
 }
+
+// withFacet returns the snapshot with one more facet, which no shared scan holds.
+func (r snapshot) withFacet(name facet.Name, sets map[string]*facet.Set) snapshot {
+	scan := *r.Scan
+	scan.View = r.With(name, sets)
+	r.Scan = &scan
+	return r
+}
+
+func (r snapshot) withBlocked(ctx context.Context) (snapshot, error) {
+	project, err := r.queries.ProjectByID(ctx, r.projectID)
+	if err != nil {
+		return r, err
+	}
+	blocked, err := r.Blocked(ctx, r.queries, project.Policy.AlwaysBlock)
+	return r.withFacet(BlockedFacet, map[string]*facet.Set{facet.Yes: blocked}), err
+}

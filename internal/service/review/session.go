@@ -74,11 +74,15 @@ func (n *Session) edit(ctx context.Context, scanID int64, work func(*edit) error
 		}
 	}
 	afterExpiry := e.Scan
-	if err := work(e); err != nil || e.Scan == before {
+	blocklist := n.Project.Policy.AlwaysBlock.Key()
+	if err := work(e); err != nil || e.Scan == before && (e.row.Blocklist == blocklist || e.Revision == 0) {
 		return e.row, err
 	}
-	e.row.FindingsRevision, e.row.Summary, e.row.NextExpiry = e.Revision, e.Summary(), e.NextExpiry()
-	// An expiry in a scan that no longer stands is no news.
+	if e.row.Summary, err = n.Summarise(ctx, e.Scan); err != nil {
+		return e.row, err
+	}
+	e.row.FindingsRevision, e.row.NextExpiry, e.row.Blocklist = e.Revision, e.NextExpiry(), blocklist
+	// An expiry or a recount in a scan that no longer stands is no news.
 	return e.row, verdict.Renew(ctx, n.Queries, n.Project, e.row, !e.row.Superseded || e.Scan != afterExpiry)
 }
 
@@ -86,7 +90,7 @@ func (n *Session) edit(ctx context.Context, scanID int64, work func(*edit) error
 // The caller has checked the actor's role, and that the actor saw what the decision replaces.
 func (n *Session) Decide(ctx context.Context, actor auth.Actor, scanID int64, ordinals *facet.Set, choice Choice) (int64, error) {
 	scan, err := n.edit(ctx, scanID, func(e *edit) error {
-		decision, err := e.check(choice)
+		decision, err := e.session.Check(choice, e.now)
 		if err != nil {
 			return err
 		}

@@ -127,26 +127,7 @@ func (e *edit) withdrawCopies(ctx context.Context, actor auth.Actor, undone []in
 		if scanID == e.ID {
 			continue
 		}
-		_, err := e.session.edit(ctx, scanID, func(other *edit) error {
-			copied := roaring.New()
-			for _, carried := range other.Copies {
-				if slices.Contains(undone, carried.OriginalID) {
-					copied.Or(roaring.And(carried.Ordinals, other.Present))
-				}
-			}
-			inForce, err := other.decisions(ctx, copied.ToArray())
-			for id, decision := range inForce {
-				if _, ordinal := finding.Split(id); !slices.Contains(undone, decision.OriginalID) {
-					copied.Remove(ordinal)
-				}
-			}
-			if err != nil || copied.IsEmpty() {
-				return err
-			}
-			withdrawal := apitype.Decision{Kind: evidence.KindWithdrawal, State: finding.Open, Reason: "The original decision was undone."}
-			return other.record(ctx, actor, entry{Decision: withdrawal, ordinals: copied, undoes: new(other.Revision)})
-		})
-		if err != nil {
+		if err := e.session.WithdrawCopies(ctx, actor, scanID, undone, "The original decision was undone."); err != nil {
 			return err
 		}
 	}

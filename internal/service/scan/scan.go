@@ -159,12 +159,13 @@ func (s *Service) Latest(ctx context.Context, actor auth.Actor, projects []proje
 	return latest, err
 }
 
-// load never returns a verdict that rests on a decision whose time is up.
+// load never returns a verdict that rests on a decision whose time is up, or on counts under an earlier policy.
 func (s *Service) load(ctx context.Context, ids []int64) ([]apitype.Scan, error) {
+	outdated := func(row db.ScansInFullRow) bool { return row.ExpiryDue || verdict.NeedsRecount(row.Project, row.Scan) }
 	rows, err := s.queries().ScansInFull(ctx, ids)
-	if err == nil && slices.ContainsFunc(rows, func(row db.ScansInFullRow) bool { return row.ExpiryDue }) {
+	if err == nil && slices.ContainsFunc(rows, outdated) {
 		for _, row := range rows {
-			if !row.ExpiryDue {
+			if !outdated(row) {
 				continue
 			}
 			if _, err := s.Review.Expire(ctx, row.Scan.ID); err != nil && !errors.Is(err, access.ErrNoScan) {

@@ -24,7 +24,7 @@ const codeNoScan, codeScannerMissing = "no_scan", "scanner_missing"
 func (b *basis) judge() apitype.ProjectGate {
 	judged := apitype.ProjectGate{
 		Project: b.project.Name, Branch: b.subject.Branch, Commit: b.subject.Commit, Release: b.subject.Release,
-		Unfinished: b.unfinished, Counts: gate.Counts{Severities: map[finding.Severity]int{}, Secrets: b.counts.Secrets}, Parts: []apitype.Part{},
+		Unfinished: b.unfinished, Counts: gate.Counts{Severities: map[finding.Severity]int{}, Secrets: b.counts.Secrets, Blocked: b.counts.Blocked}, Parts: []apitype.Part{},
 	}
 	for _, severity := range finding.Severities {
 		judged.Counts.Severities[severity] = b.counts.Severities[severity]

@@ -14,8 +14,7 @@ import (
 	"vaglio/internal/service/audit"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/history"
-	"vaglio/internal/store/db"
-	"vaglio/internal/store/postgres"
+	"vaglio/internal/service/review"
 )
 
 var (
@@ -39,7 +38,7 @@ func (s *Service) Releases(ctx context.Context, actor auth.Actor, projectName st
 
 // RetirePart takes a part out of its standing, unless it has reported again since the scan that the maintainer saw.
 func (s *Service) RetirePart(ctx context.Context, actor auth.Actor, projectName string, partID, seenScanID int64) error {
-	return s.change(ctx, actor, projectName, func(t *history.Tx) error {
+	return s.review.InProject(ctx, actor, projectName, auth.Maintainer, func(t *review.Session) error {
 		parts, err := t.Queries.PartsByID(ctx, []int64{partID})
 		if err != nil || len(parts) == 0 || parts[0].ProjectID != t.Project.ID {
 			return cmp.Or[error](err, errNoPart)
@@ -66,7 +65,7 @@ func (s *Service) RetirePart(ctx context.Context, actor auth.Actor, projectName 
 
 // RetireRelease stops watching a release. Asking again changes nothing.
 func (s *Service) RetireRelease(ctx context.Context, actor auth.Actor, projectName, name string) error {
-	return s.change(ctx, actor, projectName, func(t *history.Tx) error {
+	return s.review.InProject(ctx, actor, projectName, auth.Maintainer, func(t *review.Session) error {
 		if _, err := t.Queries.Release(ctx, t.Project.ID, safetext.Clean(name)); errors.Is(err, pgx.ErrNoRows) {
 			return errNoRelease
 		} else if err != nil {
@@ -76,25 +75,5 @@ func (s *Service) RetireRelease(ctx context.Context, actor auth.Actor, projectNa
 			return err
 		}
 		return audit.Record(ctx, t.Queries, actor.Did("release.retire", &t.Project, "Retired the release %s.", name))
-	})
-}
-
-// change runs a maintainer's work under the project's lock.
-func (s *Service) change(ctx context.Context, actor auth.Actor, projectName string, work func(*history.Tx) error) error {
-	found, err := access.Project(ctx, s.queries, actor, projectName, auth.Maintainer)
-	if err != nil {
-		return err
-	}
-	return postgres.InTx(ctx, s.pool, func(transaction pgx.Tx) error {
-		tx := db.New(transaction)
-		project, err := tx.ProjectLock(ctx, found.ID)
-		if err := access.Check(actor, project.ID, auth.Maintainer, err, auth.ErrNoProject); err != nil {
-			return err
-		}
-		changing, err := history.Begin(ctx, tx, s.scans, project)
-		if err != nil {
-			return err
-		}
-		return work(changing)
 	})
 }

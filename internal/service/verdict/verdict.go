@@ -39,7 +39,7 @@ func Renew(ctx context.Context, tx *db.Queries, project db.Project, scan db.Scan
 		}
 	}
 	return tx.ScanRenew(ctx, db.ScanRenewParams{
-		ID: scan.ID, FindingsRevision: scan.FindingsRevision, Summary: scan.Summary, NextExpiry: scan.NextExpiry, Gate: verdict,
+		ID: scan.ID, FindingsRevision: scan.FindingsRevision, Summary: scan.Summary, NextExpiry: scan.NextExpiry, Blocklist: scan.Blocklist, Gate: verdict,
 	})
 }
 
@@ -79,6 +79,9 @@ func Of(project db.Project, scan db.Scan) gate.Verdict {
 	if scan.Status == scanstatus.Pending {
 		return scan.Gate
 	}
+	if NeedsRecount(project, scan) {
+		return gate.Verdict{Outcome: gate.Pending, Reasons: []gate.Reason{{Code: "scan_pending", Message: "The policy has just changed. Ask again."}}}
+	}
 	var lacksBaseline string
 	if len(scan.Baselines) == 0 {
 		lacksBaseline = scan.BaselineBranch
@@ -87,6 +90,11 @@ func Of(project db.Project, scan db.Scan) gate.Verdict {
 		Status: scan.Status, Failure: scan.ErrorDetail, Coverage: scan.Coverage, OtherBranch: IsOtherBranch(project, scan),
 		All: scan.Summary.CountedAll, New: scan.Summary.CountedNew, LacksBaseline: lacksBaseline, FirstDue: FirstDue(project, scan.Branch),
 	})
+}
+
+// NeedsRecount reports whether the scan's summary is from before the policy's always-block list changed. Any edit of the scan mends that.
+func NeedsRecount(project db.Project, scan db.Scan) bool {
+	return scan.Status == scanstatus.Completed && scan.Blocklist != project.Policy.AlwaysBlock.Key()
 }
 
 // IsOtherBranch reports whether a policy may count only the scan's new findings.

@@ -119,6 +119,30 @@ func (q *Queries) FindingsMatching(ctx context.Context, firsts []int64, lasts []
 	return items, nil
 }
 
+const findingsOnLines = `-- name: FindingsOnLines :many
+SELECT id FROM findings WHERE id = ANY ($1::bigint[]) AND line <= $2 AND greatest(line, end_line) >= $3::integer
+`
+
+func (q *Queries) FindingsOnLines(ctx context.Context, ids []int64, last int32, first int32) ([]int64, error) {
+	rows, err := q.db.Query(ctx, findingsOnLines, ids, last, first)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var id int64
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const projectsWithReleasedRows = `-- name: ProjectsWithReleasedRows :many
 SELECT DISTINCT project_id FROM released_rows
 `

@@ -359,6 +359,17 @@ type Scan struct {
 	Superseded       bool
 	Fixed            int32
 	FixedFindings    []int64
+	Blocklist        string
+}
+
+type StandingRule struct {
+	ID          int64
+	ProjectID   int64
+	Scanner     string
+	Rule        string
+	PathPattern string
+	Hits        int64
+	LastHitAt   *time.Time
 }
 
 type Token struct {

@@ -239,7 +239,7 @@ func (q *Queries) ScanIDsOfBranch(ctx context.Context, arg ScanIDsOfBranchParams
 }
 
 const scanLock = `-- name: ScanLock :one
-SELECT scans.id, scans.project_id, scans.job_id, scans.input, scans.label, scans.branch, scans.commit, scans.status, scans.findings_revision, scans.summary, scans.coverage, scans.baselines, scans.baseline_branch, scans.gate, scans.cleanup, scans.next_expiry, scans.error_code, scans.error_detail, scans.accepted_at, scans.published_at, scans.finished_at, scans.target, scans.baseline_scans, scans.release, scans.superseded, scans.fixed, scans.fixed_findings, clock_timestamp()::timestamptz AS now FROM scans WHERE id = $1 FOR NO KEY UPDATE
+SELECT scans.id, scans.project_id, scans.job_id, scans.input, scans.label, scans.branch, scans.commit, scans.status, scans.findings_revision, scans.summary, scans.coverage, scans.baselines, scans.baseline_branch, scans.gate, scans.cleanup, scans.next_expiry, scans.error_code, scans.error_detail, scans.accepted_at, scans.published_at, scans.finished_at, scans.target, scans.baseline_scans, scans.release, scans.superseded, scans.fixed, scans.fixed_findings, scans.blocklist, clock_timestamp()::timestamptz AS now FROM scans WHERE id = $1 FOR NO KEY UPDATE
 `
 
 type ScanLockRow struct {
@@ -279,6 +279,7 @@ func (q *Queries) ScanLock(ctx context.Context, id int64) (ScanLockRow, error) {
 		&i.Scan.Superseded,
 		&i.Scan.Fixed,
 		&i.Scan.FixedFindings,
+		&i.Scan.Blocklist,
 		&i.Now,
 	)
 	return i, err
@@ -344,7 +345,7 @@ func (q *Queries) ScanPublish(ctx context.Context, arg ScanPublishParams) error 
 }
 
 const scanRenew = `-- name: ScanRenew :exec
-UPDATE scans SET findings_revision = $2, summary = $3, gate = $4, next_expiry = $5 WHERE id = $1
+UPDATE scans SET findings_revision = $2, summary = $3, gate = $4, next_expiry = $5, blocklist = $6 WHERE id = $1
 `
 
 type ScanRenewParams struct {
@@ -353,6 +354,7 @@ type ScanRenewParams struct {
 	Summary          facet.Summary
 	Gate             gate.Verdict
 	NextExpiry       *time.Time
+	Blocklist        string
 }
 
 func (q *Queries) ScanRenew(ctx context.Context, arg ScanRenewParams) error {
@@ -362,6 +364,7 @@ func (q *Queries) ScanRenew(ctx context.Context, arg ScanRenewParams) error {
 		arg.Summary,
 		arg.Gate,
 		arg.NextExpiry,
+		arg.Blocklist,
 	)
 	return err
 }
@@ -385,7 +388,7 @@ func (q *Queries) ScanSetSource(ctx context.Context, iD int64, branch string, co
 }
 
 const scansByID = `-- name: ScansByID :many
-SELECT id, project_id, job_id, input, label, branch, commit, status, findings_revision, summary, coverage, baselines, baseline_branch, gate, cleanup, next_expiry, error_code, error_detail, accepted_at, published_at, finished_at, target, baseline_scans, release, superseded, fixed, fixed_findings FROM scans WHERE id = ANY ($1::bigint[]) ORDER BY id
+SELECT id, project_id, job_id, input, label, branch, commit, status, findings_revision, summary, coverage, baselines, baseline_branch, gate, cleanup, next_expiry, error_code, error_detail, accepted_at, published_at, finished_at, target, baseline_scans, release, superseded, fixed, fixed_findings, blocklist FROM scans WHERE id = ANY ($1::bigint[]) ORDER BY id
 `
 
 func (q *Queries) ScansByID(ctx context.Context, ids []int64) ([]Scan, error) {
@@ -425,6 +428,7 @@ func (q *Queries) ScansByID(ctx context.Context, ids []int64) ([]Scan, error) {
 			&i.Superseded,
 			&i.Fixed,
 			&i.FixedFindings,
+			&i.Blocklist,
 		); err != nil {
 			return nil, err
 		}
@@ -437,7 +441,7 @@ func (q *Queries) ScansByID(ctx context.Context, ids []int64) ([]Scan, error) {
 }
 
 const scansInFull = `-- name: ScansInFull :many
-SELECT scans.id, scans.project_id, scans.job_id, scans.input, scans.label, scans.branch, scans.commit, scans.status, scans.findings_revision, scans.summary, scans.coverage, scans.baselines, scans.baseline_branch, scans.gate, scans.cleanup, scans.next_expiry, scans.error_code, scans.error_detail, scans.accepted_at, scans.published_at, scans.finished_at, scans.target, scans.baseline_scans, scans.release, scans.superseded, scans.fixed, scans.fixed_findings, jobs.id, jobs.kind, jobs.project_id, jobs.subject, jobs.run_id, jobs.client, jobs.submitted_by, jobs.idempotency_key, jobs.command_digest, jobs.payload, jobs.blob_id, jobs.host, jobs.turn, jobs.status, jobs.stage, jobs.protected, jobs.progress, jobs.checkpoint, jobs.revision, jobs.attempt, jobs.max_attempts, jobs.claim, jobs.history, jobs.worker, jobs.lease_expires_at, jobs.heartbeat_at, jobs.error_code, jobs.error_detail, jobs.created_at, jobs.available_at, jobs.wait_deadline, jobs.started_at, jobs.deadline, jobs.cancel_requested_at, jobs.finished_at, projects.id, projects.name, projects.revision, projects.default_branch, projects.policy, projects.allow_reapply, projects.engines, projects.exclusions, projects.forge_url, projects.folder, projects.folder_host, projects.created_at, projects.default_branch_assumed, projects.auto_reapply_by, projects.history_pending, projects.fix_days, projects.alerts_revision, projects.first_due_at,
+SELECT scans.id, scans.project_id, scans.job_id, scans.input, scans.label, scans.branch, scans.commit, scans.status, scans.findings_revision, scans.summary, scans.coverage, scans.baselines, scans.baseline_branch, scans.gate, scans.cleanup, scans.next_expiry, scans.error_code, scans.error_detail, scans.accepted_at, scans.published_at, scans.finished_at, scans.target, scans.baseline_scans, scans.release, scans.superseded, scans.fixed, scans.fixed_findings, scans.blocklist, jobs.id, jobs.kind, jobs.project_id, jobs.subject, jobs.run_id, jobs.client, jobs.submitted_by, jobs.idempotency_key, jobs.command_digest, jobs.payload, jobs.blob_id, jobs.host, jobs.turn, jobs.status, jobs.stage, jobs.protected, jobs.progress, jobs.checkpoint, jobs.revision, jobs.attempt, jobs.max_attempts, jobs.claim, jobs.history, jobs.worker, jobs.lease_expires_at, jobs.heartbeat_at, jobs.error_code, jobs.error_detail, jobs.created_at, jobs.available_at, jobs.wait_deadline, jobs.started_at, jobs.deadline, jobs.cancel_requested_at, jobs.finished_at, projects.id, projects.name, projects.revision, projects.default_branch, projects.policy, projects.allow_reapply, projects.engines, projects.exclusions, projects.forge_url, projects.folder, projects.folder_host, projects.created_at, projects.default_branch_assumed, projects.auto_reapply_by, projects.history_pending, projects.fix_days, projects.alerts_revision, projects.first_due_at,
     coalesce((SELECT verdict FROM first_verdicts WHERE scan_id = scans.id), scans.gate)::jsonb AS first_gate,
     coalesce(scans.next_expiry <= clock_timestamp(), false)::boolean AS expiry_due,
     EXISTS (SELECT FROM artifacts WHERE scan_id = scans.id) AS has_sbom
@@ -491,6 +495,7 @@ func (q *Queries) ScansInFull(ctx context.Context, ids []int64) ([]ScansInFullRo
 			&i.Scan.Superseded,
 			&i.Scan.Fixed,
 			&i.Scan.FixedFindings,
+			&i.Scan.Blocklist,
 			&i.Job.ID,
 			&i.Job.Kind,
 			&i.Job.ProjectID,
@@ -589,7 +594,7 @@ func (q *Queries) ScansKeep(ctx context.Context, ids []int64) ([]ScansKeepRow, e
 }
 
 const scansLockStanding = `-- name: ScansLockStanding :many
-SELECT id, project_id, job_id, input, label, branch, commit, status, findings_revision, summary, coverage, baselines, baseline_branch, gate, cleanup, next_expiry, error_code, error_detail, accepted_at, published_at, finished_at, target, baseline_scans, release, superseded, fixed, fixed_findings FROM scans WHERE project_id = $1 AND NOT superseded AND finished_at IS NOT NULL ORDER BY id FOR NO KEY UPDATE
+SELECT id, project_id, job_id, input, label, branch, commit, status, findings_revision, summary, coverage, baselines, baseline_branch, gate, cleanup, next_expiry, error_code, error_detail, accepted_at, published_at, finished_at, target, baseline_scans, release, superseded, fixed, fixed_findings, blocklist FROM scans WHERE project_id = $1 AND NOT superseded AND finished_at IS NOT NULL ORDER BY id FOR NO KEY UPDATE
 `
 
 func (q *Queries) ScansLockStanding(ctx context.Context, projectID int64) ([]Scan, error) {
@@ -629,6 +634,7 @@ func (q *Queries) ScansLockStanding(ctx context.Context, projectID int64) ([]Sca
 			&i.Superseded,
 			&i.Fixed,
 			&i.FixedFindings,
+			&i.Blocklist,
 		); err != nil {
 			return nil, err
 		}
@@ -641,7 +647,7 @@ func (q *Queries) ScansLockStanding(ctx context.Context, projectID int64) ([]Sca
 }
 
 const scansOfCommit = `-- name: ScansOfCommit :many
-SELECT id, project_id, job_id, input, label, branch, commit, status, findings_revision, summary, coverage, baselines, baseline_branch, gate, cleanup, next_expiry, error_code, error_detail, accepted_at, published_at, finished_at, target, baseline_scans, release, superseded, fixed, fixed_findings FROM scans WHERE project_id = $1 AND commit = $2 AND commit <> '' ORDER BY id
+SELECT id, project_id, job_id, input, label, branch, commit, status, findings_revision, summary, coverage, baselines, baseline_branch, gate, cleanup, next_expiry, error_code, error_detail, accepted_at, published_at, finished_at, target, baseline_scans, release, superseded, fixed, fixed_findings, blocklist FROM scans WHERE project_id = $1 AND commit = $2 AND commit <> '' ORDER BY id
 `
 
 func (q *Queries) ScansOfCommit(ctx context.Context, projectID int64, commit string) ([]Scan, error) {
@@ -681,6 +687,7 @@ func (q *Queries) ScansOfCommit(ctx context.Context, projectID int64, commit str
 			&i.Superseded,
 			&i.Fixed,
 			&i.FixedFindings,
+			&i.Blocklist,
 		); err != nil {
 			return nil, err
 		}
