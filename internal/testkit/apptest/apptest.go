@@ -27,8 +27,9 @@ import (
 // Host is the host of every worker and scanner.
 const Host = "test"
 
-// patience bounds every wait. Only a broken test reaches it.
-const patience = time.Minute
+// patience bounds every wait, so that a broken test fails instead of hanging. Under the race detector
+// on a busy machine, a job that uses up its attempts can take a minute.
+const patience = 3 * time.Minute
 
 // Options change a World. The zero value gives the product's defaults, but for a short back-off.
 type Options struct {
