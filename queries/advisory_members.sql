@@ -13,3 +13,6 @@ WHERE job_id = $1 ORDER BY ecosystem;
 -- name: AdvisoryMemberAdd :exec
 INSERT INTO advisory_members (generation_id, ecosystem, pack_id, fetched_at, source, etag, last_modified)
 VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING;
+
+-- name: AdvisoryMemberDelete :exec
+DELETE FROM advisory_members WHERE generation_id = $1 AND ecosystem = $2;

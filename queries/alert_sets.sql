@@ -48,3 +48,6 @@ WHERE alerts.project_id = ANY (@project_ids::bigint[]) AND (
 )
 UNION ALL
 SELECT other.project_id, other.alert_id FROM reasoned JOIN alert_identities AS other USING (project_id, identity);
+
+-- name: AlertAdvisories :many
+SELECT project_id, id, rule, advisories FROM alerts WHERE project_id = ANY (@project_ids::bigint[]) AND category = 'vulnerability';

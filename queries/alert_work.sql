@@ -44,7 +44,8 @@ SELECT * FROM first_verdicts WHERE scan_id = ANY (@scan_ids::bigint[]) ORDER BY 
 
 -- name: PartReportsOfDefaultBranches :many
 SELECT parts.project_id, parts.target, parts.source, parts.failed, parts.scanner, parts.latest_scan_id, parts.whole_scan_id,
-    (SELECT accepted_at FROM scans WHERE scans.id = parts.latest_scan_id)::timestamptz AS reported_at
+    (SELECT coalesce(nullif(rechecks, 0), scans.id) FROM scans WHERE scans.id = parts.latest_scan_id)::bigint AS submitted_scan_id,
+    (SELECT coalesce(scans.reported_at, accepted_at) FROM scans WHERE scans.id = parts.latest_scan_id)::timestamptz AS reported_at
 FROM projects JOIN parts ON parts.project_id = projects.id AND parts.ref = 'refs/heads/' || projects.default_branch
 WHERE @every::boolean OR projects.id = ANY (@ids::bigint[]);
 

@@ -1,4 +1,5 @@
 -- A scan that a person decided on stays. A scan that stood when an unfinished one was accepted stays too, since that may compare itself with it.
+-- A scan outlasts its rechecks.
 -- name: RetentionExpiredScans :many
 SELECT id FROM scans
 WHERE scans.project_id = @project_id AND superseded AND release = '' AND finished_at < clock_timestamp() - @keep::interval
@@ -6,6 +7,7 @@ WHERE scans.project_id = @project_id AND superseded AND release = '' AND finishe
     AND NOT EXISTS (SELECT FROM jobs WHERE jobs.subject = scans.id AND jobs.finished_at IS NULL)
     AND NOT EXISTS (SELECT FROM scans AS unfinished WHERE unfinished.project_id = @project_id AND unfinished.finished_at IS NULL AND unfinished.accepted_at < (
         SELECT min(later.finished_at) FROM scans AS later WHERE later.project_id = @project_id AND later.branch = scans.branch AND later.id > scans.id))
+    AND NOT EXISTS (SELECT FROM scans AS recheck WHERE recheck.rechecks = scans.id AND recheck.rechecks <> 0)
     AND id NOT IN (
         SELECT baseline.value::bigint FROM scans AS standing, jsonb_each_text(standing.baselines) AS baseline
         WHERE standing.project_id = @project_id AND NOT standing.superseded)

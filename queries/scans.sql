@@ -34,8 +34,8 @@ WHERE branch <> '' GROUP BY branch ORDER BY max(id) DESC LIMIT 50;
 -- Per project, the latest scan of the default branch, or else the latest of any.
 -- name: ScanIDsLatest :many
 SELECT coalesce(
-    (SELECT max(id) FROM scans WHERE project_id = projects.id AND branch = projects.default_branch),
-    (SELECT max(id) FROM scans WHERE project_id = projects.id), 0)::bigint
+    (SELECT max(id) FROM scans WHERE project_id = projects.id AND branch = projects.default_branch AND rechecks = 0),
+    (SELECT max(id) FROM scans WHERE project_id = projects.id AND rechecks = 0), 0)::bigint
 FROM projects WHERE projects.id = ANY (@project_ids::bigint[]);
 
 -- FOR UPDATE would block the inserts that refer to the scan.
@@ -85,14 +85,15 @@ UPDATE scans SET cleanup = $2 WHERE id = $1;
 -- name: ScansWithExpiryDue :many
 SELECT id, project_id FROM scans WHERE next_expiry <= now() AND NOT superseded;
 
+-- A recheck counts once it has a result. Nobody waits for it.
 -- name: ScansOfCommit :many
-SELECT * FROM scans WHERE project_id = $1 AND commit = $2 AND commit <> '' ORDER BY id;
+SELECT * FROM scans WHERE project_id = $1 AND commit = $2 AND commit <> '' AND (rechecks = 0 OR status IN ('completed', 'partial')) ORDER BY id;
 
 -- name: ScansUnfinished :many
-SELECT id, project_id, branch, release FROM scans WHERE project_id = ANY (@project_ids::bigint[]) AND finished_at IS NULL;
+SELECT id, project_id, branch, release FROM scans WHERE project_id = ANY (@project_ids::bigint[]) AND finished_at IS NULL AND rechecks = 0;
 
 -- name: ScansRecent :many
-SELECT id, branch, commit, accepted_at FROM scans WHERE project_id = $1 AND published_at IS NOT NULL ORDER BY id DESC LIMIT @most;
+SELECT id, branch, commit, accepted_at FROM scans WHERE project_id = $1 AND published_at IS NOT NULL AND rechecks = 0 ORDER BY id DESC LIMIT @most;
 
 -- The standing scans of those branches, and of releases, to which decisions were carried after that one was made.
 -- name: ScansWithCopiesSince :many

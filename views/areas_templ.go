@@ -80,7 +80,7 @@ func AdminPage(tab string, below ...Link) templ.Component {
 
 func projectTabs(p project.Project) []Link {
 	base := ProjectURL(p.Name)
-	tabs := []Link{{"Overview", OverviewURL(p.Name), "pulse"}, {"Alerts", InboxURL("project", p.Name), "flag"}, {"Scans", base, "scan"}}
+	tabs := []Link{{"Overview", OverviewURL(p.Name), "pulse"}, {"Alerts", InboxURL("project", p.Name), "flag"}, {"Upgrades", base + "/upgrades", "upload"}, {"Scans", base, "scan"}}
 	if p.Role != auth.Viewer {
 		tabs = append(tabs, Link{"New scan", base + "/submit", "upload"})
 	}

@@ -15,6 +15,7 @@ import (
 // settingLabels names the fields of the settings form, but for the limits.
 var settingLabels = []Option{
 	{"fail_on_secrets", "Any secret fails"},
+	{"fail_on_exploited", "Anything known to be exploited fails"},
 	{"only_new", "On other branches, count only new findings"},
 	{"required_scanners", "Required scanners"},
 	{"fail_on_overdue", "Overdue alerts fail the default branch"},
@@ -39,7 +40,7 @@ func settingValues(p project.Project) url.Values {
 		"engines": slices.Sorted(slices.Values(p.Engines)), "exclusions": {strings.Join(p.Exclusions, "\r\n")},
 		"required_scanners": {strings.Join(p.Policy.RequiredScanners, ", ")},
 	}
-	for name, on := range map[string]bool{"off": p.Policy.Off, "fail_on_secrets": p.Policy.FailOnSecrets, "only_new": p.Policy.OnlyNew, "allow_reapply": p.AllowReapply, "auto_reapply": p.AutoReapply, "fail_on_overdue": p.Policy.FailOnOverdue} {
+	for name, on := range map[string]bool{"off": p.Policy.Off, "fail_on_secrets": p.Policy.FailOnSecrets, "fail_on_exploited": p.Policy.FailOnExploited, "only_new": p.Policy.OnlyNew, "allow_reapply": p.AllowReapply, "auto_reapply": p.AutoReapply, "fail_on_overdue": p.Policy.FailOnOverdue} {
 		if on {
 			values.Set(name, "on")
 		}

@@ -39,6 +39,7 @@ func (s *server) advisoryEvents(w http.ResponseWriter, r *http.Request) error {
 		if err != nil {
 			return false, err
 		}
+		busy = status.Watching.Busy()
 		for _, job := range status.Jobs {
 			busy = busy || job.FinishedAt == nil
 		}

@@ -60,7 +60,7 @@ func settingsFrom(form url.Values) (project.Settings, error) {
 		DefaultBranch:        form.Get("default_branch"), ForgeURL: form.Get("forge_url"), AllowReapply: form.Has("allow_reapply"), AutoReapply: form.Has("auto_reapply"),
 		Engines: form["engines"], Exclusions: strings.Split(form.Get("exclusions"), "\n"),
 		Policy: gate.Policy{
-			Off: form.Has("off"), FailOnSecrets: form.Has("fail_on_secrets"), OnlyNew: form.Has("only_new"),
+			Off: form.Has("off"), FailOnSecrets: form.Has("fail_on_secrets"), FailOnExploited: form.Has("fail_on_exploited"), OnlyNew: form.Has("only_new"),
 			RequiredScanners: strings.Split(form.Get("required_scanners"), ","), Most: map[finding.Severity]int{},
 		},
 	}

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"net/http"
 
 	"github.com/go-chi/chi/v5"
@@ -9,6 +10,7 @@ import (
 )
 
 func (s *server) standingRoutes(r routes) {
+	r.get("/projects/{name}/upgrades", s.upgradesPage)
 	r.post("/projects/{name}/parts/{id}/retire", s.retirePart)
 	r.post("/projects/{name}/releases/retire", s.retireRelease)
 }
@@ -27,4 +29,17 @@ func (s *server) retireRelease(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	return s.done(w, r, views.ProjectURL(name), "Retired the release.")
+}
+
+func (s *server) upgradesPage(w http.ResponseWriter, r *http.Request) error {
+	project, err := s.Projects.Get(r.Context(), actorOf(r), chi.URLParam(r, "name"))
+	if err != nil {
+		return err
+	}
+	branch, release := r.URL.Query().Get("branch"), r.URL.Query().Get("release")
+	list, err := s.Upgrades.List(r.Context(), actorOf(r), project.Name, branch, release)
+	if err != nil {
+		return err
+	}
+	return s.render(w, r, http.StatusOK, views.Upgrades(project, cmp.Or(release, branch, project.DefaultBranch), list.Upgrades))
 }

@@ -15,7 +15,7 @@ import (
 )
 
 // countedFacets are those with few values. Rules are counted only when their menu is opened.
-var countedFacets = []facet.Name{facet.Severity, facet.State, facet.Scanner, facet.Category, facet.New, facet.Regression, facet.SuppressedInSource, facet.Doubtful, review.AdviceFacet}
+var countedFacets = []facet.Name{facet.Severity, facet.State, facet.Scanner, facet.Category, facet.New, facet.Regression, facet.SuppressedInSource, facet.Doubtful, facet.Exploited, review.AdviceFacet}
 
 // workbenchLoader fills in a workbench.View from the database.
 type workbenchLoader struct {

@@ -21,17 +21,20 @@ import (
 // advisoryFlags say where a worker gets updates.
 type advisoryFlags struct {
 	AdvisoryBase      string        `placeholder:"URL" help:"Download <Ecosystem>/all.zip from here. Default: OSV's bucket."`
-	AdvisoryEcosystem []string      `placeholder:"NAME" help:"Download only these ecosystems, such as Go,npm,PyPI. Default: all, but a Linux distribution only once a scan needs it."`
+	AdvisoryEcosystem []string      `placeholder:"NAME" help:"Download only these ecosystems, such as Go,npm,PyPI. Default: all, but a Linux distribution or GitHub Actions only once a scan needs it."`
+	AdvisoryKEV       string        `name:"advisory-kev" placeholder:"URL" help:"Download the catalogue of known exploited vulnerabilities from here. Default: CISA, unless --advisory-base is set."`
+	AdvisoryEPSS      string        `name:"advisory-epss" placeholder:"URL" help:"Download EPSS scores from here. Default: their publisher, unless --advisory-base is set."`
 	AdvisoryMaxSize   size          `default:"2GiB" help:"Most bytes in one downloaded export."`
 	AdvisoryStall     time.Duration `default:"1m" help:"How long a download may go without a byte."`
 }
 
 func (f advisoryFlags) source(offline bool) advisory.Source {
-	return advisory.Source{Base: f.AdvisoryBase, Ecosystems: f.AdvisoryEcosystem, MaxBytes: int64(f.AdvisoryMaxSize), Stall: f.AdvisoryStall, Offline: offline}
+	lists := map[string]string{advisory.KEV: f.AdvisoryKEV, advisory.EPSS: f.AdvisoryEPSS}
+	return advisory.Source{Base: f.AdvisoryBase, Lists: lists, Ecosystems: f.AdvisoryEcosystem, MaxBytes: int64(f.AdvisoryMaxSize), Stall: f.AdvisoryStall, Offline: offline}
 }
 
 type advisoryCommands struct {
-	Import   advisoryImportCommand   `cmd:"" help:"Import a zip, or a folder of <Ecosystem>/all.zip, and wait until it is active."`
+	Import   advisoryImportCommand   `cmd:"" help:"Import a zip, a folder of <Ecosystem>/all.zip, or the KEV or EPSS file, and wait until it is active."`
 	Update   advisoryUpdateCommand   `cmd:"" help:"Have a worker download what has changed, and wait until it is active."`
 	Rollback advisoryRollbackCommand `cmd:"" help:"Make the previous generation active again."`
 	Status   advisoryStatusCommand   `cmd:"" help:"Show the age and size of each ecosystem's data."`

@@ -28,6 +28,7 @@ import (
 	"vaglio/internal/worker/chore"
 	"vaglio/internal/worker/publish"
 	"vaglio/internal/worker/retention"
+	"vaglio/internal/worker/watch"
 )
 
 type workerFlags struct {
@@ -198,7 +199,7 @@ func (r *workerRole) run(ctx context.Context) error {
 	advisories := r.flags.Advisories.source(r.server.Store.Offline)
 	publisher.FetchAdvisories = s.Advisories.Fetcher(advisories)
 	builder := &advisory.Builder{Queries: queries, Source: advisories, JobLimits: s.JobLimits, Scratch: r.advisoryScratch()}
-	worker.Run(ctx, append(publisher.Kinds(r.flags.Slots), builder.Kind(), s.Webhooks.Kind(), s.Advisor.Kind())...)
+	worker.Run(ctx, append(publisher.Kinds(r.flags.Slots), builder.Kind(), watch.Kind(s, r.advisoryScratch()), s.Webhooks.Kind(), s.Advisor.Kind())...)
 	chores.Wait()
 
 	leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)

@@ -8,6 +8,7 @@ import (
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
 	"vaglio/internal/redact"
+	"vaglio/internal/scanner/osv"
 	"vaglio/internal/scanner/protocol"
 )
 
@@ -19,6 +20,8 @@ type entry struct {
 	twins int32
 	// checksum numbers twins at one position the same way, whatever order they arrive in.
 	checksum uint32
+	// byChecksum numbers its twins by that alone.
+	byChecksum bool
 }
 
 type ruleKey struct{ scanner, rule uint32 }
@@ -53,8 +56,14 @@ func (c *collector) Finding(draft *finding.Draft) error {
 	}
 	kept := *draft
 	kept.Metadata.Masked = draft.Unrecognisable
+	// The matcher's twins are versions of one package in one file. They were numbered before they had lines.
+	isMatch := draft.Scanner == osv.Scanner && draft.Metadata.Match != ""
+	if isMatch {
+		kept.Line, kept.Metadata.Dependency = 0, finding.Dependency{}
+	}
 	c.encode(kept)
 	checksum := crc32.ChecksumIEEE(c.record)
+	kept.Line, kept.Metadata.Dependency = draft.Line, draft.Metadata.Dependency
 	// What follows stays out of the checksum, so that twins keep the numbers that they have in stored scans.
 	if draft.ToolLineHash != "" {
 		kept.Metadata.LineHash = c.fingerprinter.LineHash(draft.ToolLineHash)
@@ -63,7 +72,7 @@ func (c *collector) Finding(draft *finding.Draft) error {
 	if draft.Category == finding.Secret {
 		describeSecret(&kept, c.fingerprinter)
 	}
-	if draft.ToolLineHash != "" || draft.Category == finding.Secret {
+	if draft.ToolLineHash != "" || draft.Category == finding.Secret || isMatch {
 		c.encode(kept)
 	}
 	path, severity := c.paths.number(draft.Path), uint8(kept.Severity.Rank())
@@ -80,7 +89,7 @@ func (c *collector) Finding(draft *finding.Draft) error {
 		c.entries = append(make([]entry, 0, min(10*n, c.limits.Findings)), c.entries...)
 	}
 	c.entries = append(c.entries, entry{
-		place: place, checksum: checksum,
+		place: place, checksum: checksum, byChecksum: isMatch,
 		SortKey: finding.SortKey[uint32]{
 			SeverityRank: severity, Path: path, Line: max(draft.Line, 0), Column: max(draft.Column, 0),
 			Scanner: c.scanners.number(draft.Scanner), Rule: c.ruleIDs.number(draft.Rule), Fingerprint: c.fingerprinter.Of(draft),

@@ -37,6 +37,10 @@ type examination struct {
 	hostPaths   []string
 	toolNames   []string
 	found       evidence
+	// listed holds back the vulnerabilities that uploaded SBOMs list.
+	listed listedVulnerabilities
+	// basis is set in a recheck.
+	basis *protocol.RecheckBasis
 }
 
 func (r *run) examine(input io.Reader, consumed func()) (*result, error) {
@@ -52,6 +56,8 @@ func (r *run) examine(input io.Reader, consumed func()) (*result, error) {
 	read := x.readUpload
 	if isSource {
 		read = x.unpack
+	} else if r.request.Options.Format == protocol.RecheckFormat {
+		read = x.readRecheck
 	}
 	transport := &watchedReader{Reader: input}
 	err := protocol.ReadInput(transport, func(name string, content io.Reader) error {
@@ -71,7 +77,9 @@ func (r *run) examine(input io.Reader, consumed func()) (*result, error) {
 		x.found.redactor = x.sink.redactor()
 		x.redactToolNames()
 	}
-	if err == nil && len(x.rawSBOMs) > 0 {
+	if err == nil && x.basis != nil {
+		err = x.recheck()
+	} else if err == nil && len(x.rawSBOMs) > 0 {
 		err = x.examineSBOM()
 	}
 	if err != nil {
@@ -170,10 +178,17 @@ func (x *examination) examineSBOM() error {
 		digest.Write(raw)
 	}
 	x.rawSBOMs, x.found.provenance.RawDigest = nil, hex.EncodeToString(digest.Sum(nil))
-	x.found.sbom, x.found.components = document.JSON, len(document.Components)
+	if err := x.match(document); err != nil {
+		return err
+	}
+	return x.listed.sendRest(x.sink)
+}
 
+// match publishes the document, and adds the matcher's findings and its coverage.
+func (x *examination) match(document sbom.Document) error {
+	x.found.sbom, x.found.components = document.JSON, len(document.Components)
 	packages := slices.Concat(document.Components, document.Subjects)
-	data := osv.Data{Now: time.Now(), SourceScan: !x.found.provenance.Uploaded}
+	data := osv.Data{Now: time.Now(), SourceScan: !x.found.provenance.Uploaded, Matches: osv.Matches{}}
 	if needed := osv.Needed(packages); len(needed) > 0 {
 		x.update(func(s *protocol.Status) {
 			s.State, s.Stage, s.Ecosystems = protocol.AwaitingAdvisories, "matching", needed
@@ -185,8 +200,8 @@ func (x *examination) examineSBOM() error {
 			return x.ctx.Err()
 		}
 	}
-	matched, err := osv.Match(x.ctx, packages, data, x.sink)
-	matched.Target = report.JoinTargets(x.sbomTargets)
+	matched, err := osv.Match(x.ctx, packages, data, matchSink{x.sink, &x.listed})
+	matched.Target, x.found.matches = report.JoinTargets(x.sbomTargets), data.Matches.Digest()
 	x.found.coverage = append(x.found.coverage, matched)
 	for i := range document.Components {
 		if packages[i].Checked {

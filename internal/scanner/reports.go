@@ -77,7 +77,7 @@ func (x *examination) readReport(name string, content io.Reader) error {
 	outcome, err := report.Read(x.ctx, content, report.Options{
 		Format: options.Format, AllowEmpty: options.AllowEmpty, Root: options.Root,
 		MaxBytes: limits.UploadBytes, MaxSBOMBytes: limits.SBOMBytes, TempDir: x.scanner.scratch,
-	}, x.sink)
+	}, reportSink{x.sink, &x.listed})
 	if refusal, ok := errors.AsType[*fault.Error](err); ok && name != "" {
 		return refusal.Code.New("%s: %s", name, refusal.Detail)
 	} else if err != nil {

@@ -35,6 +35,7 @@ func TestManifestAttestsTheWholeResult(t *testing.T) {
 		},
 		Artifacts: []protocol.Artifact{{
 			Kind: "sbom", Size: int64(len(sbom)), Digest: protocol.Digest(sbom), Provenance: protocol.Provenance{RawDigest: protocol.Digest(raw), Uploaded: true},
+			Matches: protocol.Digest(nil), // Nothing was matched.
 		}},
 	}
 	if want.Digest = protocol.DigestOf(want); !reflect.DeepEqual(r.Manifest, want) || id.Result != want.Digest {

@@ -46,6 +46,7 @@ type evidence struct {
 	sbom         []byte
 	components   int
 	checked      protocol.Bits
+	matches      string
 	provenance   protocol.Provenance
 	acceptedGaps []string
 	// fixedText names the engine whose messages and rules are Vaglio's own text, with nothing from the input.
@@ -98,7 +99,7 @@ func seal(ctx context.Context, id protocol.Identity, c *collector, found evidenc
 		if sealed.sbom, err = s.file.add(found.sbom); err != nil {
 			return nil, err
 		}
-		m.Artifacts = []protocol.Artifact{{Kind: protocol.SBOM, Size: int64(len(found.sbom)), Digest: protocol.Digest(found.sbom), Provenance: found.provenance, Checked: found.checked}}
+		m.Artifacts = []protocol.Artifact{{Kind: protocol.SBOM, Size: int64(len(found.sbom)), Digest: protocol.Digest(found.sbom), Provenance: found.provenance, Checked: found.checked, Matches: found.matches}}
 	}
 	if err := s.file.whole(); err != nil {
 		return nil, err

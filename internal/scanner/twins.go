@@ -12,6 +12,9 @@ func numberTwins(entries []entry) {
 		if order := a.Fingerprint.Compare(b.Fingerprint); order != 0 {
 			return order
 		}
+		if a.byChecksum && b.byChecksum {
+			return cmp.Or(cmp.Compare(a.checksum, b.checksum), a.place.compare(b.place))
+		}
 		return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column), cmp.Compare(a.checksum, b.checksum), a.place.compare(b.place))
 	})
 	for len(entries) > 0 {

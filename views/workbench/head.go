@@ -100,6 +100,9 @@ func (h Head) counts() string {
 	if h.Scan.Attempt > 1 {
 		parts = append(parts, fmt.Sprint("attempt ", h.Scan.Attempt))
 	}
+	if progress.Advisories != "" {
+		parts = append(parts, progress.Advisories)
+	}
 	if progress.Files > 0 {
 		parts = append(parts, views.Count(progress.Files, "file"))
 	}

@@ -32,7 +32,7 @@ var chipForms = map[string]string{
 	alert.ByEndedSince: "Ended since %s", alert.ByEndedBefore: "Ended before %s", alert.ByOpenOn: "Open on %s",
 }
 
-var markLabels = map[string]string{alert.ByOverdue: "Overdue", alert.ByDoubtful: "Doubtful secret", alert.ByCounted: "Counts for the gate"}
+var markLabels = map[string]string{alert.ByOverdue: "Overdue", alert.ByDoubtful: "Doubtful secret", alert.ByCounted: "Counts for the gate", alert.ByExploited: "Known exploited"}
 
 func alertValueLabel(key, value string) string {
 	switch {

@@ -31,7 +31,7 @@ type choice struct {
 var markFacets = []struct {
 	name  facet.Name
 	label string
-}{{facet.Regression, "Regression"}, {facet.SuppressedInSource, "Suppressed in source"}, {facet.Doubtful, "Doubtful secret"}}
+}{{facet.Regression, "Regression"}, {facet.SuppressedInSource, "Suppressed in source"}, {facet.Doubtful, "Doubtful secret"}, {facet.Exploited, "Known exploited"}}
 
 // valueLabel leaves alone the names that come from reports.
 func valueLabel(name facet.Name, value string) string {

@@ -29,6 +29,7 @@ var filterParameters = [][2]string{
 	{"against", "A scan to judge new against, instead of the baseline."},
 	{"regression", "true or false: was decided as fixed before."},
 	{"suppressed_in_source", "true or false."},
+	{"exploited", "true or false: known to be exploited when the scan was published."},
 	{"doubtful", "true or false: a match that may be no secret, which the gate does not count as one."},
 	{"advice", "Any of these assessments by the Advisor, joined by commas. Not for decisions."},
 }
@@ -46,7 +47,7 @@ type findingsInput struct {
 	Limited
 	Cursor   string   `query:"cursor" doc:"From an earlier page. It holds only at that page's findings_revision."`
 	Revision int64    `query:"revision" minimum:"0" doc:"With cursor: go on at this findings_revision, after collection_changed."`
-	Counts   []string `query:"counts" enum:"state,severity,category,scanner,rule,package,new,regression,suppressed_in_source,doubtful,advice" doc:"Also count the matches per value of these."`
+	Counts   []string `query:"counts" enum:"state,severity,category,scanner,rule,package,new,regression,suppressed_in_source,doubtful,exploited,advice" doc:"Also count the matches per value of these."`
 }
 
 type groupsInput struct {

@@ -19,6 +19,12 @@ type gateInput struct {
 	Wait    float64 `query:"wait" minimum:"0" doc:"Seconds to wait for unfinished scans, a first scan and required scanners, at most an hour."`
 }
 
+type upgradesInput struct {
+	ByName
+	Branch  string `query:"branch" doc:"The default branch unless this or a release is given."`
+	Release string `query:"release"`
+}
+
 type releasesInput struct {
 	ByName
 	Limited
@@ -41,6 +47,10 @@ func (s *server) standing() {
 	perform(s, endpoint("POST /projects/{name}/parts/{id}/retire", "Retire a part"),
 		func(ctx context.Context, actor auth.Actor, in *partRetirement) error {
 			return s.Standing.RetirePart(ctx, actor, in.Name, in.ID, in.Body.ScanID)
+		})
+	answer(s, endpoint("GET /projects/{name}/upgrades", "List what to upgrade"),
+		func(ctx context.Context, actor auth.Actor, in *upgradesInput) (apitype.Upgrades, error) {
+			return s.Upgrades.List(ctx, actor, in.Name, in.Branch, in.Release)
 		})
 	answer(s, endpoint("GET /projects/{name}/releases", "List releases"),
 		func(ctx context.Context, actor auth.Actor, in *releasesInput) (list[apitype.Release], error) {

@@ -40,8 +40,10 @@ type Scan struct {
 	Branch string `json:"branch"`
 	Commit string `json:"commit"`
 	// Target is what was looked at. Reports of several targets in one scan are listed with commas.
-	Target   string            `json:"target"`
-	Release  string            `json:"release"`
+	Target  string `json:"target"`
+	Release string `json:"release"`
+	// Rechecks is set in a scan that nobody submitted. It is the scan whose SBOM was matched again after an advisory update.
+	Rechecks int64             `json:"rechecks,omitzero"`
 	Status   scanstatus.Status `json:"status"`
 	Stage    string            `json:"stage"`
 	Progress Progress          `json:"progress"`
@@ -82,4 +84,6 @@ type Progress struct {
 	Findings  int                `json:"findings,omitzero"`
 	Published int                `json:"published,omitzero"`
 	Engines   []finding.Coverage `json:"engines,omitempty"`
+	// Advisories says how far the download is that the scan waits for.
+	Advisories string `json:"advisories,omitempty"`
 }

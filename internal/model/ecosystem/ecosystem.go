@@ -20,6 +20,9 @@ const (
 	Pub       = "Pub"
 )
 
+// GitHubActions is the ecosystem of the actions that workflows use.
+const GitHubActions = "GitHub Actions"
+
 // The Linux distributions whose packages are matched.
 const (
 	Debian     = "Debian"

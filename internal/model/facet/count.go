@@ -39,6 +39,7 @@ func (v *View) gateCounts(within *Set) gate.Counts {
 	return gate.Counts{
 		Severities: countEach(v, Severity, finding.Severities, within),
 		Secrets:    int(within.AndCardinality(v.GateSecrets())),
+		Exploited:  int(within.AndCardinality(v.Any(Exploited, Yes))),
 	}
 }
 

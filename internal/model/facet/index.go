@@ -31,6 +31,7 @@ const (
 	Regression         Name = "regression"
 	SuppressedInSource Name = "suppressed_in_source"
 	Doubtful           Name = "doubtful"
+	Exploited          Name = "exploited"
 
 	Yes = "true"
 )
@@ -108,6 +109,9 @@ func (x *Index) Add(f *finding.Finding, marks ...Name) {
 	}
 	if f.Metadata.SecretReason.Doubtful() {
 		x.add(Doubtful, Yes)
+	}
+	if f.Metadata.Exploited {
+		x.add(Exploited, Yes)
 	}
 	for _, mark := range marks {
 		x.add(mark, Yes)

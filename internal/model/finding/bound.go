@@ -34,6 +34,7 @@ func (f *Finding) AppendFitted(b []byte, size int) []byte {
 		m.eachText(func(text string) string { return safetext.Cut(text, room/4) })
 		most := room / 64
 		m.CWE, m.Advisories = m.CWE[:min(len(m.CWE), most)], m.Advisories[:min(len(m.Advisories), most)]
+		m.Dependency.Via = m.Dependency.Via[:min(len(m.Dependency.Via), most)]
 		m.Related = m.Related[:min(len(m.Related), most)]
 		if len(m.Flow) > most {
 			// The ends of a flow, source and sink, matter most.

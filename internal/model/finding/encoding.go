@@ -33,6 +33,8 @@ const (
 	lineHashBit
 	secretBit
 	startsEarlierBit
+	dependencyBit
+	exploitedBit
 )
 
 // Append adds the metadata's part of that encoding.
@@ -45,13 +47,16 @@ func (m *Metadata) Append(b []byte) []byte {
 		score = min(m.Score, 10)
 	}
 	flags := flag(m.Unrated)*unratedBit | flag(m.Masked)*maskedBit | flag(m.LineHash != "")*lineHashBit | flag(m.describesSecret())*secretBit |
-		flag(m.StartsEarlier)*startsEarlierBit
+		flag(m.StartsEarlier)*startsEarlierBit | flag(!m.Dependency.IsZero())*dependencyBit | flag(m.Exploited)*exploitedBit
 	b = append(appendCount(b, int(math.Round(score*100))), flags)
 	if m.LineHash != "" {
 		b = appendText(b, m.LineHash)
 	}
 	if m.describesSecret() {
 		b = m.appendSecret(b)
+	}
+	if !m.Dependency.IsZero() {
+		b = m.Dependency.append(b)
 	}
 	b = appendList(b, m.CWE, appendCount)
 	b = appendList(b, m.Advisories, appendText)
@@ -128,6 +133,10 @@ func (d *Decoder) Finding(f *Finding) error {
 	m.SecretID, m.SecretReason, m.SecretLook = "", "", ""
 	if flags&secretBit != 0 {
 		d.secret(m)
+	}
+	m.Dependency, m.Exploited = Dependency{}, flags&exploitedBit != 0
+	if flags&dependencyBit != 0 {
+		m.Dependency = d.dependency()
 	}
 	m.CWE, m.Advisories = list(d, d.count), list(d, d.text)
 	m.Flow, m.Related = list(d, d.step), list(d, d.step)

@@ -27,12 +27,15 @@ type Finding struct {
 type Metadata struct {
 	CWE []int `json:"cwe,omitempty"`
 	// Advisories lists the advisory's id and its aliases.
-	Advisories   []string `json:"advisories,omitempty"`
-	Ecosystem    string   `json:"ecosystem,omitempty"`
-	Package      string   `json:"package,omitempty"`
-	Version      string   `json:"version,omitempty"`
-	PURL         string   `json:"purl,omitempty"`
-	FixedVersion string   `json:"fixed_version,omitempty"`
+	Advisories   []string   `json:"advisories,omitempty"`
+	Ecosystem    string     `json:"ecosystem,omitempty"`
+	Package      string     `json:"package,omitempty"`
+	Version      string     `json:"version,omitempty"`
+	PURL         string     `json:"purl,omitempty"`
+	FixedVersion string     `json:"fixed_version,omitempty"`
+	Dependency   Dependency `json:"dependency,omitzero"`
+	// Exploited says that CISA's catalogue of known exploited vulnerabilities listed the advisory when the finding was published.
+	Exploited bool `json:"exploited,omitzero"`
 	// Match says why an advisory applies to this version.
 	Match string  `json:"match,omitempty"`
 	Score float64 `json:"score,omitzero"`
@@ -91,6 +94,8 @@ type Draft struct {
 	ToolLineHash string
 	// Begins is the first line of the code, where the tool says that and points at a later one.
 	Begins int32
+	// ListedInSBOM marks a vulnerability that an uploaded SBOM lists, which the matcher may find too.
+	ListedInSBOM bool
 }
 
 // Sink receives what a reader or engine finds, from one goroutine at a time. It does not keep
@@ -140,6 +145,7 @@ func (m *Metadata) eachText(change func(string) string) {
 	for i, id := range m.Advisories {
 		m.Advisories[i] = change(id)
 	}
+	m.Dependency.eachText(change)
 	for _, steps := range [...][]Step{m.Flow, m.Related} {
 		for i, step := range steps {
 			steps[i].Path, steps[i].Message = change(step.Path), change(step.Message)

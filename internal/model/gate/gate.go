@@ -48,7 +48,8 @@ type Counts struct {
 	Severities map[finding.Severity]int `json:"severities"`
 	Secrets    int                      `json:"secrets"`
 	// Blocked are those that the policy always blocks.
-	Blocked int `json:"always_blocked,omitzero"`
+	Blocked   int `json:"always_blocked,omitzero"`
+	Exploited int `json:"exploited,omitzero"`
 }
 
 // Scan is what the gate knows of a finished scan.
@@ -94,6 +95,10 @@ func judge(policy Policy, scan Scan) (Outcome, []Reason) {
 			reasons = append(reasons, Reason{Code: "too_many_findings", Message: fmt.Sprintf("%s; the policy allows %s.", found, allowance(most)),
 				Filter: filter("severity", string(severity), onlyNew)})
 		}
+	}
+	if policy.FailOnExploited && counts.Exploited > 0 {
+		reasons = append(reasons, Reason{Code: "known_exploited", Message: plural(counts.Exploited, which+"finding") + " known to be exploited; the policy allows none.",
+			Filter: filter("exploited", "true", onlyNew)})
 	}
 	if policy.FailOnSecrets && counts.Secrets > 0 {
 		reasons = append(reasons, Reason{Code: "secrets_found", Message: plural(counts.Secrets, which+"secret") + "; the policy allows none.",

@@ -16,6 +16,8 @@ type Policy struct {
 	// Most is the most findings allowed per severity. A severity that is absent has no limit.
 	Most          map[finding.Severity]int `json:"most"`
 	FailOnSecrets bool                     `json:"fail_on_secrets"`
+	// FailOnExploited fails on any finding in the catalogue of known exploited vulnerabilities, whatever its severity.
+	FailOnExploited bool `json:"fail_on_exploited,omitzero"`
 	// OnlyNew counts only new findings on branches other than the default one.
 	OnlyNew          bool      `json:"only_new"`
 	RequiredScanners []string  `json:"required_scanners"`

@@ -101,6 +101,8 @@ func newCandidate(index int, f *finding.Finding) *candidate {
 	}
 	if c.context = c.content; c.kind == withCode || c.kind == secret {
 		c.context = hash(withoutFormatting(f.Snippet))
+	} else if c.kind == dependency {
+		c.context = hash(f.Metadata.Version) // Its twins are other versions in the same lock file.
 	}
 	if c.kind == withCode && c.hasLineHash {
 		c.statement = hash(f.Metadata.LineHash)

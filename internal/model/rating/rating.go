@@ -59,3 +59,14 @@ func (r Rating) Worse(other Rating) Rating {
 func (r Rating) Apply(f *finding.Finding) {
 	f.Severity, f.Metadata.Score, f.Metadata.Unrated = cmp.Or(r.Severity, finding.High), r.Score, !r.Rated()
 }
+
+// OfNotice rates RustSec's kinds of informational advisory, which report no known vulnerability. Any other word is unrated.
+func OfNotice(kind string) Rating {
+	switch kind {
+	case "unsound":
+		return Rating{Severity: finding.Low}
+	case "unmaintained", "notice":
+		return Rating{Severity: finding.Info}
+	}
+	return Rating{}
+}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"vaglio/internal/model/finding"
+	"vaglio/internal/model/rating"
 	"vaglio/internal/scanner/sbom"
 )
 
@@ -20,8 +21,11 @@ func labelOf(component *sbom.Component, id identity) string {
 }
 
 // emit hands the sink the vulnerability's rule, and a draft for each file that declares the package.
-func (m *matching) emit(in *installed, v *vulnerability) error {
-	rule, lead := v.rule(), v.hits[0]
+func (m *matching) emit(in *installed, v *vulnerability, upgrade string) error {
+	rule, lead, isMalware := v.rule(), v.hits[0], rating.IsMalware(v.ids)
+	if isMalware && !in.listed {
+		return nil // An SBOM's subject is the project itself. Malware of that name is someone else's imitation of it.
+	}
 	if !m.ruled[rule.ID] {
 		m.ruled[rule.ID] = true
 		if err := m.sink.Rule(rule); err != nil {
@@ -33,17 +37,21 @@ func (m *matching) emit(in *installed, v *vulnerability) error {
 		sentence += "."
 	}
 	advice := "The advisory names no fixed version."
-	if v.fixed != "" {
+	if isMalware {
+		advice = rating.MalwareAdvice
+	} else if v.fixed != "" {
 		advice = "Fixed in " + v.fixed + "."
 	}
 	for _, path := range slices.Sorted(maps.Keys(in.components)) {
 		component := in.components[path]
 		_, version := shown(component, in.identity)
+		place := component.Places[path]
 		draft := finding.Draft{Content: in.registry.name + " " + in.name, Finding: finding.Finding{
 			Scanner:  Scanner,
 			Rule:     rule.ID,
 			Category: finding.Vulnerability,
 			Path:     path,
+			Line:     place.Line,
 			Message:  fmt.Sprintf("%s: %s %s", labelOf(component, in.identity), sentence, advice),
 			Metadata: finding.Metadata{
 				CWE:          v.weaknesses(),
@@ -53,17 +61,32 @@ func (m *matching) emit(in *installed, v *vulnerability) error {
 				Version:      component.Version,
 				PURL:         component.PURL,
 				FixedVersion: v.fixed,
+				Dependency:   finding.Dependency{Relation: place.Relation, Via: place.Via(), Development: place.Development, UpgradeTo: upgrade},
 				Match:        fmt.Sprintf("%s %s (%s)", version, lead.why, lead.ID),
 				HelpURL:      "https://osv.dev/vulnerability/" + url.PathEscape(rule.ID),
 			},
 		}}
 		v.rated.Apply(&draft.Finding)
+		if isMalware {
+			rating.ApplyMalware(&draft.Finding)
+		}
+		if place.Origin == sbom.LowestVersion {
+			asLowestVersion(&draft.Finding)
+		}
 		if err := m.sink.Finding(&draft); err != nil {
 			return err
 		}
 		m.findings++
 	}
 	return nil
+}
+
+// asLowestVersion is for the go line of a go.mod. Any later Go may build the module, so the flaw is only possible.
+func asLowestVersion(f *finding.Finding) {
+	if f.Severity.Rank() < finding.Low.Rank() {
+		f.Severity, f.Metadata.Unrated = finding.Low, false
+	}
+	f.Message += " This is only the lowest Go that the module accepts; a toolchain line or the build's SBOM names the real one."
 }
 
 func (v *vulnerability) rule() finding.Rule {

@@ -37,6 +37,7 @@ var registries = [...]registry{
 	{ecosystem.Packagist, strings.ToLower, composerVersion, composerRelease, nil},
 	{ecosystem.Hex, strings.ToLower, semanticVersion, asWritten, nil},
 	{ecosystem.Pub, strings.ToLower, semanticVersion, asWritten, nil},
+	{ecosystem.GitHubActions, foldAction, actionVersion, asWritten, nil},
 	{ecosystem.Debian, asWritten, systemVersion, asWritten, debian},
 	{ecosystem.Ubuntu, asWritten, systemVersion, asWritten, ubuntu},
 	{ecosystem.Alpine, asWritten, systemVersion, asWritten, alpine},
@@ -49,10 +50,20 @@ func (e *registry) hasReleases() bool {
 	return e.distribution != nil && e.distribution.releasePattern != nil
 }
 
-// OnDemand tells the ecosystems whose data is large and which few projects need: the Linux distributions.
+// orderName is the ecosystem whose order of versions this one has.
+func (e *registry) orderName() string {
+	if e.isActions() {
+		return ecosystem.NPM
+	}
+	return e.name
+}
+
+func (e *registry) isActions() bool { return e.name == ecosystem.GitHubActions }
+
+// OnDemand tells the ecosystems whose data is downloaded only once a scan needs it: the Linux distributions and GitHub Actions.
 func OnDemand(name string) bool {
 	e := registryNamed(name)
-	return e != nil && e.distribution != nil
+	return e != nil && (e.distribution != nil || e.isActions())
 }
 
 // Ecosystems returns OSV's names for the supported ecosystems, which are also its export's folders.
@@ -90,6 +101,12 @@ func asWritten(text string) string { return text }
 func foldPython(name string) string {
 	words := strings.FieldsFunc(name, func(r rune) bool { return r == '-' || r == '_' || r == '.' })
 	return strings.ToLower(strings.Join(words, "-"))
+}
+
+// foldAction keeps owner and repository, since one tag versions all the actions in a repository.
+func foldAction(name string) string {
+	parts := strings.SplitN(strings.ToLower(name), "/", 3)
+	return strings.Join(parts[:min(len(parts), 2)], "/")
 }
 
 func foldCrate(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", "-")) }

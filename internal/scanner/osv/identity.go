@@ -61,12 +61,22 @@ func parseIdentity(packageURL, declared, version, source string) (identity, bool
 		id.identifySystemPackage(purl, source)
 		return id, true
 	}
-	if id.registry = registryNamed(ecosystem.OfPURLType(purl.Type)); id.registry == nil {
+	registryName := ecosystem.OfPURLType(purl.Type)
+	if purl.Type == packageurl.TypeGithub || purl.Type == "githubactions" {
+		registryName = ecosystem.GitHubActions
+	}
+	if id.registry = registryNamed(registryName); id.registry == nil {
 		return id, true
 	}
 	name := packageName(purl, declared)
 	id.name = id.registry.fold(name)
 	id.advisedName, id.advisedVersion = id.name, id.version
+	switch registryName {
+	case ecosystem.RubyGems: // A gem's builds for several platforms are one package.
+		id.version, id.advisedVersion = gemRelease(id.version), gemRelease(id.version)
+	case ecosystem.GitHubActions:
+		id.advisedVersion = latestUnderTag(id.version)
+	}
 	return id, name != ""
 }
 

@@ -2,7 +2,11 @@ package osv
 
 import (
 	"cmp"
+	"maps"
+	"slices"
+	"strings"
 
+	"vaglio/internal/redact"
 	"vaglio/internal/scanner/sbom"
 )
 
@@ -30,11 +34,19 @@ func takeInventory(components []sbom.Component, left *omissions) map[*registry]p
 		switch {
 		case component.Subject && (!ok || id.registry == nil || id.version == ""):
 			// Most subjects are a folder or an image, and nobody expects those to be checked.
+		case isRedacted(component):
+			left.note(redacted, component.Name)
+		case !isFromRegistry(component):
+			if hasOrigin(component, sbom.Git) {
+				left.note(fromGit, component.Name)
+			}
 		case !ok:
 			left.withoutPURL(component)
 		case id.registry == nil:
 			purlType, _ := shown(component, id)
 			left.otherKind(purlType, component.Name)
+		case id.registry.isActions() && !actionVersion(id.version):
+			left.note(unpinnedAction, component.Name)
 		case id.version == "":
 			left.withoutVersion(component, id)
 		case id.release == "" && id.registry.hasReleases():
@@ -47,6 +59,30 @@ func takeInventory(components []sbom.Component, left *omissions) map[*registry]p
 		}
 	}
 	return inventory
+}
+
+// isRedacted tells a component of a published SBOM that can no longer be looked up.
+func isRedacted(c *sbom.Component) bool {
+	purl, _, _ := strings.Cut(c.PURL, "?")
+	return c.Original == nil && strings.Contains(c.Name+c.Version+purl, redact.Mark)
+}
+
+func isRegistryPlace(place sbom.Place) bool {
+	return place.Origin != sbom.Local && place.Origin != sbom.Git
+}
+
+// isFromRegistry is false if every file that declares the package takes it from somewhere else.
+func isFromRegistry(c *sbom.Component) bool {
+	for _, place := range c.Places {
+		if isRegistryPlace(place) {
+			return true
+		}
+	}
+	return len(c.Places) == 0
+}
+
+func hasOrigin(c *sbom.Component, origin sbom.Origin) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(c.Places)), func(place sbom.Place) bool { return place.Origin == origin })
 }
 
 func (p packages) add(id identity, component *sbom.Component) {
@@ -70,7 +106,7 @@ func (p packages) add(id identity, component *sbom.Component) {
 	}
 	for _, path := range paths {
 		delete(in.components, "")
-		if in.components[path] == nil {
+		if in.components[path] == nil && isRegistryPlace(component.Places[path]) {
 			in.components[path] = component
 		}
 	}

@@ -25,6 +25,8 @@ type Data struct {
 	// SourceScan says that Vaglio listed the components itself, from a tree that other engines
 	// examine too. Without it, an SBOM of which nothing could be checked is Partial.
 	SourceScan bool
+	// Matches, unless nil, is told what was found.
+	Matches Matches
 }
 
 // Match emits a draft for each advisory, component and declaring path, with their rules, and
@@ -35,7 +37,7 @@ func Match(ctx context.Context, components []sbom.Component, data Data, sink fin
 	if data.Now.IsZero() {
 		data.Now = time.Now()
 	}
-	m := &matching{sink: sink, omissions: newOmissions(data.SourceScan), ruled: map[string]bool{}, files: map[string]bool{}}
+	m := &matching{sink: sink, omissions: newOmissions(data.SourceScan), ruled: map[string]bool{}, files: map[string]bool{}, matches: data.Matches}
 	inventory := takeInventory(components, m.omissions)
 	hasParts := slices.ContainsFunc(components, func(c sbom.Component) bool { return !c.Subject })
 	if !hasParts && len(inventory) == 0 {
@@ -65,13 +67,20 @@ type matching struct {
 	ruled, files      map[string]bool
 	checked, findings int
 	checkedPart       bool
+	matches           Matches
 	// current says that the data of the ecosystem at hand is not too old.
 	current bool
 }
 
 func (m *matching) matchEcosystem(ctx context.Context, e *registry, installed packages, data Data) error {
 	at := slices.IndexFunc(data.Sources, func(s Source) bool { return s.Ecosystem == e.name })
-	if at < 0 {
+	if at < 0 && e.isActions() {
+		// Nearly every repository has a workflow, and an offline server that never imported these must not fail them all.
+		for _, name := range slices.Sorted(maps.Keys(installed)) {
+			m.omissions.note(noActions, name)
+		}
+		return nil
+	} else if at < 0 {
 		m.omissions.noData(e.name, installed.count())
 		return nil
 	}
@@ -98,11 +107,13 @@ func (m *matching) matchEcosystem(ctx context.Context, e *registry, installed pa
 			if !m.coversRelease(pack, in, releases) {
 				continue
 			}
-			for _, v := range m.examine(in, advisories, order) {
-				if err := v.borrowRating(pack); err != nil {
-					m.omissions.unreadableData(e.name, err)
-				}
-				if err := m.emit(in, v); err != nil {
+			found, err := assess(pack, name, in.advisedVersion, advisories, order)
+			if err != nil {
+				m.omissions.unreadableData(e.name, err)
+			}
+			m.note(in, found)
+			for _, v := range found.vulnerabilities {
+				if err := m.emit(in, v, found.upgrade); err != nil {
 					return err
 				}
 			}
@@ -124,36 +135,15 @@ func (m *matching) coversRelease(pack *packReader, in *installed, covered map[st
 	return in.release == "" || covered[in.release]
 }
 
-// examine returns what affects one version, and notes what could not be decided.
-func (m *matching) examine(in *installed, advisories []*advisory, order *order) []*vulnerability {
-	ordered := in.registry.orderable(in.registry.normalise(in.advisedVersion))
-	why := order.why
-	if !ordered {
-		why = whyUnordered
-	}
-	var hits []hit
-	undecided, name := false, in.nameInPack()
-	for _, a := range advisories {
-		h, named, comparable := hit{advisory: a}, false, false
-		for i := range a.Affected {
-			if entry := &a.Affected[i]; entry.Name == name {
-				h.consider(entry, why(in.advisedVersion, entry))
-				named, comparable = true, comparable || len(entry.Ranges)+len(entry.Versions) > 0
-			}
-		}
-		switch {
-		case h.why != "":
-			hits = append(hits, h)
-		case comparable:
-			undecided = undecided || !ordered
-		case named:
-			m.omissions.note(noRange, a.ID+" on "+in.label)
-		}
+// note records whether the version could be compared with its advisories.
+func (m *matching) note(in *installed, found *assessment) {
+	for _, id := range found.withoutVersions {
+		m.omissions.note(noRange, id+" on "+in.label)
 	}
 	switch {
-	case undecided || order.err != nil:
+	case found.undecided:
 		m.omissions.incomparable(in)
-	case !ordered && len(advisories) == 0:
+	case found.oddVersion:
 		m.omissions.note(oddVersion, in.label)
 	default:
 		m.checked++
@@ -166,11 +156,8 @@ func (m *matching) examine(in *installed, advisories []*advisory, order *order) 
 		}
 		delete(m.files, "")
 	}
-	found := foldAliases(withoutRepeatedBulletins(hits))
-	if ordered {
-		for _, v := range found {
-			v.fixed = order.firstFix(in.advisedVersion, v.entries())
-		}
+	// A later look at the published SBOM cannot find what redaction renamed.
+	if slices.ContainsFunc(in.copies, func(c *sbom.Component) bool { return c.Original == nil }) {
+		m.matches.add(in.watchLine(), found.summary())
 	}
-	return found
 }

@@ -79,7 +79,7 @@ func TestFindingSaysWhatWhereAndWhy(t *testing.T) {
 		Metadata: finding.Metadata{
 			CWE: []int{79}, Advisories: []string{"TEST-1", "CVE-2000-1"}, Ecosystem: "PyPI", Package: "Web_Forms", Version: "1.2",
 			PURL: declared.PURL, FixedVersion: "1.4.2", Match: "1.2 is in the affected range >= 1.0, < 1.4.2 (TEST-1)", Score: 6.1,
-			HelpURL: "https://osv.dev/vulnerability/TEST-1",
+			HelpURL: "https://osv.dev/vulnerability/TEST-1", Dependency: finding.Dependency{UpgradeTo: "1.4.2"},
 		},
 	}}
 	second := first

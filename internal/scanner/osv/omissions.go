@@ -22,11 +22,15 @@ const (
 
 // Why something is listed as unchecked.
 const (
-	noPURL     = "Components without a usable package URL"
-	noVersion  = "Packages without a version"
-	oddVersion = "Packages whose version cannot be compared, and which no advisory names"
-	noRange    = "Advisories that name the package but no versions"
-	moreKinds  = "Packages of further unsupported kinds"
+	noPURL         = "Components without a usable package URL"
+	noVersion      = "Packages without a version"
+	oddVersion     = "Packages whose version cannot be compared, and which no advisory names"
+	noRange        = "Advisories that name the package but no versions"
+	fromGit        = "Packages from Git, which need not be the registry's of that name"
+	redacted       = "Packages whose name or version was redacted"
+	noActions      = "GitHub Actions, for which there is no advisory data"
+	unpinnedAction = "GitHub Actions at a branch, or at a commit without its version in a comment"
+	moreKinds      = "Packages of further unsupported kinds"
 )
 
 const (

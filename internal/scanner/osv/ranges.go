@@ -96,6 +96,9 @@ func (o *order) why(version string, entry *affected) string {
 		}
 		for _, s := range o.spans(events) {
 			if o.within(version, s) {
+				if last := events[len(events)-1]; s.end == (event{}) && !strings.Contains(last.Limit, "*") {
+					s.end.Fixed = last.Limit // Both are exclusive, and read the same.
+				}
 				return "is in the affected range " + s.String()
 			}
 		}
@@ -119,10 +122,8 @@ func whyUnordered(version string, entry *affected) string {
 	return ""
 }
 
-// firstFix returns the lowest fix above the version that none of the entries calls affected.
-// Where they disagree so that there is none, it returns the lowest fix that any of them names.
-func (o *order) firstFix(version string, entries []*affected) string {
-	var fixes []string
+// fixesAbove returns, lowest first, the fixes that the entries name above the version.
+func (o *order) fixesAbove(version string, entries []*affected) (fixes []string) {
 	for _, entry := range entries {
 		for _, e := range slices.Concat(entry.Ranges...) {
 			if e.Fixed != "" && o.compare(e.Fixed, version) > 0 {
@@ -130,11 +131,20 @@ func (o *order) firstFix(version string, entries []*affected) string {
 			}
 		}
 	}
+	slices.SortStableFunc(fixes, o.compare)
+	return slices.Compact(fixes)
+}
+
+func (o *order) affects(version string, entries []*affected) bool {
+	return slices.ContainsFunc(entries, func(entry *affected) bool { return o.why(version, entry) != "" })
+}
+
+// firstFix returns the lowest fix above the version that none of the entries calls affected.
+// Where they disagree so that there is none, it returns the lowest fix that any of them names.
+func (o *order) firstFix(version string, entries []*affected) string {
+	fixes := o.fixesAbove(version, entries)
 	if len(fixes) == 0 {
 		return ""
 	}
-	slices.SortStableFunc(fixes, o.compare)
-	return fixes[max(0, slices.IndexFunc(fixes, func(fix string) bool {
-		return !slices.ContainsFunc(entries, func(entry *affected) bool { return o.why(fix, entry) != "" })
-	}))]
+	return fixes[max(0, slices.IndexFunc(fixes, func(fix string) bool { return !o.affects(fix, entries) }))]
 }

@@ -49,6 +49,7 @@ type recordEntry struct {
 		Events []event `json:"events"`
 	} `json:"ranges"`
 	Specific any `json:"ecosystem_specific"`
+	Database any `json:"database_specific"`
 }
 
 type vector struct {
@@ -110,10 +111,10 @@ func (r *record) split() (advisories map[*registry]*advisory, sole bool) {
 				advisories[e].addCVEs(r.Upstream)
 			}
 		}
-		kept := affected{Name: e.fold(entry.Package.Name), Versions: entry.Versions, Rating: cmp.Or(scored(entry.Severity), scored(r.Severity), r.labelled())}
+		kept := affected{Name: e.fold(entry.Package.Name), Versions: entry.Versions, Rating: cmp.Or(scored(entry.Severity), scored(r.Severity), r.labelled(), rating.OfNotice(entry.fact("informational")))}
 		for _, versions := range entry.Ranges {
 			if versions.Type == "SEMVER" || versions.Type == "ECOSYSTEM" {
-				kept.Ranges = append(kept.Ranges, versions.Events)
+				kept.Ranges = append(kept.Ranges, entry.bounded(versions.Events))
 			}
 		}
 		if e.distribution == nil || r.fitToRelease(&kept, &entry, e.distribution, suffix) {
@@ -121,6 +122,29 @@ func (r *record) split() (advisories map[*registry]*advisory, sole bool) {
 		}
 	}
 	return advisories, sole && len(advisories) == 1
+}
+
+// fact returns a text that the entry's database adds, or "".
+func (e *recordEntry) fact(name string) string {
+	facts, _ := e.Database.(map[string]any)
+	text, _ := facts[name].(string)
+	return text
+}
+
+// bounded ends a range that has no end where GitHub says that it does. GitHub writes the bound
+// apart from the events when the registry has no release with the fix.
+func (e *recordEntry) bounded(events []event) []event {
+	if slices.ContainsFunc(events, func(other event) bool { return other.Introduced == "" }) {
+		return events
+	}
+	switch operator, version, _ := strings.Cut(e.fact("last_known_affected_version_range"), " "); {
+	case version == "" || strings.ContainsAny(version, " ,"):
+	case operator == "<=":
+		return append(events, event{LastAffected: version})
+	case operator == "<":
+		return append(events, event{Limit: version})
+	}
+	return events
 }
 
 // fitToRelease makes an entry one of a distribution's release, and reports false if that is not matched.

@@ -15,6 +15,7 @@ const maxVersionBytes = 256
 // these patterns decide first what is a version at all.
 var (
 	semanticVersion = matcher(`^v?\d+(\.\d+){0,2}([-+][\w.+-]+)?$`)
+	actionVersion   = matcher(`^v?\d{1,6}(\.\d+){0,2}(-[\w.-]+)?$`)
 	nugetVersion    = matcher(`^v?\d+(\.\d+){0,3}([-+][\w.+-]+)?$`)
 	systemVersion   = matcher(`^\d[\w.+~^:-]*$`)
 	gemVersion      = matcher(`^\d+(\.[0-9A-Za-z]+)*(-[0-9A-Za-z.-]+)?$`)
@@ -52,6 +53,14 @@ func goRelease(version string) string {
 	return version
 }
 
+// latestUnderTag stands for the release that a moving tag such as v4 or v4.1 points to: the last of its line.
+func latestUnderTag(tag string) string {
+	if !actionVersion(tag) || strings.Contains(tag, "-") {
+		return tag
+	}
+	return tag + strings.Repeat(".99999", 2-strings.Count(tag, "."))
+}
+
 // pythonRelease drops the local label: 2.0.0+cpu is a build of 2.0.0.
 func pythonRelease(version string) string {
 	version, _, _ = strings.Cut(version, "+")
@@ -86,7 +95,7 @@ func (o *order) parse(text string) semantic.Version {
 	version, ok := o.parsed[text]
 	if !ok {
 		var err error
-		version, err = semantic.Parse(o.registry.normalise(text), o.registry.name)
+		version, err = semantic.Parse(o.registry.normalise(text), o.registry.orderName())
 		o.parsed[text], o.err = version, cmp.Or(o.err, err)
 	}
 	return version

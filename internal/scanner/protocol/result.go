@@ -71,6 +71,8 @@ type Artifact struct {
 	Provenance Provenance `json:"provenance"`
 	// Checked has the places, in the SBOM's order, of the components that were compared with current advisory data.
 	Checked Bits `json:"checked,omitempty"`
+	// Matches is a digest of the advisories that the components matched, by which new data is known to change nothing.
+	Matches string `json:"matches,omitempty"`
 }
 
 // Provenance ties an artifact to the raw files that it was sanitised from: Syft's, or uploaded ones.

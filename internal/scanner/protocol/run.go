@@ -22,6 +22,7 @@ import (
 
 	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/fault"
+	"vaglio/internal/model/finding"
 	"vaglio/internal/scanner/engine"
 )
 
@@ -47,6 +48,20 @@ func DefaultLimits() Limits {
 
 // SourceFormat is the format of an archive of source code. Every other one is a report's.
 const SourceFormat = "source"
+
+// RecheckFormat is the format of an input with two files: a RecheckBasis as JSON, and then a published SBOM to match again.
+const RecheckFormat = "recheck"
+
+// RecheckBasis is what a recheck takes over from the scan that published the SBOM.
+type RecheckBasis struct {
+	Scan       int64            `json:"scan"`
+	Coverage   finding.Coverage `json:"coverage"`
+	Provenance Provenance       `json:"provenance"`
+	// Complete says that the scan covered its dependencies wholly.
+	Complete bool `json:"complete"`
+	// RedactedFindings says that some of its findings are on packages whose names the SBOM no longer has.
+	RedactedFindings bool `json:"redacted_findings"`
+}
 
 // Options are what the submitter and the project say about reading the input.
 type Options struct {

@@ -3,6 +3,7 @@ package report
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"io"
 	"math"
 	"slices"
@@ -107,7 +108,8 @@ func readCycloneDX(file *document) error {
 		return err
 	}
 	return vulnerabilities.replay(func(d *document) error {
-		return entries(d, func(e *cycloneDXVulnerability) error { return e.send(d, packages) })
+		seen := aliasesSeen{}
+		return entries(d, func(e *cycloneDXVulnerability) error { return e.send(d, packages, seen) })
 	})
 }
 
@@ -165,13 +167,13 @@ func (e *cycloneDXVulnerability) ratings() []opinion {
 	return ratings
 }
 
-func (e *cycloneDXVulnerability) send(d *document, packages map[string]cycloneDXPackage) error {
+func (e *cycloneDXVulnerability) send(d *document, packages map[string]cycloneDXPackage, seen aliasesSeen) error {
 	rule := firstText(e.ID, e.Ref, unnamedRule)
 	if len(e.Affects) == 0 {
 		e.Affects = []cycloneDXAffected{{}}
 	}
 	for _, affected := range e.Affects {
-		draft := &finding.Draft{Finding: finding.Finding{Scanner: "cyclonedx", Rule: rule, Metadata: finding.Metadata{
+		draft := &finding.Draft{ListedInSBOM: true, Finding: finding.Finding{Scanner: "cyclonedx", Rule: rule, Metadata: finding.Metadata{
 			CWE: cwes(e.CWE...), Advisories: addIDs(nil, e.ID), HelpURL: e.Source.URL,
 		}}}
 		m := &draft.Metadata
@@ -190,8 +192,13 @@ func (e *cycloneDXVulnerability) send(d *document, packages map[string]cycloneDX
 		}
 		draft.SuppressedInSource = slices.Contains([]string{"not_affected", "false_positive", "resolved", "resolved_with_pedigree"}, e.Analysis.State)
 		rate(draft, e.ratings()...)
-		identifyPackage(draft)
+		if identifyPackage(draft); seen.repeats(draft) {
+			continue
+		}
 		draft.Message = packageMessage(m, rule, e.Description)
+		if draft.SuppressedInSource {
+			draft.Message = fmt.Sprintf("The SBOM says %q of %s in %s.", e.Analysis.State, rule, joinTexts(" ", cmp.Or(m.Package, "a package"), m.Version))
+		}
 		if err := d.emitWithRule(draft, firstSentence(e.Description), e.Description, e.Detail, e.Recommendation); err != nil {
 			return err
 		}

@@ -52,9 +52,14 @@ func withoutVersion(file, pkg, version string) string {
 func packageMessage(m *finding.Metadata, advisory, summary string) string {
 	message := joinTexts(" ", cmp.Or(m.Package, "A package"), m.Version) + " is affected by " + advisory
 	if summary = firstSentence(summary); summary != "" {
-		return message + ": " + summary
+		message += ": " + summary
+	} else {
+		message += "."
 	}
-	return message + "."
+	if rating.IsMalware(m.Advisories) {
+		return strings.TrimSuffix(message, ".") + ". " + rating.MalwareAdvice
+	}
+	return message
 }
 
 // opinion is what one source says of an advisory's severity.
@@ -62,15 +67,24 @@ type opinion struct {
 	// score is by CVSS 3 or 4. oldScore is by CVSS 2, whose scale has no critical, so a label outranks it.
 	score, oldScore float64
 	label           string
+	// labelFirst is for a tool whose label is its conclusion, such as a distribution's rating of its own build.
+	labelFirst bool
 }
 
 // rate gives the draft the first of the opinions that says anything.
 func rate(draft *finding.Draft, opinions ...opinion) {
 	var rated rating.Rating
 	for _, o := range opinions {
-		rated = cmp.Or(rated, ratingOfScore(o.score), rating.OfLabel(o.label), ratingOfScore(o.oldScore))
+		scored, labelled := ratingOfScore(o.score), rating.OfLabel(o.label)
+		if o.labelFirst && labelled.Rated() {
+			scored.Severity = labelled.Severity
+		}
+		rated = cmp.Or(rated, scored, labelled, ratingOfScore(o.oldScore))
 	}
 	rated.Apply(&draft.Finding)
+	if rating.IsMalware(draft.Metadata.Advisories) {
+		rating.ApplyMalware(&draft.Finding)
+	}
 }
 
 // ratingOfScore takes a zero for no score, as tools mean it.

@@ -20,7 +20,7 @@ var wantDrafts = map[string][]string{
 	"trivy": {
 		`trivy CVE-2099-1 vulnerability low :0:0-0 "libplum 1.0 is affected by CVE-2099-1." content="debian:libplum" ids="[CVE-2099-1]"`,
 		`trivy CVE-2099-2 vulnerability high :0:0-0 "libplum 1.0 is affected by CVE-2099-2." content="debian:libplum" ids="[CVE-2099-2]" unrated="true"`,
-		`trivy CVE-2099-3 vulnerability critical app-2.1/lib/core.jar:0:0-0 "org.fern:core 2.1 is affected by CVE-2099-3: Reads past a buffer" content="Maven:org.fern:core" cwe="[125]" ids="[CVE-2099-3]" fixed="2.2" score="9.1"`,
+		`trivy CVE-2099-3 vulnerability high app-2.1/lib/core.jar:0:0-0 "org.fern:core 2.1 is affected by CVE-2099-3: Reads past a buffer" content="Maven:org.fern:core" cwe="[125]" ids="[CVE-2099-3]" fixed="2.2" score="9.1"`,
 		`trivy AWS-1 configuration high main.tf:3:0-3 "The bucket is public" snippet="acl = public" from="3" content="bucket.a\nThe bucket is public\nacl = public"`,
 		`trivy pat secret critical notes (1):2:0-0 "Token" snippet="T=*****" from="2" unrecognisable="true"`,
 		`trivy GPL-2.0 licence high go.mod:0:0-0 "moss is under GPL-2.0, which Trivy classes as restricted." content="licence:moss"`,
@@ -60,7 +60,7 @@ var wantDrafts = map[string][]string{
 		`gosec G101 secret high main.go:9:0-0 "Credentials" snippet="x := \"other\"\nm[\"k\"] = \"invented\"" from="8" content="invented" secrets="[invented]"`,
 	},
 	"cyclonedx": {
-		`cyclonedx CVE-2099-7 vulnerability high :0:0-0 "@leaf/fern 1.2.0 is affected by CVE-2099-7: Runs input." content="npm:@leaf/fern" suppressed="true" ids="[CVE-2099-7]" score="7.5"`,
+		`cyclonedx CVE-2099-7 vulnerability high :0:0-0 "The SBOM says \"not_affected\" of CVE-2099-7 in @leaf/fern 1.2.0." content="npm:@leaf/fern" suppressed="true" ids="[CVE-2099-7]" score="7.5"`,
 	},
 }
 

@@ -71,7 +71,8 @@ type grypeSource struct {
 func readGrype(d *document) error {
 	coverage, ignored := finding.Coverage{Scanner: "grype"}, 0
 	err := d.listing("matches", &coverage, func() error {
-		return entries(d, func(e *grypeMatch) error { return e.send(d) })
+		seen := aliasesSeen{}
+		return entries(d, func(e *grypeMatch) error { return e.send(d, seen) })
 	}, func(key string) error {
 		switch key {
 		case "ignoredMatches":
@@ -99,7 +100,7 @@ func readGrype(d *document) error {
 }
 
 func (a *grypeAdvisory) rating() opinion {
-	r := opinion{label: a.Severity, score: a.CVSS3.Base, oldScore: a.CVSS2.Base}
+	r := opinion{label: a.Severity, labelFirst: true, score: a.CVSS3.Base, oldScore: a.CVSS2.Base}
 	for _, cvss := range a.CVSS {
 		if strings.HasPrefix(cvss.Version, "2") {
 			r.oldScore = max(r.oldScore, cvss.Metrics.Base)
@@ -110,7 +111,7 @@ func (a *grypeAdvisory) rating() opinion {
 	return r
 }
 
-func (e *grypeMatch) send(d *document) error {
+func (e *grypeMatch) send(d *document, seen aliasesSeen) error {
 	v, artifact := &e.Vulnerability, &e.Artifact
 	if isBlank(v.ID) && isBlank(artifact.Name) {
 		return d.missing("vulnerability.id")
@@ -140,7 +141,9 @@ func (e *grypeMatch) send(d *document) error {
 		m.Match = joinTexts(": ", detail.Type, detail.Found.Constraint)
 	}
 	rate(draft, ratings...)
-	identifyPackage(draft)
+	if identifyPackage(draft); seen.repeats(draft) {
+		return nil
+	}
 	draft.Message = packageMessage(m, draft.Rule, description)
 	return d.emitWithRule(draft, firstSentence(description), description)
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"vaglio/internal/model/finding"
+	"vaglio/internal/model/rating"
 )
 
 var osvScannerFormat = format{
@@ -39,7 +40,10 @@ type osvAdvisory struct {
 	Affected few[struct {
 		Package  osvPackage       `json:"package"`
 		Severity few[osvSeverity] `json:"severity"`
-		Ranges   few[struct {
+		Specific optional[struct {
+			Informational word `json:"informational"`
+		}] `json:"database_specific"`
+		Ranges few[struct {
 			Type   string `json:"type"`
 			Events few[struct {
 				Fixed string `json:"fixed"`
@@ -53,6 +57,23 @@ type osvGroup struct {
 	IDs      few[string] `json:"ids"`
 	Aliases  few[string] `json:"aliases"`
 	MaxScore word        `json:"max_severity"`
+	// Analysis says by id whether the code calls the vulnerable function. Version 1 names it in camel case.
+	Analysis    osvAnalysis `json:"experimental_analysis"`
+	OldAnalysis osvAnalysis `json:"experimentalAnalysis"`
+}
+
+type osvAnalysis map[string]struct {
+	Called *bool `json:"called"`
+}
+
+// isUncalled is true only if the analysis says so of every advisory that it covers.
+func (a osvAnalysis) isUncalled() bool {
+	for _, result := range a {
+		if result.Called == nil || *result.Called {
+			return false
+		}
+	}
+	return len(a) > 0
 }
 
 func readOSVScanner(d *document) error {
@@ -210,10 +231,28 @@ func (e *osvEntry) sendGroup(d *document, group osvGroup, members []*osvAdvisory
 	}
 	m.FixedVersion = strings.Join(fixed, ", ")
 	byGroup.score, _ = group.MaxScore.score()
-	rate(draft, r, byGroup)
+	rate(draft, r, byGroup, opinion{label: string(e.notice(members).Severity)})
 	summary = firstText(summary, firstSentence(finding.SkipPreamble(details)))
 	draft.Message = packageMessage(m, draft.Rule, summary)
+	if (group.Analysis.isUncalled() || group.OldAnalysis.isUncalled()) && !rating.IsMalware(m.Advisories) {
+		if draft.Severity != finding.Info {
+			draft.Severity, m.Unrated = finding.Low, false
+		}
+		draft.Message = strings.TrimSuffix(draft.Message, ".") + ". osv-scanner found no call of the vulnerable code."
+	}
 	return d.emitWithRule(draft, summary, details)
+}
+
+// notice rates the advisories that only inform, such as of an unmaintained crate.
+func (e *osvEntry) notice(advisories []*osvAdvisory) (worst rating.Rating) {
+	for _, advisory := range advisories {
+		for _, affected := range advisory.Affected {
+			if strings.EqualFold(affected.Package.Name, e.pkg.Name) {
+				worst = worst.Worse(rating.OfNotice(string(affected.Specific.value.Informational)))
+			}
+		}
+	}
+	return worst
 }
 
 // addAffected adds the advisory's ratings of a package, and the versions that fix it.

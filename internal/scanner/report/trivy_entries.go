@@ -26,7 +26,7 @@ func (e *trivyVulnerability) send(d *document, target *trivyTarget) error {
 		Ecosystem: target.kind, Package: e.PkgName, Version: e.InstalledVersion, PURL: e.PkgIdentifier.PURL, FixedVersion: e.FixedVersion,
 	}
 	// Trivy picks the source that knows the package best, such as its distribution.
-	chosen, others := opinion{label: e.Severity}, opinion{}
+	chosen, others := opinion{label: e.Severity, labelFirst: true}, opinion{}
 	for source, cvss := range e.CVSS {
 		score := cmp.Or(cvss.V3Score, cvss.V40Score)
 		if source == e.SeveritySource {

@@ -19,6 +19,8 @@ type Component struct {
 	Licences []string
 	// Paths are the project-relative files that declare the package.
 	Paths []string
+	// Places has, by path, what more is known of the package there. A package without paths has its entry under "".
+	Places map[string]Place
 	// Source is the source package of a system package, as "name@version", where the SBOM says so outside the URL.
 	Source string
 	// HasParts says that other components are nested in it.

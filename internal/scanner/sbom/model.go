@@ -53,6 +53,8 @@ type component struct {
 
 	// original is unexported, so it is neither read from a document nor written to one.
 	original *Original
+	// places is set by locate.
+	places map[string]Place
 }
 
 type party struct {

@@ -60,13 +60,7 @@ func Sanitise(raws [][]byte, options Options) (Document, error) {
 	if again := (decoder{maxBytes: reader.maxBytes}); !again.admits(out.data) || len(raws) > 1 && !reader.admitsComponent() {
 		return Document{}, tooLarge(reader.maxBytes)
 	}
-	document := Document{JSON: out.data, Components: merged.listComponents()}
-	for _, subject := range merged.subjects {
-		listed := subject.listed()
-		listed.Subject = true
-		document.Subjects = append(document.Subjects, listed)
-	}
-	return document, nil
+	return merged.document(out.data), nil
 }
 
 // boundedBuffer stops an output that outgrows the limit.

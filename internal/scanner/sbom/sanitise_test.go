@@ -39,6 +39,8 @@ func TestKeepsComponentsGraphLicencesAndHashes(t *testing.T) {
 		{Name: "org.x:b", PURL: "pkg:maven/org.x/b", Type: "library", Licences: []string{"MIT OR ISC"}, Paths: []string{"lib/pom.xml"}},
 		{Name: "module", Type: "library"},
 	}
+	// The graph does not lead from one file into another.
+	want[0].Places, want[1].Places, want[2].Places = map[string]Place{"web/package-lock.json": {Relation: "direct"}}, map[string]Place{"lib/pom.xml": {}}, map[string]Place{"": {}}
 	for _, version := range specVersions {
 		doc := sanitised(t, Options{}, "\ufeff"+strings.Replace(raw, "1.5", string(version), 1))
 		if !reflect.DeepEqual(doc.Components, want) {
@@ -57,7 +59,7 @@ func TestSloppyDocumentLosesNoComponent(t *testing.T) {
 		{"name":"twin"},{"name":"twin"},null,{"purl":"pkg:npm/x@1"}],
 		"components":{"name":"late"},
 		"dependencies":[{"ref":"ref-1","dependsOn":["gone","ref-1","ref-1"]},{"ref":"ref-1"},{"ref":"gone"}]`))
-	want := Component{Name: "a\ufffd\ufffd", Version: "1.10", Type: "library", Licences: []string{"MIT", "Home-Made", "A OR B", "ISC"}}
+	want := Component{Name: "a\ufffd\ufffd", Version: "1.10", Type: "library", Licences: []string{"MIT", "Home-Made", "A OR B", "ISC"}, Places: map[string]Place{"": {}}}
 	if len(doc.Components) != 6 || !reflect.DeepEqual(doc.Components[0], want) || doc.Components[1].Name != strings.Repeat("é", 500) {
 		t.Errorf("got %+v", doc.Components)
 	}
@@ -208,5 +210,16 @@ func TestRefusals(t *testing.T) {
 	grows := document(`"components":[{}` + strings.Repeat(",{}", 5000) + `]`)
 	if _, err := Sanitise([][]byte{[]byte(grows)}, Options{MaxBytes: limit}); !fault.Is(err, fault.SBOMTooLarge) {
 		t.Errorf("output past the limit: %v", err)
+	}
+}
+
+func TestAChainIsAShortestOneAndAvoidsDevelopment(t *testing.T) {
+	doc := sanitised(t, Options{}, document(`"metadata":{"component":{"bom-ref":"app","name":"app"}},"components":[
+		{"bom-ref":"deep","name":"deep","purl":"pkg:npm/deep"},{"bom-ref":"tool","name":"tool","purl":"pkg:npm/tool","scope":"excluded"},
+		{"bom-ref":"top","name":"top","version":"1","purl":"pkg:npm/top"},{"bom-ref":"mid","name":"mid","version":"2","purl":"pkg:npm/mid"}],
+		"dependencies":[{"ref":"app","dependsOn":["tool","top"]},{"ref":"tool","dependsOn":["deep"]},
+		{"ref":"top","dependsOn":["mid"]},{"ref":"mid","dependsOn":["deep","top"]}]`))
+	if deep := doc.Components[0].Places[""]; deep.Relation != "indirect" || !reflect.DeepEqual(deep.Via(), []string{"top@1", "mid@2"}) {
+		t.Errorf("got %+v through %v", deep, deep.Via())
 	}
 }

@@ -65,7 +65,7 @@ func sanitised(t *testing.T, options Options, raws ...string) Document {
 	for i := range published {
 		published[i].Original = nil
 	}
-	if again, err := Verify(doc.JSON, options.MaxBytes); err != nil || !reflect.DeepEqual(again, published) {
+	if again, err := Verify(doc.JSON, options.MaxBytes); err != nil || !reflect.DeepEqual(again.Components, published) {
 		t.Fatalf("Verify disagrees: %v\n%.3000s", err, doc.JSON)
 	}
 	return doc

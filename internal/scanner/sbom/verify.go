@@ -12,29 +12,29 @@ import (
 	"vaglio/internal/model/fault"
 )
 
-// Verify checks a sealed artifact again and returns its components. It refuses one that is not
+// Verify checks a sealed artifact again and returns it. It refuses one that is not
 // CycloneDX, is too large, or has a host path or a secret in any text, known field or not.
-func Verify(data []byte, maxBytes int64) ([]Component, error) {
+func Verify(data []byte, maxBytes int64) (Document, error) {
 	doc, err := (&decoder{maxBytes: cmp.Or(maxBytes, DefaultMaxBytes)}).decode(data)
 	if err != nil {
-		return nil, fault.ArtifactMismatch.New("The scanner's SBOM was refused. %v", err)
+		return Document{}, fault.ArtifactMismatch.New("The scanner's SBOM was refused. %v", err)
 	}
 	s := newScrubber(Options{}, nil)
 	dec := jsontext.NewDecoder(bytes.NewBuffer(data))
 	for previous := ""; ; {
 		token, err := dec.ReadToken()
 		if errors.Is(err, io.EOF) {
-			return doc.listComponents(), nil
+			return doc.document(data), nil
 		}
 		if err != nil {
-			return nil, fault.ArtifactMismatch.New("The scanner's SBOM has a repeated key or invalid UTF-8 near byte %d.", dec.InputOffset())
+			return Document{}, fault.ArtifactMismatch.New("The scanner's SBOM has a repeated key or invalid UTF-8 near byte %d.", dec.InputOffset())
 		}
 		if token.Kind() != '"' {
 			continue
 		}
 		value := token.String()
 		if s.once(value) != value || previous == "purl" && isValue(dec) && s.purl(text(value)) != text(value) {
-			return nil, fault.ArtifactMismatch.New("The scanner's SBOM has a host path, a secret or an unbounded text before byte %d.", dec.InputOffset())
+			return Document{}, fault.ArtifactMismatch.New("The scanner's SBOM has a host path, a secret or an unbounded text before byte %d.", dec.InputOffset())
 		}
 		if previous = ""; !isValue(dec) {
 			previous = value
@@ -48,6 +48,40 @@ func isValue(dec *jsontext.Decoder) bool {
 	return kind != '{' || count%2 == 0
 }
 
+// Published returns an SBOM that Sanitise wrote, as Sanitise returned it, but for the names that redaction removed.
+func Published(data []byte, maxBytes int64) (Document, error) {
+	doc, err := (&decoder{maxBytes: cmp.Or(maxBytes, DefaultMaxBytes)}).decode(data)
+	if err != nil {
+		return Document{}, err
+	}
+	return doc.document(data), nil
+}
+
+func (b *bom) document(data []byte) Document {
+	document := Document{JSON: data}
+	subjects := b.subjects()
+	b.locate(subjects)
+	for _, subject := range subjects {
+		listed := subject.listed()
+		listed.Subject = true
+		document.Subjects = append(document.Subjects, listed)
+	}
+	document.Components = b.listComponents()
+	return document
+}
+
+// subjects is the reverse of merger.setSubject. Sanitising leaves no other subject with parts.
+func (b *bom) subjects() []*component {
+	switch subject := b.Metadata.Subject; {
+	case subject == nil:
+		return nil
+	case len(subject.Components) > 0:
+		return subject.Components
+	default:
+		return []*component{subject}
+	}
+}
+
 func (b *bom) listComponents() []Component {
 	count := 0
 	eachComponent(b.Components, func(*component) { count++ })
@@ -58,7 +92,7 @@ func (b *bom) listComponents() []Component {
 
 func (c *component) listed() Component {
 	listed := Component{Name: c.fullName(), Version: string(c.Version), PURL: string(c.PURL), Type: string(c.Type), Paths: c.paths(), Source: c.source(), Original: c.original}
-	listed.HasParts = len(c.Components) > 0
+	listed.HasParts, listed.Places = len(c.Components) > 0, c.places
 	licences := c.Licences
 	if len(licences) == 0 {
 		licences = c.Evidence.Licences

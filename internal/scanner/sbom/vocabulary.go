@@ -43,6 +43,6 @@ var licenceIDs = vocabulary(strings.Fields(`MIT ISC Apache-2.0 BSD-2-Clause BSD-
 var (
 	purlQualifiers = vocabulary(strings.Fields(`arch distro distro_name epoch upstream os os_version platform type classifier ext
 		build channel subdir tag rpmmod goos goarch checksum file_name repository_url download_url vcs_url package-id`))
-	propertyNamespaces = []string{"syft:", "aquasecurity:trivy:", "cdx:"}
+	propertyNamespaces = []string{"syft:", "aquasecurity:trivy:", "cdx:", placePrefix}
 	sensitiveWords     = strings.Fields(`passw pwd secret token credential key authoriz :auth: _auth cookie :env label flags`)
 )

@@ -57,6 +57,12 @@ func activate(ctx context.Context, tx *db.Queries, lease *job.Lease) error {
 	if err != nil {
 		return err
 	}
+	built := members[0].GenerationID
+	if asked.Origin == OriginUpdate {
+		if members, err = withoutOvertaken(ctx, tx, members, active); err != nil {
+			return err
+		}
+	}
 	if progress.Regression, err = findRegression(ctx, tx, members, active); err != nil {
 		return err
 	}
@@ -65,7 +71,7 @@ func activate(ctx context.Context, tx *db.Queries, lease *job.Lease) error {
 		return fault.AdvisoryRegression.New("Nothing was activated, because scans could then miss vulnerabilities. To use exactly this data anyway, repeat the %s with --confirm %s (in the API, ?confirm=%[2]s). %s",
 			asked.Origin, worse.Confirmation, worse)
 	}
-	progress.Generation, progress.Changed = members[0].GenerationID, nil
+	progress.Generation, progress.Changed = built, nil
 	for _, member := range members {
 		if former, _ := active.find(member.Ecosystem); former.AdvisoryPack.ID != member.PackID {
 			progress.Changed = append(progress.Changed, member.Ecosystem)
@@ -90,6 +96,19 @@ func activate(ctx context.Context, tx *db.Queries, lease *job.Lease) error {
 	actor := auth.Actor{Client: row.Client, Name: row.SubmittedBy}
 	return audit.Record(ctx, tx, actor.Did("advisories."+asked.Origin, nil, "Job %d activated generation %d. New data: %s.%s",
 		row.ID, progress.Generation, cmp.Or(strings.Join(progress.Changed, ", "), "none"), progress.confirmed()))
+}
+
+// withoutOvertaken drops the exports that another job downloaded later and has activated already, as for a waiting scan.
+func withoutOvertaken(ctx context.Context, tx *db.Queries, members []db.AdvisoryMember, active generation) (kept []db.AdvisoryMember, err error) {
+	for _, member := range members {
+		former, _ := active.find(member.Ecosystem)
+		if former.AdvisoryMember.Source != member.Source || !former.AdvisoryMember.FetchedAt.After(member.FetchedAt) {
+			kept = append(kept, member)
+		} else if err := tx.AdvisoryMemberDelete(ctx, member.GenerationID, member.Ecosystem); err != nil {
+			return nil, err
+		}
+	}
+	return kept, nil
 }
 
 type change struct {

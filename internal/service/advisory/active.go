@@ -55,8 +55,8 @@ func (g generation) find(ecosystem string) (db.AdvisoryMembersInUseRow, bool) {
 // Selection is the part of the active generation that one run needs.
 type Selection struct {
 	Generation protocol.Generation
-	// Coming says that some of the data is missing, and that a job is about to bring it.
-	Coming bool
+	// Coming is the job that is about to bring data that is missing, or nil.
+	Coming *Job
 	blobs  map[string]int64
 }
 
@@ -68,7 +68,7 @@ func Select(ctx context.Context, queries *db.Queries, ecosystems []string) (Sele
 		return Selection{}, err
 	}
 	active, _, err := inUse(ctx, queries)
-	selection := Selection{Generation: protocol.Generation{ID: active.id()}, Coming: isComing(updates, active, ecosystems), blobs: map[string]int64{}}
+	selection := Selection{Generation: protocol.Generation{ID: active.id()}, Coming: coming(updates, active, ecosystems), blobs: map[string]int64{}}
 	for _, row := range active {
 		if pack := row.AdvisoryPack; slices.Contains(ecosystems, pack.Ecosystem) {
 			selection.Generation.Packs = append(selection.Generation.Packs,

@@ -132,7 +132,7 @@ func (w *build) take(ctx context.Context, content io.Reader, size int64, from db
 		return err
 	}
 	w.show(StageIndexing, 0, 0)
-	packs, err := osv.Build(ctx, []string{path}, dir, func(done, total int) { w.show(StageIndexing, int64(done), int64(total)) })
+	packs, err := w.index(ctx, path, dir)
 	if err != nil {
 		return err
 	}
@@ -148,6 +148,13 @@ func (w *build) take(ctx context.Context, content io.Reader, size int64, from db
 		}
 	}
 	return nil
+}
+
+func (w *build) index(ctx context.Context, path, dir string) ([]osv.Pack, error) {
+	if list, isList, err := osv.BuildThreats(path, dir); isList || err != nil {
+		return []osv.Pack{list}, err
+	}
+	return osv.Build(ctx, []string{path}, dir, func(done, total int) { w.show(StageIndexing, int64(done), int64(total)) })
 }
 
 func (w *build) save(path string, content io.Reader, size int64) error {

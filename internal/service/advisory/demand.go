@@ -2,10 +2,12 @@ package advisory
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/jackc/pgx/v5"
 
 	"vaglio/internal/queue/job"
 	"vaglio/internal/scanner/osv"
@@ -18,14 +20,14 @@ import (
 const demandPause = 5 * time.Minute
 
 // Fetcher returns what a worker calls with the ecosystems that a scan needs. It queues a download
-// of each distribution that has no data yet. An offline worker gets nil.
+// of each one that has no data yet, so that the scan need not wait for a whole update. An offline worker gets nil.
 func (s *Service) Fetcher(source Source) func(context.Context, []string) error {
 	if source.Offline {
 		return nil
 	}
 	return func(ctx context.Context, ecosystems []string) error {
 		for _, name := range ecosystems {
-			if osv.OnDemand(name) && source.allows(name) {
+			if source.allows(name) {
 				if err := s.locked(ctx, func(tx *db.Queries) error { return s.fetchIfMissing(ctx, tx, name) }); err != nil {
 					return err
 				}
@@ -39,6 +41,15 @@ func (s *Service) fetchIfMissing(ctx context.Context, tx *db.Queries, ecosystem 
 	active, _, err := inUse(ctx, tx)
 	if _, present := active.find(ecosystem); err != nil || present {
 		return err
+	}
+	if !osv.OnDemand(ecosystem) {
+		// After an update that completed, missing data is data that the base lacks.
+		latest, err := tx.AdvisoryLatestUpdate(ctx)
+		if errors.Is(err, pgx.ErrNoRows) {
+			return nil
+		} else if err != nil || latest.Job.FinishedAt != nil && latest.Job.Status != job.Failed {
+			return err
+		}
 	}
 	if asked, err := tx.AdvisoryRecentlyDemanded(ctx, ecosystem, demandPause); err != nil || asked {
 		return err
@@ -66,17 +77,23 @@ func (w *build) wanted(active generation) []string {
 	})
 }
 
-// isComing reports whether one of the unfinished jobs is worth waiting for: it fetches a missing
-// distribution, or it is the first update or import.
-func isComing(jobs []db.Job, active generation, ecosystems []string) bool {
-	first := !slices.ContainsFunc(active, func(row db.AdvisoryMembersInUseRow) bool { return !osv.OnDemand(row.AdvisoryMember.Ecosystem) })
+// coming returns the unfinished job that is worth waiting for, if any: one that fetches a missing
+// ecosystem, or else the first update or import.
+func coming(jobs []db.Job, active generation, ecosystems []string) *Job {
+	first := !slices.ContainsFunc(active, func(row db.AdvisoryMembersInUseRow) bool {
+		return !osv.OnDemand(row.AdvisoryMember.Ecosystem) && !slices.Contains(threatLists, row.AdvisoryMember.Ecosystem)
+	})
 	missing := slices.DeleteFunc(slices.Clone(ecosystems), func(name string) bool {
 		_, present := active.find(name)
 		return present
 	})
-	return len(missing) > 0 && slices.ContainsFunc(jobs, func(row db.Job) bool {
+	var awaited *Job
+	for _, row := range jobs {
 		var asked payload
 		_ = json.Unmarshal(row.Payload, &asked) // The job itself fails on a payload that it cannot read.
-		return first && asked.Only == "" || slices.Contains(missing, asked.Only)
-	})
+		if slices.Contains(missing, asked.Only) || awaited == nil && len(missing) > 0 && first && asked.Only == "" {
+			awaited = new(describeJob(row))
+		}
+	}
+	return awaited
 }

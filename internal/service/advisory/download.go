@@ -22,12 +22,20 @@ import (
 // DefaultBase is OSV's own bucket.
 const DefaultBase = "https://osv-vulnerabilities.storage.googleapis.com"
 
+// defaultLists are where CISA and FIRST publish.
+var defaultLists = map[string]string{
+	KEV:  "https://www.cisa.gov/sites/default/files/feeds/known_exploited_vulnerabilities.json",
+	EPSS: "https://epss.empiricalsecurity.com/epss_scores-current.csv.gz",
+}
+
 const maxValidator = 200
 
 // Source says where updates come from.
 type Source struct {
 	// Base serves <Ecosystem>/all.zip. Empty means DefaultBase.
 	Base string
+	// Lists has the addresses that the operator named for KEV and EPSS. The others are downloaded only with the default base.
+	Lists map[string]string
 	// Ecosystems are those to download. None means all, but a distribution only once a scan needs it.
 	Ecosystems []string
 	// MaxBytes bounds one export, and Stall the time without a byte of it.
@@ -41,6 +49,11 @@ type Source struct {
 func (s Source) Check() error {
 	if base, err := url.Parse(s.Base); s.Base != "" && (err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https") {
 		return errors.New("--advisory-base must be an http or https URL; `vaglio advisories import` reads files")
+	}
+	for name, address := range s.Lists {
+		if parsed, err := url.Parse(address); address != "" && (err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https") {
+			return fmt.Errorf("--advisory-%s must be an http or https URL; `vaglio advisories import` reads files", strings.ToLower(name))
+		}
 	}
 	for _, name := range s.Ecosystems {
 		if !slices.Contains(osv.Ecosystems(), name) {
@@ -56,7 +69,20 @@ func (s Source) Check() error {
 // address returns where to ask for a path, and the same without the credentials that a mirror may need.
 func (s Source) address(path ...string) (secret, shown string) {
 	base, _ := url.Parse(cmp.Or(s.Base, DefaultBase)) // Check has seen to it.
-	target := base.JoinPath(path...)
+	return withAndWithoutCredentials(base.JoinPath(path...))
+}
+
+// listAddress is address for KEV or EPSS. Both results are empty for a list that is not to be downloaded.
+func (s Source) listAddress(name string) (secret, shown string) {
+	address := s.Lists[name]
+	if s.Base == "" {
+		address = cmp.Or(address, defaultLists[name])
+	}
+	target, _ := url.Parse(address) // Check has seen to it.
+	return withAndWithoutCredentials(target)
+}
+
+func withAndWithoutCredentials(target *url.URL) (secret, shown string) {
 	secret = target.String()
 	target.User, target.RawQuery = nil, ""
 	return secret, target.String()
@@ -93,7 +119,8 @@ func (w *build) downloadAll(ctx context.Context) error {
 			continue
 		}
 		former, _ := active.find(ecosystem)
-		if err := w.download(ctx, ecosystem, former); err != nil {
+		secret, shown := w.Source.address(ecosystem, "all.zip")
+		if err := w.download(ctx, ecosystem, secret, shown, former); err != nil {
 			return err
 		}
 	}
@@ -101,11 +128,34 @@ func (w *build) downloadAll(ctx context.Context) error {
 		_, shown := w.Source.address()
 		return fault.AdvisoryRefused.New("%s has no export such as %s/all.zip. Check --advisory-base.", shown, wanted[0])
 	}
+	if w.payload.Only == "" {
+		return w.downloadLists(ctx, active)
+	}
 	return nil
 }
 
-func (w *build) download(ctx context.Context, ecosystem string, former db.AdvisoryMembersInUseRow) error {
-	secret, shown := w.Source.address(ecosystem, "all.zip")
+// downloadLists fetches KEV and EPSS. No scan needs them, so one that cannot be had keeps its former data and fails nothing.
+func (w *build) downloadLists(ctx context.Context, active generation) error {
+	for _, name := range threatLists {
+		secret, shown := w.Source.listAddress(name)
+		if secret == "" {
+			continue
+		}
+		w.progress.Exports++
+		w.begin(name)
+		former, _ := active.find(name)
+		err := w.download(ctx, name, secret, shown, former)
+		if slices.ContainsFunc([]fault.Code{fault.AdvisoryUnreachable, fault.AdvisoryRefused, fault.AdvisoryInvalid, fault.AdvisoryTooLarge}, func(code fault.Code) bool { return fault.Is(err, code) }) {
+			w.progress.Lacking, err = append(w.progress.Lacking, name), ctx.Err()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *build) download(ctx context.Context, ecosystem, secret, shown string, former db.AdvisoryMembersInUseRow) error {
 	conditions := http.Header{}
 	if known := former.AdvisoryMember; known.Source == shown && verify(ctx, w.Queries, former.AdvisoryPack) == nil {
 		if known.Etag != "" {

@@ -111,3 +111,11 @@ func (p Progress) confirmed() string {
 	}
 	return " Confirmed by the admin: " + p.Regression.String()
 }
+
+// Brief says how far a download has come, for people who are no admins. It leaves out errors, which name the base.
+func (j Job) Brief() string {
+	if j.Status != job.Running {
+		return ""
+	}
+	return strings.TrimSuffix(j.Step()+": "+j.Amount(), ": ")
+}

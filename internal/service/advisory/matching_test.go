@@ -91,5 +91,5 @@ func TestAnSBOMsOwnRatingDoesNotReplaceTheAdvisorys(t *testing.T) {
 	w.importZip(osvtest.Advisory{ID: "TEST-1", Ecosystem: "PyPI", Package: "forms", Vector: osvtest.Critical})
 	ended, found := w.matched(cycloneDX(`"components":[{"bom-ref":"a","name":"forms","purl":"pkg:pypi/forms@1.0"}],
 		"vulnerabilities":[{"id":"TEST-1","ratings":[{"severity":"low"}],"affects":[{"ref":"a"}]}]`))
-	w.equal("the scan", []any{ended.Summary.Total, len(found), ended.Gate.Outcome}, []any{2, 1, "fail"})
+	w.equal("the scan", []any{ended.Summary.Total, len(found), ended.Gate.Outcome}, []any{1, 1, "fail"})
 }

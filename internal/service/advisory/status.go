@@ -26,6 +26,10 @@ type Status struct {
 	Previous *Generation `json:"previous,omitempty"`
 	// Ecosystems has each supported one, as it is in the active generation. A distribution is listed once it has data.
 	Ecosystems []Ecosystem `json:"ecosystems"`
+	// Threats has the lists of exploited vulnerabilities, KEV and EPSS, once they have data. No scan needs them.
+	Threats []Ecosystem `json:"threats"`
+	// Watching is absent until the first SBOM was due for a comparison.
+	Watching *Watching `json:"watching,omitempty"`
 	// Jobs are the latest updates and imports, the last first.
 	Jobs []Job `json:"jobs"`
 }
@@ -95,6 +99,14 @@ func (s *Service) Status(ctx context.Context, actor auth.Actor) (Status, error) 
 		if e := active.ecosystem(name); e.State != Missing || !osv.OnDemand(name) {
 			status.Ecosystems = append(status.Ecosystems, e)
 		}
+	}
+	for _, name := range threatLists {
+		if list := active.ecosystem(name); list.State != Missing {
+			status.Threats = append(status.Threats, list)
+		}
+	}
+	if err == nil {
+		status.Watching, err = watching(ctx, queries)
 	}
 	return status, err
 }

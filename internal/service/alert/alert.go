@@ -15,6 +15,7 @@ import (
 	"vaglio/internal/model/finding"
 	"vaglio/internal/model/safetext"
 	"vaglio/internal/service/access"
+	"vaglio/internal/service/advisory"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/history"
 	"vaglio/internal/service/review"
@@ -32,6 +33,7 @@ type Service struct {
 	index   alertindex.Cache
 	// maxComment is the same limit as for reasons.
 	maxComment safetext.ReasonLimit
+	threats    advisory.ThreatCache
 }
 
 // New returns the service.

@@ -43,6 +43,9 @@ const (
 	ByEndedBefore   = "ended_before"
 )
 
+// The keys that go by KEV and EPSS.
+const ByExploited, ByMinEPSS = "exploited", "min_epss"
+
 // The values of ByOwner that are not names.
 const (
 	Mine   = "mine"
@@ -81,6 +84,8 @@ var Parameters = []Parameter{
 	{Key: ByOverdue, Meaning: "Past its due date, and open or in need of review.", Choices: yesOrNo, single: true},
 	{Key: ByDoubtful, Meaning: "A secret that is only a doubtful guess.", Choices: yesOrNo, single: true},
 	{Key: ByCounted, Meaning: "It counts for the default branch's gate. Severity is then the one that it counts with.", Choices: yesOrNo, single: true},
+	{Key: ByExploited, Meaning: "A vulnerability that is known to be exploited.", Choices: []string{Yes}, single: true},
+	{Key: ByMinEPSS, Meaning: "A vulnerability with at least this probability of exploitation, from 0 to 1.", single: true, check: checkProbability},
 	{Key: ByRule, Meaning: "A whole rule.", single: true},
 	{Key: ByPackage, Meaning: "A package's name.", single: true},
 	{Key: ByText, Meaning: "Text in its rule, title, message, place, package, advisory ids, ticket or reasons, or a weakness such as CWE-89.", single: true},

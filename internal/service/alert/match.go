@@ -83,7 +83,10 @@ func (s *Service) match(ctx context.Context, actor auth.Actor, filter Filter) (*
 	if m.owns, err = s.ownerTest(ctx, actor, projects, filter[ByOwner]); err != nil {
 		return nil, err
 	}
-	return m, s.lookUp(ctx, m, filter)
+	if err := s.lookUp(ctx, m, filter); err != nil {
+		return nil, err
+	}
+	return m, s.keepThreats(ctx, m, filter)
 }
 
 func (m *matcher) limitTimes(filter Filter, now time.Time) {

@@ -22,6 +22,7 @@ import (
 	"vaglio/internal/service/scan"
 	"vaglio/internal/service/secondopinion"
 	"vaglio/internal/service/standing"
+	"vaglio/internal/service/upgrade"
 	"vaglio/internal/service/webhook"
 	"vaglio/internal/store/evidence"
 	"vaglio/internal/store/postgres"
@@ -58,6 +59,7 @@ type App struct {
 	Rules    *rule.Service
 
 	Advisories *advisory.Service
+	Upgrades   *upgrade.Service
 	Gaps       *gap.Service
 	Webhooks   *webhook.Service
 	Metrics    *metrics.Metrics
@@ -74,6 +76,7 @@ func New(config Config) *App {
 		Advisories: &advisory.Service{Pool: config.Pool, JobLimits: config.JobLimits, MaxUpload: config.Limits.UploadBytes},
 		Advisor:    secondopinion.New(config.Advice, config.Pool, config.Key, reviews, jobs, config.JobLimits),
 		Webhooks:   &webhook.Service{Pool: config.Pool, Key: config.Key, JobLimits: config.JobLimits, PublicURL: config.PublicURL},
+		Upgrades:   &upgrade.Service{Pool: config.Pool, Review: reviews},
 		Gaps:       &gap.Service{Pool: config.Pool, MaxReason: config.MaxReason},
 		Standing:   standing.New(config.Pool, scans, reviews),
 		Alerts:     alert.New(config.Pool, reviews, config.MaxReason),

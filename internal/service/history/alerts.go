@@ -249,7 +249,7 @@ func (u *alertUpdate) loadDrafts(ctx context.Context, alertIDs []int64) error {
 }
 
 func (u *alertUpdate) saveCounts(ctx context.Context) error {
-	if u.counts.Secrets == 0 && u.counts.Blocked == 0 && !slices.ContainsFunc(finding.Severities, func(s finding.Severity) bool { return u.counts.Severities[s] != 0 }) {
+	if u.counts.Secrets == 0 && u.counts.Exploited == 0 && u.counts.Blocked == 0 && !slices.ContainsFunc(finding.Severities, func(s finding.Severity) bool { return u.counts.Severities[s] != 0 }) {
 		return nil
 	}
 	stored, err := u.Queries.GateCounts(ctx, []int64{u.Project.ID})
@@ -258,6 +258,7 @@ func (u *alertUpdate) saveCounts(ctx context.Context) error {
 	}
 	for _, row := range stored {
 		u.counts.Secrets += row.Counts.Secrets
+		u.counts.Exploited += row.Counts.Exploited
 		u.counts.Blocked += row.Counts.Blocked
 		for severity, count := range row.Counts.Severities {
 			u.counts.Severities[severity] += count

@@ -15,6 +15,9 @@ import (
 func (r *Reader) PartsOf(ctx context.Context, scans []db.Scan) ([]db.Part, error) {
 	var parts []*db.Part
 	for _, scan := range scans {
+		if isOutdated(scan, scans) {
+			continue
+		}
 		attempts, err := attemptsOf(ctx, r.Queries, scan)
 		if err != nil {
 			return nil, err
@@ -66,7 +69,7 @@ func (r *Reader) Count(ctx context.Context, parts []db.Part, onlyNew bool) (gate
 				if groups[f.Identity] = group; details[f] != nil {
 					shared.add(details[f], group)
 				}
-				weights[group] = weights[group].with(finding.Severity(f.from.severity(f.Ordinal)), f.from.gateSecrets.Contains(f.Ordinal), f.from.blocked.Contains(f.Ordinal))
+				weights[group] = weights[group].with(finding.Severity(f.from.severity(f.Ordinal)), f.from.gateSecrets.Contains(f.Ordinal), f.from.blocked.Contains(f.Ordinal), f.from.isExploited(f.Ordinal))
 			}
 		}
 	}

@@ -42,6 +42,8 @@ func (s *source) expiry(ordinal uint32, state finding.State) int64 {
 	return s.expiries()[ordinal]
 }
 
+func (s *source) isExploited(ordinal uint32) bool { return s.Has(facet.Exploited, facet.Yes, ordinal) }
+
 // standingFinding is one finding of a part's standing.
 type standingFinding struct {
 	*identity.Entry

@@ -29,6 +29,8 @@ type member struct {
 	onDefault, gateSecret bool
 	// blocked says that the policy always blocks it.
 	blocked bool
+	// exploited says that it is known to be exploited.
+	exploited bool
 }
 
 func (t *Tx) memberOf(c change) member {
@@ -37,6 +39,7 @@ func (t *Tx) memberOf(c change) member {
 		part: c.part.ID, identity: c.Identity, key: c.Key, row: c.from.Layout.Row(c.Ordinal),
 		severity: finding.Severity(c.from.severity(c.Ordinal)), state: state, expires: c.from.expiry(c.Ordinal, state),
 		onDefault: t.isDefault(c.part), gateSecret: c.from.gateSecrets.Contains(c.Ordinal), blocked: c.from.blocked.Contains(c.Ordinal),
+		exploited: c.from.isExploited(c.Ordinal),
 	}
 }
 
@@ -55,6 +58,7 @@ const (
 	flagOwnKey
 	flagExpires
 	flagBlocked
+	flagExploited
 )
 
 var errMembers = errors.New("an alert's stored findings are damaged, or come from a newer Vaglio")
@@ -63,7 +67,7 @@ func encodeMembers(members []member) []byte {
 	b := append(make([]byte, 0, 32*len(members)+1), membersVersion)
 	for _, m := range members {
 		var flags byte
-		for flag, set := range [...]bool{m.onDefault, m.gateSecret, m.key != m.identity, m.expires != 0, m.blocked} {
+		for flag, set := range [...]bool{m.onDefault, m.gateSecret, m.key != m.identity, m.expires != 0, m.blocked, m.exploited} {
 			if set {
 				flags |= 1 << flag
 			}
@@ -103,6 +107,7 @@ func decodeMembers(stored []byte) (members []member, err error) {
 		}
 		m.part, m.row, m.severity, m.state = int64(part), int64(row), finding.Severities[head[1]], finding.States[head[2]]
 		m.onDefault, m.gateSecret, m.blocked = head[0]&flagOnDefault != 0, head[0]&flagGateSecret != 0, head[0]&flagBlocked != 0
+		m.exploited = head[0]&flagExploited != 0
 		members = append(members, m)
 	}
 	return members, nil
@@ -111,15 +116,15 @@ func decodeMembers(stored []byte) (members []member, err error) {
 // weight is what one problem adds to a gate's counts, however many findings report it.
 type weight struct {
 	// severity is the worst among the findings that count, or empty if none does.
-	severity        finding.Severity
-	secret, blocked bool
+	severity                   finding.Severity
+	secret, blocked, exploited bool
 }
 
-func (w weight) with(severity finding.Severity, gateSecret, blocked bool) weight {
+func (w weight) with(severity finding.Severity, gateSecret, blocked, exploited bool) weight {
 	if w.severity == "" || severity.Rank() < w.severity.Rank() {
 		w.severity = severity
 	}
-	w.secret, w.blocked = w.secret || gateSecret, w.blocked || blocked
+	w.secret, w.blocked, w.exploited = w.secret || gateSecret, w.blocked || blocked, w.exploited || exploited
 	return w
 }
 
@@ -130,6 +135,9 @@ func (w weight) addTo(counts *gate.Counts, times int) {
 	if w.secret {
 		counts.Secrets += times
 	}
+	if w.exploited {
+		counts.Exploited += times
+	}
 	if w.blocked {
 		counts.Blocked += times
 	}
@@ -139,7 +147,7 @@ func (w weight) addTo(counts *gate.Counts, times int) {
 func weightOnDefault(members []member) (w weight) {
 	for _, m := range members {
 		if m.onDefault && m.state.Counts() {
-			w = w.with(m.severity, m.gateSecret, m.blocked)
+			w = w.with(m.severity, m.gateSecret, m.blocked, m.exploited)
 		}
 	}
 	return w

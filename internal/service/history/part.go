@@ -135,8 +135,12 @@ func record(part *db.Part, scanID int64, whole bool) {
 }
 
 // obsolete returns the parts that others have replaced: failed uploads that were made up for, and reports without a target that gave way.
-func obsolete(ctx context.Context, queries *db.Queries, parts []*db.Part) (gone []*db.Part, err error) {
-	for _, part := range parts {
+func obsolete(ctx context.Context, queries *db.Queries, stored []*db.Part) (gone []*db.Part, err error) {
+	parts, err := asSubmitted(ctx, queries, stored)
+	if err != nil {
+		return nil, err
+	}
+	for i, part := range parts {
 		replaced := false
 		if part.Failed {
 			if replaced, err = madeUpFor(ctx, queries, part, parts); err != nil {
@@ -148,7 +152,7 @@ func obsolete(ctx context.Context, queries *db.Queries, parts []*db.Part) (gone 
 			})
 		}
 		if replaced {
-			gone = append(gone, part)
+			gone = append(gone, stored[i])
 		}
 	}
 	return gone, nil

@@ -163,11 +163,11 @@ func (t *Tx) allOf(ctx context.Context, ref string, gone bool) (changes []change
 }
 
 // isWatched reports whether a standing's findings are alerts: those of the default branch, and of releases that are not retired.
-func (t *Tx) isWatched(ctx context.Context, ref string) (bool, error) {
+func (r *Reader) isWatched(ctx context.Context, ref string) (bool, error) {
 	branch, name := SplitRef(ref)
 	if name == "" {
-		return branch == t.Project.DefaultBranch, nil
+		return branch == r.Project.DefaultBranch, nil
 	}
-	release, err := t.Queries.Release(ctx, t.Project.ID, name)
+	release, err := r.Queries.Release(ctx, r.Project.ID, name)
 	return release.RetiredAt == nil, err
 }

@@ -12,8 +12,8 @@ import (
 	"vaglio/internal/scanner/osv"
 	"vaglio/internal/scanner/protocol"
 	"vaglio/internal/service/advisory"
-	"vaglio/internal/service/scan"
 	"vaglio/internal/service/outbox"
+	"vaglio/internal/service/scan"
 	"vaglio/internal/store/db"
 )
 

@@ -40,7 +40,7 @@ var yesOrNo = []string{facet.Yes, "false"}
 // facetValues lists the facets that can be filtered by, with their values where those are fixed.
 var facetValues = map[facet.Name][]string{
 	facet.State: texts(finding.States), facet.Severity: texts(finding.Severities), facet.Category: texts(finding.Categories),
-	facet.New: yesOrNo, facet.Regression: yesOrNo, facet.SuppressedInSource: yesOrNo, facet.Doubtful: yesOrNo,
+	facet.New: yesOrNo, facet.Regression: yesOrNo, facet.SuppressedInSource: yesOrNo, facet.Doubtful: yesOrNo, facet.Exploited: yesOrNo,
 	facet.Scanner: nil, facet.Rule: nil, facet.Package: nil, facet.Secret: nil, BlockedFacet: yesOrNo, AdviceFacet: Assessments,
 }
 

@@ -42,6 +42,11 @@ func (s *Service) Reapply(ctx context.Context, actor auth.Actor, scanID, revisio
 // decisions if that was asked for, applies the standing rules, and takes the scan into its standing. It returns the scan with its summary up to date.
 // submitter is nil unless the submission asked for reapplying.
 func (n *Session) Conclude(ctx context.Context, scan db.Scan, submitter *auth.Actor) (db.Scan, error) {
+	if scan.Rechecks != 0 {
+		if enters, err := n.concludeRecheck(ctx, &scan); err != nil || !enters {
+			return scan, err
+		}
+	}
 	if err := n.BringAlong(ctx, scan); err != nil {
 		return scan, err
 	}

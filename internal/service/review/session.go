@@ -6,15 +6,12 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/facet"
-	"vaglio/internal/model/finding"
 	"vaglio/internal/service/access"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/history"
 	"vaglio/internal/service/verdict"
 	"vaglio/internal/store/db"
-	"vaglio/internal/store/evidence"
 	"vaglio/internal/store/postgres"
 )
 
@@ -68,8 +65,7 @@ func (n *Session) edit(ctx context.Context, scanID int64, work func(*edit) error
 	}
 	e := &edit{snapshot: snapshot{Scan: before, queries: n.Queries, projectID: n.Project.ID, branch: locked.Scan.Branch}, session: n, row: locked.Scan, now: locked.Now}
 	if expired := e.Expired(e.now); !expired.IsEmpty() {
-		lapse := apitype.Decision{Kind: evidence.KindExpiry, State: finding.NeedsReview, Reason: "The earlier decision expired."}
-		if err := e.record(ctx, auth.System(), entry{Decision: lapse, ordinals: expired}); err != nil {
+		if err := e.record(ctx, auth.System(), lapseOf(expired)); err != nil {
 			return db.Scan{}, err
 		}
 	}

@@ -45,6 +45,10 @@ func (s *Service) Delete(ctx context.Context, actor auth.Actor, id, revision int
 		if err := s.remove(ctx, tx, owner, id, actor.Name); err != nil {
 			return err
 		}
+		// The scan went first, so that it does not stand again for a moment.
+		if err := s.removeRechecks(ctx, tx, owner, id, actor.Name); err != nil {
+			return err
+		}
 		return audit.Record(ctx, tx, actor.Did("scan.delete", &owner, "Scan %d with %d findings: %s", id, locked.Scan.Summary.Total, reason))
 	})
 }

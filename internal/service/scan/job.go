@@ -15,4 +15,6 @@ type Payload struct {
 	// NamedBranch says that the submitter's branch and commit stand, whatever the folder has checked out.
 	NamedBranch bool `json:"named_branch,omitzero"`
 	Reapply     bool `json:"reapply,omitzero"`
+	// Rechecks is the scan whose SBOM is the input.
+	Rechecks int64 `json:"rechecks,omitzero"`
 }

@@ -188,7 +188,7 @@ func describe(row db.ScansInFullRow) apitype.Scan {
 	stored, work := row.Scan, row.Job
 	scan := apitype.Scan{
 		ID: stored.ID, JobID: work.ID, Project: row.Project.Name, ProjectID: stored.ProjectID,
-		Input: stored.Input, Label: stored.Label, Branch: stored.Branch, Commit: stored.Commit, Target: targetOf(stored), Release: stored.Release,
+		Input: stored.Input, Label: stored.Label, Branch: stored.Branch, Commit: stored.Commit, Target: targetOf(stored), Release: stored.Release, Rechecks: stored.Rechecks,
 		Status: stored.Status, Stage: work.Stage, Attempt: work.Attempt, CancelRequested: work.CancelRequestedAt != nil,
 		FindingsRevision: stored.FindingsRevision, Summary: stored.Summary, Gate: verdict.Of(row.Project, stored), Coverage: stored.Coverage,
 		Changes:   apitype.Changes{New: stored.Summary.New, Fixed: int(stored.Fixed)},

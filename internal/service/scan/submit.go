@@ -101,6 +101,9 @@ func (s *Service) accept(ctx context.Context, actor auth.Actor, owner db.Project
 		request := job.Request{
 			Kind: JobKind, ProjectID: owner.ID, Client: actor.Client, By: actor.Name, Key: a.Key, Command: command, Payload: a.payload, Host: a.host,
 		}
+		if err := tx.ScanOrderShare(ctx, owner.ID); err != nil {
+			return err
+		}
 		if request.Subject, err = tx.ScanNextID(ctx); err != nil {
 			return err
 		}

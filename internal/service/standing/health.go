@@ -30,12 +30,12 @@ func (s *Service) Health(ctx context.Context, actor auth.Actor) (map[int64]Healt
 	}
 	parts, health := make(map[int64][]db.Part, len(projects)), make(map[int64]Health, len(projects))
 	for _, r := range reports {
-		parts[r.ProjectID] = append(parts[r.ProjectID], db.Part{Target: r.Target, Source: r.Source, Failed: r.Failed, LatestScanID: r.LatestScanID})
+		parts[r.ProjectID] = append(parts[r.ProjectID], db.Part{Target: r.Target, Source: r.Source, Failed: r.Failed, LatestScanID: r.SubmittedScanID})
 	}
 	for _, r := range reports {
 		h := health[r.ProjectID]
 		h.Incomplete = h.Incomplete || r.WholeScanID != r.LatestScanID
-		h.Stale = h.Stale || hasStopped(db.Part{Target: r.Target, Source: r.Source, LatestScanID: r.LatestScanID}, parts[r.ProjectID], r.ReportedAt)
+		h.Stale = h.Stale || hasStopped(db.Part{Target: r.Target, Source: r.Source, LatestScanID: r.SubmittedScanID}, parts[r.ProjectID], r.ReportedAt)
 		if r.ReportedAt.After(h.ReportedAt) {
 			h.ReportedAt = r.ReportedAt
 		}

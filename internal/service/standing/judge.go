@@ -24,7 +24,7 @@ const codeNoScan, codeScannerMissing = "no_scan", "scanner_missing"
 func (b *basis) judge() apitype.ProjectGate {
 	judged := apitype.ProjectGate{
 		Project: b.project.Name, Branch: b.subject.Branch, Commit: b.subject.Commit, Release: b.subject.Release,
-		Unfinished: b.unfinished, Counts: gate.Counts{Severities: map[finding.Severity]int{}, Secrets: b.counts.Secrets, Blocked: b.counts.Blocked}, Parts: []apitype.Part{},
+		Unfinished: b.unfinished, Counts: gate.Counts{Severities: map[finding.Severity]int{}, Secrets: b.counts.Secrets, Blocked: b.counts.Blocked, Exploited: b.counts.Exploited}, Parts: []apitype.Part{},
 	}
 	for _, severity := range finding.Severities {
 		judged.Counts.Severities[severity] = b.counts.Severities[severity]
@@ -85,7 +85,7 @@ func compactReasons(reasons []gate.Reason) (distinct []gate.Reason) {
 func (b *basis) describe(part db.Part) (apitype.Part, []finding.Coverage) {
 	scan := b.scans[part.LatestScanID]
 	described := apitype.Part{
-		ID: part.ID, Target: part.Target, Source: part.Source, ScanID: scan.ID, Label: scan.Label, Commit: scan.Commit, ReportedAt: scan.AcceptedAt,
+		ID: part.ID, Target: part.Target, Source: part.Source, ScanID: scan.ID, Label: scan.Label, Commit: scan.Commit, ReportedAt: history.ReportedAt(scan),
 		Outcome: finding.Failed, Complete: part.WholeScanID == part.LatestScanID, ScanIDs: append([]int64{}, part.ScanIds...), Stale: b.isStale(part),
 	}
 	at := slices.IndexFunc(scan.Coverage, func(c finding.Coverage) bool { return c.Scanner == part.Scanner })
@@ -98,7 +98,16 @@ func (b *basis) describe(part db.Part) (apitype.Part, []finding.Coverage) {
 
 // isStale is false for a release or a commit, which are not expected to report again.
 func (b *basis) isStale(part db.Part) bool {
-	return b.subject.Branch != "" && hasStopped(part, b.parts, b.scans[part.LatestScanID].AcceptedAt)
+	// A recheck is no report, so each part goes by the scan that was submitted.
+	asSubmitted := func(part db.Part) db.Part {
+		part.LatestScanID = history.Submitted(b.scans[part.LatestScanID])
+		return part
+	}
+	all := make([]db.Part, len(b.parts))
+	for i, other := range b.parts {
+		all[i] = asSubmitted(other)
+	}
+	return b.subject.Branch != "" && hasStopped(asSubmitted(part), all, history.ReportedAt(b.scans[part.LatestScanID]))
 }
 
 // hasStopped is also true at once for an engine that a later source scan of the target no longer ran.

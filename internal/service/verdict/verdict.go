@@ -19,8 +19,11 @@ func Finish(ctx context.Context, tx *db.Queries, project db.Project, scan db.Sca
 	if err != nil {
 		return err
 	}
-	if err := outbox.AddVerdict(ctx, tx, project, scan, verdict); err != nil {
-		return err
+	// Nobody waits for a recheck. The alerts that it opens are the news.
+	if scan.Rechecks == 0 {
+		if err := outbox.AddVerdict(ctx, tx, project, scan, verdict); err != nil {
+			return err
+		}
 	}
 	return tx.ScanFinish(ctx, db.ScanFinishParams{
 		ID: scan.ID, Status: scan.Status, Gate: verdict, Cleanup: scan.Cleanup, ErrorCode: scan.ErrorCode, ErrorDetail: scan.ErrorDetail,
@@ -81,6 +84,9 @@ func Of(project db.Project, scan db.Scan) gate.Verdict {
 	}
 	if NeedsRecount(project, scan) {
 		return gate.Verdict{Outcome: gate.Pending, Reasons: []gate.Reason{{Code: "scan_pending", Message: "The policy has just changed. Ask again."}}}
+	}
+	if scan.Rechecks != 0 {
+		project.Policy.RequiredScanners = nil // It runs only the matcher.
 	}
 	var lacksBaseline string
 	if len(scan.Baselines) == 0 {

@@ -38,6 +38,15 @@ func (q *Queries) AdvisoryMemberAdd(ctx context.Context, arg AdvisoryMemberAddPa
 	return err
 }
 
+const advisoryMemberDelete = `-- name: AdvisoryMemberDelete :exec
+DELETE FROM advisory_members WHERE generation_id = $1 AND ecosystem = $2
+`
+
+func (q *Queries) AdvisoryMemberDelete(ctx context.Context, generationID int64, ecosystem string) error {
+	_, err := q.db.Exec(ctx, advisoryMemberDelete, generationID, ecosystem)
+	return err
+}
+
 const advisoryMembersInUse = `-- name: AdvisoryMembersInUse :many
 SELECT advisory_generations.id, advisory_generations.role, advisory_generations.role_since, advisory_generations.job_id, advisory_generations.origin, advisory_generations.created_by, advisory_generations.created_at, advisory_members.generation_id, advisory_members.ecosystem, advisory_members.pack_id, advisory_members.fetched_at, advisory_members.source, advisory_members.etag, advisory_members.last_modified, advisory_packs.id, advisory_packs.ecosystem, advisory_packs.blob_id, advisory_packs.digest, advisory_packs.size, advisory_packs.records, advisory_packs.packages, advisory_packs.newest
 FROM advisory_generations

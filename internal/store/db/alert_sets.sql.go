@@ -10,6 +10,42 @@ import (
 	"time"
 )
 
+const alertAdvisories = `-- name: AlertAdvisories :many
+SELECT project_id, id, rule, advisories FROM alerts WHERE project_id = ANY ($1::bigint[]) AND category = 'vulnerability'
+`
+
+type AlertAdvisoriesRow struct {
+	ProjectID  int64
+	ID         int64
+	Rule       string
+	Advisories []string
+}
+
+func (q *Queries) AlertAdvisories(ctx context.Context, projectIds []int64) ([]AlertAdvisoriesRow, error) {
+	rows, err := q.db.Query(ctx, alertAdvisories, projectIds)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []AlertAdvisoriesRow
+	for rows.Next() {
+		var i AlertAdvisoriesRow
+		if err := rows.Scan(
+			&i.ProjectID,
+			&i.ID,
+			&i.Rule,
+			&i.Advisories,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const alertIDsFound = `-- name: AlertIDsFound :many
 WITH titled AS MATERIALIZED (
     SELECT DISTINCT parts.project_id, titles.rule

@@ -390,20 +390,22 @@ func (q *Queries) FirstVerdicts(ctx context.Context, scanIds []int64) ([]FirstVe
 
 const partReportsOfDefaultBranches = `-- name: PartReportsOfDefaultBranches :many
 SELECT parts.project_id, parts.target, parts.source, parts.failed, parts.scanner, parts.latest_scan_id, parts.whole_scan_id,
-    (SELECT accepted_at FROM scans WHERE scans.id = parts.latest_scan_id)::timestamptz AS reported_at
+    (SELECT coalesce(nullif(rechecks, 0), scans.id) FROM scans WHERE scans.id = parts.latest_scan_id)::bigint AS submitted_scan_id,
+    (SELECT coalesce(scans.reported_at, accepted_at) FROM scans WHERE scans.id = parts.latest_scan_id)::timestamptz AS reported_at
 FROM projects JOIN parts ON parts.project_id = projects.id AND parts.ref = 'refs/heads/' || projects.default_branch
 WHERE $1::boolean OR projects.id = ANY ($2::bigint[])
 `
 
 type PartReportsOfDefaultBranchesRow struct {
-	ProjectID    int64
-	Target       string
-	Source       bool
-	Failed       bool
-	Scanner      string
-	LatestScanID int64
-	WholeScanID  int64
-	ReportedAt   time.Time
+	ProjectID       int64
+	Target          string
+	Source          bool
+	Failed          bool
+	Scanner         string
+	LatestScanID    int64
+	WholeScanID     int64
+	SubmittedScanID int64
+	ReportedAt      time.Time
 }
 
 func (q *Queries) PartReportsOfDefaultBranches(ctx context.Context, every bool, ids []int64) ([]PartReportsOfDefaultBranchesRow, error) {
@@ -423,6 +425,7 @@ func (q *Queries) PartReportsOfDefaultBranches(ctx context.Context, every bool, 
 			&i.Scanner,
 			&i.LatestScanID,
 			&i.WholeScanID,
+			&i.SubmittedScanID,
 			&i.ReportedAt,
 		); err != nil {
 			return nil, err

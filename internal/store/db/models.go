@@ -331,6 +331,14 @@ type Rule struct {
 	Help    string
 }
 
+type SbomWatch struct {
+	ScanID     int64
+	Generation int64
+	Matches    string
+	Exploited  []string
+	Packages   *string
+}
+
 type Scan struct {
 	ID               int64
 	ProjectID        int64
@@ -359,6 +367,8 @@ type Scan struct {
 	Superseded       bool
 	Fixed            int32
 	FixedFindings    []int64
+	Rechecks         int64
+	ReportedAt       *time.Time
 	Blocklist        string
 }
 

@@ -32,6 +32,7 @@ WHERE scans.project_id = $1 AND superseded AND release = '' AND finished_at < cl
     AND NOT EXISTS (SELECT FROM jobs WHERE jobs.subject = scans.id AND jobs.finished_at IS NULL)
     AND NOT EXISTS (SELECT FROM scans AS unfinished WHERE unfinished.project_id = $1 AND unfinished.finished_at IS NULL AND unfinished.accepted_at < (
         SELECT min(later.finished_at) FROM scans AS later WHERE later.project_id = $1 AND later.branch = scans.branch AND later.id > scans.id))
+    AND NOT EXISTS (SELECT FROM scans AS recheck WHERE recheck.rechecks = scans.id AND recheck.rechecks <> 0)
     AND id NOT IN (
         SELECT baseline.value::bigint FROM scans AS standing, jsonb_each_text(standing.baselines) AS baseline
         WHERE standing.project_id = $1 AND NOT standing.superseded)
@@ -39,6 +40,7 @@ ORDER BY id LIMIT $3
 `
 
 // A scan that a person decided on stays. A scan that stood when an unfinished one was accepted stays too, since that may compare itself with it.
+// A scan outlasts its rechecks.
 func (q *Queries) RetentionExpiredScans(ctx context.Context, projectID int64, keep time.Duration, most int32) ([]int64, error) {
 	rows, err := q.db.Query(ctx, retentionExpiredScans, projectID, keep, most)
 	if err != nil {

@@ -176,8 +176,8 @@ func (q *Queries) ScanIDs(ctx context.Context, projectID int64, before int64, mo
 
 const scanIDsLatest = `-- name: ScanIDsLatest :many
 SELECT coalesce(
-    (SELECT max(id) FROM scans WHERE project_id = projects.id AND branch = projects.default_branch),
-    (SELECT max(id) FROM scans WHERE project_id = projects.id), 0)::bigint
+    (SELECT max(id) FROM scans WHERE project_id = projects.id AND branch = projects.default_branch AND rechecks = 0),
+    (SELECT max(id) FROM scans WHERE project_id = projects.id AND rechecks = 0), 0)::bigint
 FROM projects WHERE projects.id = ANY ($1::bigint[])
 `
 
@@ -239,7 +239,7 @@ func (q *Queries) ScanIDsOfBranch(ctx context.Context, arg ScanIDsOfBranchParams
 }
 
 const scanLock = `-- name: ScanLock :one
-SELECT scans.id, scans.project_id, scans.job_id, scans.input, scans.label, scans.branch, scans.commit, scans.status, scans.findings_revision, scans.summary, scans.coverage, scans.baselines, scans.baseline_branch, scans.gate, scans.cleanup, scans.next_expiry, scans.error_code, scans.error_detail, scans.accepted_at, scans.published_at, scans.finished_at, scans.target, scans.baseline_scans, scans.release, scans.superseded, scans.fixed, scans.fixed_findings, scans.blocklist, clock_timestamp()::timestamptz AS now FROM scans WHERE id = $1 FOR NO KEY UPDATE
+SELECT scans.id, scans.project_id, scans.job_id, scans.input, scans.label, scans.branch, scans.commit, scans.status, scans.findings_revision, scans.summary, scans.coverage, scans.baselines, scans.baseline_branch, scans.gate, scans.cleanup, scans.next_expiry, scans.error_code, scans.error_detail, scans.accepted_at, scans.published_at, scans.finished_at, scans.target, scans.baseline_scans, scans.release, scans.superseded, scans.fixed, scans.fixed_findings, scans.rechecks, scans.reported_at, scans.blocklist, clock_timestamp()::timestamptz AS now FROM scans WHERE id = $1 FOR NO KEY UPDATE
 `
 
 type ScanLockRow struct {
@@ -279,6 +279,8 @@ func (q *Queries) ScanLock(ctx context.Context, id int64) (ScanLockRow, error) {
 		&i.Scan.Superseded,
 		&i.Scan.Fixed,
 		&i.Scan.FixedFindings,
+		&i.Scan.Rechecks,
+		&i.Scan.ReportedAt,
 		&i.Scan.Blocklist,
 		&i.Now,
 	)
@@ -388,7 +390,7 @@ func (q *Queries) ScanSetSource(ctx context.Context, iD int64, branch string, co
 }
 
 const scansByID = `-- name: ScansByID :many
-SELECT id, project_id, job_id, input, label, branch, commit, status, findings_revision, summary, coverage, baselines, baseline_branch, gate, cleanup, next_expiry, error_code, error_detail, accepted_at, published_at, finished_at, target, baseline_scans, release, superseded, fixed, fixed_findings, blocklist FROM scans WHERE id = ANY ($1::bigint[]) ORDER BY id
+SELECT id, project_id, job_id, input, label, branch, commit, status, findings_revision, summary, coverage, baselines, baseline_branch, gate, cleanup, next_expiry, error_code, error_detail, accepted_at, published_at, finished_at, target, baseline_scans, release, superseded, fixed, fixed_findings, rechecks, reported_at, blocklist FROM scans WHERE id = ANY ($1::bigint[]) ORDER BY id
 `
 
 func (q *Queries) ScansByID(ctx context.Context, ids []int64) ([]Scan, error) {
@@ -428,6 +430,8 @@ func (q *Queries) ScansByID(ctx context.Context, ids []int64) ([]Scan, error) {
 			&i.Superseded,
 			&i.Fixed,
 			&i.FixedFindings,
+			&i.Rechecks,
+			&i.ReportedAt,
 			&i.Blocklist,
 		); err != nil {
 			return nil, err
@@ -441,7 +445,7 @@ func (q *Queries) ScansByID(ctx context.Context, ids []int64) ([]Scan, error) {
 }
 
 const scansInFull = `-- name: ScansInFull :many
-SELECT scans.id, scans.project_id, scans.job_id, scans.input, scans.label, scans.branch, scans.commit, scans.status, scans.findings_revision, scans.summary, scans.coverage, scans.baselines, scans.baseline_branch, scans.gate, scans.cleanup, scans.next_expiry, scans.error_code, scans.error_detail, scans.accepted_at, scans.published_at, scans.finished_at, scans.target, scans.baseline_scans, scans.release, scans.superseded, scans.fixed, scans.fixed_findings, scans.blocklist, jobs.id, jobs.kind, jobs.project_id, jobs.subject, jobs.run_id, jobs.client, jobs.submitted_by, jobs.idempotency_key, jobs.command_digest, jobs.payload, jobs.blob_id, jobs.host, jobs.turn, jobs.status, jobs.stage, jobs.protected, jobs.progress, jobs.checkpoint, jobs.revision, jobs.attempt, jobs.max_attempts, jobs.claim, jobs.history, jobs.worker, jobs.lease_expires_at, jobs.heartbeat_at, jobs.error_code, jobs.error_detail, jobs.created_at, jobs.available_at, jobs.wait_deadline, jobs.started_at, jobs.deadline, jobs.cancel_requested_at, jobs.finished_at, projects.id, projects.name, projects.revision, projects.default_branch, projects.policy, projects.allow_reapply, projects.engines, projects.exclusions, projects.forge_url, projects.folder, projects.folder_host, projects.created_at, projects.default_branch_assumed, projects.auto_reapply_by, projects.history_pending, projects.fix_days, projects.alerts_revision, projects.first_due_at,
+SELECT scans.id, scans.project_id, scans.job_id, scans.input, scans.label, scans.branch, scans.commit, scans.status, scans.findings_revision, scans.summary, scans.coverage, scans.baselines, scans.baseline_branch, scans.gate, scans.cleanup, scans.next_expiry, scans.error_code, scans.error_detail, scans.accepted_at, scans.published_at, scans.finished_at, scans.target, scans.baseline_scans, scans.release, scans.superseded, scans.fixed, scans.fixed_findings, scans.rechecks, scans.reported_at, scans.blocklist, jobs.id, jobs.kind, jobs.project_id, jobs.subject, jobs.run_id, jobs.client, jobs.submitted_by, jobs.idempotency_key, jobs.command_digest, jobs.payload, jobs.blob_id, jobs.host, jobs.turn, jobs.status, jobs.stage, jobs.protected, jobs.progress, jobs.checkpoint, jobs.revision, jobs.attempt, jobs.max_attempts, jobs.claim, jobs.history, jobs.worker, jobs.lease_expires_at, jobs.heartbeat_at, jobs.error_code, jobs.error_detail, jobs.created_at, jobs.available_at, jobs.wait_deadline, jobs.started_at, jobs.deadline, jobs.cancel_requested_at, jobs.finished_at, projects.id, projects.name, projects.revision, projects.default_branch, projects.policy, projects.allow_reapply, projects.engines, projects.exclusions, projects.forge_url, projects.folder, projects.folder_host, projects.created_at, projects.default_branch_assumed, projects.auto_reapply_by, projects.history_pending, projects.fix_days, projects.alerts_revision, projects.first_due_at,
     coalesce((SELECT verdict FROM first_verdicts WHERE scan_id = scans.id), scans.gate)::jsonb AS first_gate,
     coalesce(scans.next_expiry <= clock_timestamp(), false)::boolean AS expiry_due,
     EXISTS (SELECT FROM artifacts WHERE scan_id = scans.id) AS has_sbom
@@ -495,6 +499,8 @@ func (q *Queries) ScansInFull(ctx context.Context, ids []int64) ([]ScansInFullRo
 			&i.Scan.Superseded,
 			&i.Scan.Fixed,
 			&i.Scan.FixedFindings,
+			&i.Scan.Rechecks,
+			&i.Scan.ReportedAt,
 			&i.Scan.Blocklist,
 			&i.Job.ID,
 			&i.Job.Kind,
@@ -594,7 +600,7 @@ func (q *Queries) ScansKeep(ctx context.Context, ids []int64) ([]ScansKeepRow, e
 }
 
 const scansLockStanding = `-- name: ScansLockStanding :many
-SELECT id, project_id, job_id, input, label, branch, commit, status, findings_revision, summary, coverage, baselines, baseline_branch, gate, cleanup, next_expiry, error_code, error_detail, accepted_at, published_at, finished_at, target, baseline_scans, release, superseded, fixed, fixed_findings, blocklist FROM scans WHERE project_id = $1 AND NOT superseded AND finished_at IS NOT NULL ORDER BY id FOR NO KEY UPDATE
+SELECT id, project_id, job_id, input, label, branch, commit, status, findings_revision, summary, coverage, baselines, baseline_branch, gate, cleanup, next_expiry, error_code, error_detail, accepted_at, published_at, finished_at, target, baseline_scans, release, superseded, fixed, fixed_findings, rechecks, reported_at, blocklist FROM scans WHERE project_id = $1 AND NOT superseded AND finished_at IS NOT NULL ORDER BY id FOR NO KEY UPDATE
 `
 
 func (q *Queries) ScansLockStanding(ctx context.Context, projectID int64) ([]Scan, error) {
@@ -634,6 +640,8 @@ func (q *Queries) ScansLockStanding(ctx context.Context, projectID int64) ([]Sca
 			&i.Superseded,
 			&i.Fixed,
 			&i.FixedFindings,
+			&i.Rechecks,
+			&i.ReportedAt,
 			&i.Blocklist,
 		); err != nil {
 			return nil, err
@@ -647,9 +655,10 @@ func (q *Queries) ScansLockStanding(ctx context.Context, projectID int64) ([]Sca
 }
 
 const scansOfCommit = `-- name: ScansOfCommit :many
-SELECT id, project_id, job_id, input, label, branch, commit, status, findings_revision, summary, coverage, baselines, baseline_branch, gate, cleanup, next_expiry, error_code, error_detail, accepted_at, published_at, finished_at, target, baseline_scans, release, superseded, fixed, fixed_findings, blocklist FROM scans WHERE project_id = $1 AND commit = $2 AND commit <> '' ORDER BY id
+SELECT id, project_id, job_id, input, label, branch, commit, status, findings_revision, summary, coverage, baselines, baseline_branch, gate, cleanup, next_expiry, error_code, error_detail, accepted_at, published_at, finished_at, target, baseline_scans, release, superseded, fixed, fixed_findings, rechecks, reported_at, blocklist FROM scans WHERE project_id = $1 AND commit = $2 AND commit <> '' AND (rechecks = 0 OR status IN ('completed', 'partial')) ORDER BY id
 `
 
+// A recheck counts once it has a result. Nobody waits for it.
 func (q *Queries) ScansOfCommit(ctx context.Context, projectID int64, commit string) ([]Scan, error) {
 	rows, err := q.db.Query(ctx, scansOfCommit, projectID, commit)
 	if err != nil {
@@ -687,6 +696,8 @@ func (q *Queries) ScansOfCommit(ctx context.Context, projectID int64, commit str
 			&i.Superseded,
 			&i.Fixed,
 			&i.FixedFindings,
+			&i.Rechecks,
+			&i.ReportedAt,
 			&i.Blocklist,
 		); err != nil {
 			return nil, err
@@ -700,7 +711,7 @@ func (q *Queries) ScansOfCommit(ctx context.Context, projectID int64, commit str
 }
 
 const scansRecent = `-- name: ScansRecent :many
-SELECT id, branch, commit, accepted_at FROM scans WHERE project_id = $1 AND published_at IS NOT NULL ORDER BY id DESC LIMIT $2
+SELECT id, branch, commit, accepted_at FROM scans WHERE project_id = $1 AND published_at IS NOT NULL AND rechecks = 0 ORDER BY id DESC LIMIT $2
 `
 
 type ScansRecentRow struct {
@@ -736,7 +747,7 @@ func (q *Queries) ScansRecent(ctx context.Context, projectID int64, most int32) 
 }
 
 const scansUnfinished = `-- name: ScansUnfinished :many
-SELECT id, project_id, branch, release FROM scans WHERE project_id = ANY ($1::bigint[]) AND finished_at IS NULL
+SELECT id, project_id, branch, release FROM scans WHERE project_id = ANY ($1::bigint[]) AND finished_at IS NULL AND rechecks = 0
 `
 
 type ScansUnfinishedRow struct {

@@ -30,7 +30,7 @@ type Options struct {
 func List(services *app.App, options Options) []Chore {
 	chores := []Chore{
 		CompleteHistory(services), ExpireDecisions(services), RemindOfDeadlines(services), JudgeOverdueAlerts(services),
-		DisableFailedEngines(services), SweepUploads(services), SweepAdvisories(services), SweepAccounts(services),
+		DisableFailedEngines(services), SweepUploads(services), SweepAdvisories(services), SweepAccounts(services), ScheduleWatch(services),
 	}
 	if !options.Offline {
 		chores = append(chores, ScheduleAdvisoryUpdate(services))
@@ -99,4 +99,9 @@ func DeleteOldScans(services *app.App, keep time.Duration) Chore {
 	return Chore{Name: "retention", Interval: time.Hour, AtStart: true, Do: func(ctx context.Context) error {
 		return retention.Sweep(ctx, services.Pool, services.Evidence, keep)
 	}}
+}
+
+// ScheduleWatch has the standing SBOMs compared with advisory data that they have not been matched against.
+func ScheduleWatch(services *app.App) Chore {
+	return Chore{Name: "schedule a watch", Interval: 3 * time.Second, Do: services.Advisories.ScheduleWatch}
 }

@@ -26,8 +26,12 @@ func (e *insertion) copyArtifacts(ctx context.Context, tx *db.Queries) error {
 		if int64(len(content)) != artifact.Size || protocol.Digest(content) != artifact.Digest {
 			return fault.ArtifactMismatch.New("The scanner's SBOM does not have the size and digest that its manifest attests.")
 		}
-		components, err := sbom.Verify(content, e.stream.limits.SBOMBytes)
+		document, err := sbom.Verify(content, e.stream.limits.SBOMBytes)
 		if err != nil {
+			return err
+		}
+		components := document.Components
+		if err := e.watch(ctx, tx, artifact, slices.Concat(components, document.Subjects)); err != nil {
 			return err
 		}
 		for i := range components {

@@ -69,6 +69,7 @@ func artifactsAgree(m protocol.Manifest, limits protocol.Limits) bool {
 	}
 	artifact, provenance := m.Artifacts[0], m.Artifacts[0].Provenance
 	return artifact.Kind == protocol.SBOM && artifact.Size > 0 && artifact.Size <= limits.SBOMBytes &&
+		(artifact.Matches == "" || digestForm.MatchString(artifact.Matches)) &&
 		digestForm.MatchString(artifact.Digest) && digestForm.MatchString(provenance.RawDigest) &&
 		provenance.Uploaded == (provenance.SyftVersion == "") && safetext.Fit(provenance.SyftVersion, finding.MaxName) == provenance.SyftVersion
 }

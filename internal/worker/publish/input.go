@@ -36,7 +36,9 @@ func (in input) close() error {
 
 func (p *publication) openInput(ctx context.Context) (input, error) {
 	produce := p.decryptUpload
-	if p.payload.Folder != "" {
+	if p.payload.Rechecks != 0 {
+		produce = p.writeRecheck
+	} else if p.payload.Folder != "" {
 		folder, err := p.admitFolder(ctx)
 		if err != nil {
 			return input{}, err

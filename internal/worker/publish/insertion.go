@@ -11,7 +11,9 @@ import (
 	"vaglio/internal/model/pipe"
 	"vaglio/internal/model/safetext"
 	"vaglio/internal/redact"
+	"vaglio/internal/scanner/osv"
 	"vaglio/internal/scanner/protocol"
+	"vaglio/internal/service/advisory"
 	"vaglio/internal/service/history"
 	"vaglio/internal/store/db"
 	"vaglio/internal/store/evidence"
@@ -33,13 +35,19 @@ type insertion struct {
 	layout  evidence.Layout
 	entries []identity.Entry
 	encoded []byte
+	// watched says that the scan is of the default branch or a release.
+	watched bool
+	threats *advisory.Threats
+	// exploited holds the matcher's rules that are known to be exploited.
+	exploited map[string]bool
 }
 
-func newInsertion(ctx context.Context, known *history.Reader, scan db.Scan, sealed sealedResult, limits protocol.Limits) (e *insertion, err error) {
+func newInsertion(ctx context.Context, known *history.Reader, scan db.Scan, sealed sealedResult, limits protocol.Limits, threats *advisory.Threats) (e *insertion, err error) {
 	e = &insertion{
 		scanID: scan.ID, scanner: sealed.scanner, stream: newStream(sealed.id, sealed.offer, limits),
 		redactor: redact.New(nil), index: facet.NewIndex(), renamed: map[[2]string]bool{}, metadata: metadataCache{json: map[string]string{}},
 		entries: make([]identity.Entry, 0, sealed.offer.Manifest.Findings),
+		watched: scan.Branch == known.Project.DefaultBranch || scan.Release != "", threats: threats, exploited: map[string]bool{},
 	}
 	e.coverage = e.cleanCoverage(sealed.offer.Manifest.Coverage)
 	scan.Coverage = e.coverage
@@ -135,6 +143,10 @@ func (e *insertion) add(f *finding.Finding) (row int64, isNew bool) {
 		changed = changed || redacted != text
 		return redacted
 	})
+	// Only the worker knows the catalogue, whoever reported the finding.
+	if f.Metadata.Exploited = e.threats.Exploited(f.Rule, f.Metadata.Advisories); f.Metadata.Exploited && f.Scanner == osv.Scanner {
+		e.exploited[f.Rule] = true
+	}
 	if changed {
 		// The mark may be longer than the secret that it replaced.
 		f.AppendFitted(nil, e.stream.limits.FindingBytes)
@@ -169,6 +181,11 @@ func (e *insertion) describeScan(ctx context.Context, tx *db.Queries) error {
 	if err != nil {
 		return err
 	}
+	known, err := e.earlier.KnownPackages(ctx, facet.Published(e.index), comparison.New)
+	if err != nil {
+		return err
+	}
+	comparison.New.AndNot(known)
 	e.index.Mark(facet.New, comparison.New)
 	e.index.Mark(facet.Regression, comparison.Regressions)
 	facets, err := e.index.Encode()

@@ -182,13 +182,15 @@ func (p *publication) awaitAdvisories(ctx context.Context, ecosystems []string) 
 	var row db.Job
 	for {
 		selection, err := advisory.Select(ctx, p.Queries, ecosystems)
-		if err == nil && selection.Coming && row.Deadline == nil {
+		if err == nil && selection.Coming != nil && row.Deadline == nil {
 			row, err = p.Queries.JobByID(ctx, p.lease.Job.ID)
 		}
-		if err != nil || !selection.Coming || time.Until(*row.Deadline) < p.JobLimits.Deadline/advisoryReserve {
+		if err != nil || selection.Coming == nil || time.Until(*row.Deadline) < p.JobLimits.Deadline/advisoryReserve {
 			return selection, err
 		}
-		p.lease.Report("waiting_for_advisories", nil)
+		waiting := p.progress
+		waiting.Advisories = selection.Coming.Brief()
+		p.lease.Report("waiting_for_advisories", waiting)
 		select {
 		case <-ctx.Done():
 			return selection, ctx.Err()

@@ -12,6 +12,7 @@ import (
 	"vaglio/internal/model/scanstatus"
 	"vaglio/internal/queue/job"
 	"vaglio/internal/scanner/protocol"
+	"vaglio/internal/service/advisory"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/history"
 	"vaglio/internal/service/verdict"
@@ -98,7 +99,11 @@ func (p *publication) insert(ctx context.Context, tx *db.Queries, sealed sealedR
 	} else if taken {
 		return nil, fault.ScanEvidenceConflict.New("The scan already has findings or artifacts, which are never replaced.")
 	}
-	inserted, err := newInsertion(ctx, known, p.scan, sealed, p.Limits)
+	threats, err := p.threats.Active(ctx, tx, advisory.KEV)
+	if err != nil {
+		return nil, err
+	}
+	inserted, err := newInsertion(ctx, known, p.scan, sealed, p.Limits, threats)
 	if err != nil {
 		return nil, err
 	}

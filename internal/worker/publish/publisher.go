@@ -11,6 +11,7 @@ import (
 	"vaglio/internal/model/scanstatus"
 	"vaglio/internal/queue/job"
 	"vaglio/internal/scanner/protocol"
+	"vaglio/internal/service/advisory"
 	"vaglio/internal/service/review"
 	"vaglio/internal/service/scan"
 	"vaglio/internal/store/db"
@@ -56,12 +57,20 @@ type Publisher struct {
 	Published func(time.Duration)
 
 	scannerFailed atomic.Bool
+	threats       advisory.ThreatCache
 }
 
 // Kinds returns the jobs for a worker that does that many scans at a time.
 func (p *Publisher) Kinds(slots int) []job.Kind {
-	return []job.Kind{{
-		Name: scan.JobKind, Slots: slots, Ready: p.awaitScanner,
+	return []job.Kind{
+		p.scanKind(scan.JobKind, slots), p.scanKind(scan.RecheckKind, 1),
+		{Name: CleanupKind, Slots: 2, Run: p.cleanUp, Finish: p.finishCleanup},
+	}
+}
+
+func (p *Publisher) scanKind(name string, slots int) job.Kind {
+	return job.Kind{
+		Name: name, Slots: slots, Ready: p.awaitScanner,
 		Run: func(ctx context.Context, lease *job.Lease) error {
 			began := time.Now()
 			work, err := p.open(lease)
@@ -83,7 +92,7 @@ func (p *Publisher) Kinds(slots int) []job.Kind {
 			}
 			return work.finish(ctx, cause)
 		},
-	}, {Name: CleanupKind, Slots: 2, Run: p.cleanUp, Finish: p.finishCleanup}}
+	}
 }
 
 // publication is one claim's view of one scan's job.

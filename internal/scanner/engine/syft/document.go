@@ -37,7 +37,7 @@ func newDocument(found *inventory) *cyclonedx.BOM {
 
 	components, graph := []cyclonedx.Component{}, []cyclonedx.Dependency{}
 	for _, reference := range slices.Sorted(maps.Keys(copies)) {
-		components = append(components, newComponent(reference, copies[reference]))
+		components = append(components, found.newComponent(reference, copies[reference]))
 		if len(needs[reference]) > 0 {
 			graph = append(graph, cyclonedx.Dependency{Ref: reference, Dependencies: new(sortedSet(needs[reference]))})
 		}
@@ -55,7 +55,7 @@ func newDocument(found *inventory) *cyclonedx.BOM {
 	}
 }
 
-func newComponent(reference string, copies []*pkg.Package) cyclonedx.Component {
+func (found *inventory) newComponent(reference string, copies []*pkg.Package) cyclonedx.Component {
 	first := copies[0]
 	component := cyclonedx.Component{BOMRef: reference, Type: cyclonedx.ComponentTypeLibrary, Name: first.Name, Version: first.Version, PackageURL: first.PURL}
 	if archive, ok := first.Metadata.(pkg.JavaArchive); ok && archive.PomProperties != nil {
@@ -73,6 +73,9 @@ func newComponent(reference string, copies []*pkg.Package) cyclonedx.Component {
 	properties := []cyclonedx.Property{{Name: "syft:package:type", Value: string(first.Type)}}
 	for i, name := range sortedSet(paths) {
 		properties = append(properties, cyclonedx.Property{Name: fmt.Sprintf("syft:location:%d:path", i), Value: "/" + name})
+		for _, property := range found.placeOf(copies, name).Properties(i) {
+			properties = append(properties, cyclonedx.Property{Name: property[0], Value: property[1]})
+		}
 	}
 	component.Properties, component.Licenses = &properties, licenceChoices(licences)
 	return component

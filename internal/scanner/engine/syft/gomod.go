@@ -19,6 +19,7 @@ import (
 	"golang.org/x/mod/semver"
 
 	"vaglio/internal/model/finding"
+	"vaglio/internal/scanner/engine/lockfile"
 	"vaglio/internal/scanner/engine/manifest"
 )
 
@@ -47,7 +48,7 @@ func parseGoMod(_ context.Context, files file.Resolver, _ *generic.Environment, 
 			}
 		}
 	}
-	add(reader.Location, append(required(parsed), standardLibrary(parsed)))
+	add(reader.Location, append(required(parsed), module.Version{Path: "stdlib", Version: lockfile.StandardLibrary(parsed)}))
 	sums := files.RelativeFileByPath(reader.Location, path.Join(path.Dir(reader.RealPath), "go.sum"))
 	if sums != nil && omitsIndirect(parsed) {
 		var modules []module.Version
@@ -130,19 +131,4 @@ func required(parsed *modfile.File) []module.Version {
 		modules = append(modules, used)
 	}
 	return modules
-}
-
-// standardLibrary takes its version from the toolchain line, or else the go line, as osv-scanner does.
-func standardLibrary(parsed *modfile.File) module.Version {
-	library := module.Version{Path: "stdlib"}
-	if parsed.Toolchain != nil && strings.HasPrefix(parsed.Toolchain.Name, "go") {
-		library.Version, _, _ = strings.Cut(strings.TrimPrefix(parsed.Toolchain.Name, "go"), "-")
-	} else if parsed.Go != nil {
-		library.Version = parsed.Go.Version
-	}
-	// "go 1.23" names a language version and no release, so it stands for the last patch, as in osv-scanner.
-	if version.Lang("go"+library.Version) == "go"+library.Version {
-		library.Version += ".99"
-	}
-	return library
 }

@@ -8,19 +8,21 @@ import (
 	"github.com/anchore/syft/syft/pkg"
 	"github.com/package-url/packageurl-go"
 
+	"vaglio/internal/model/finding"
 	"vaglio/internal/scanner/engine/manifest"
+	"vaglio/internal/scanner/sbom"
 )
 
 // addManifests lists the dependencies that no lock file pins. Those without an exact version are
 // listed too, so that a search for one finds it and can say that it was not checked.
 func (found *inventory) addManifests(files *resolver) {
 	// Syft has read the pinned lines of requirements files and of setup.py.
-	type declaration struct{ path, name string }
-	pinned := map[declaration]bool{}
+	type pin struct{ path, name string }
+	pinned := map[pin]bool{}
 	for i := range found.packages {
 		if p := &found.packages[i]; p.Type == pkg.PythonPkg && p.Version != "" {
 			for _, path := range declaredIn(p) {
-				pinned[declaration{path, manifest.PythonName(p.Name) + "@" + p.Version}] = true
+				pinned[pin{path, manifest.PythonName(p.Name) + "@" + p.Version}] = true
 			}
 		}
 	}
@@ -35,11 +37,14 @@ func (found *inventory) addManifests(files *resolver) {
 		files.opened.Store(m.Path, true)
 		project := declaredPackage(&m, m.Project)
 		project.Metadata = nil // The project itself is listed without its group.
-		found.packages = append(found.packages, project)
+		found.packages, found.places[declaration{project.ID(), m.Path}] = append(found.packages, project), sbom.Place{Origin: sbom.Local}
 		for _, dependency := range m.Dependencies {
-			if !pinned[declaration{m.Path, dependency.Name + "@" + dependency.Version}] {
+			if !pinned[pin{m.Path, dependency.Name + "@" + dependency.Version}] {
 				p := declaredPackage(&m, dependency)
 				found.packages = append(found.packages, p)
+				if !files.requirements[m.Path] { // Those often list indirect ones too.
+					found.places[declaration{p.ID(), m.Path}] = sbom.Place{Relation: finding.Direct}
+				}
 				found.relationships = append(found.relationships, artifact.Relationship{From: p, To: project, Type: artifact.DependencyOfRelationship})
 			}
 		}

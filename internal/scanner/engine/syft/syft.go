@@ -32,6 +32,7 @@ import (
 	"vaglio/internal/model/finding"
 	"vaglio/internal/scanner/engine/manifest"
 	"vaglio/internal/scanner/engine/task"
+	"vaglio/internal/scanner/sbom"
 )
 
 // catalogers are set up from zero values, which turn off every remote look-up and local cache.
@@ -70,12 +71,13 @@ type inventory struct {
 	manifests []manifest.Manifest
 	// dangling maps requirements files to an include of theirs that is not in the snapshot.
 	dangling map[string]string
+	places   map[declaration]sbom.Place
 }
 
 // Scan writes the snapshot's SBOM into the task's folder. It has no findings of its own.
 func Scan(ctx context.Context, job *task.Task, _ finding.Sink) (finding.Coverage, error) {
 	files := newResolver(job.Root, job.Files)
-	found := inventory{dangling: followIncludes(files, job.Exclusions)}
+	found := inventory{dangling: followIncludes(files, job.Exclusions), places: map[declaration]sbom.Place{}}
 	var mutex sync.Mutex
 	var workers errgroup.Group
 	workers.SetLimit(runtime.GOMAXPROCS(0))
@@ -92,6 +94,7 @@ func Scan(ctx context.Context, job *task.Task, _ finding.Sink) (finding.Coverage
 	}
 	_ = workers.Wait()
 	found.addManifests(files)
+	found.addPlaces(files)
 
 	document := newDocument(&found)
 	coverage := assess(files, &found)
