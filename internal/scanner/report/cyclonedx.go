@@ -54,20 +54,32 @@ type cycloneDXPackage struct{ name, group, version, purl string }
 
 // readCycloneDX hands the document on whole, and reports the vulnerabilities that it lists.
 func readCycloneDX(file *document) error {
-	limit := cmp.Or(file.MaxSBOMBytes, math.MaxInt64-1)
-	text, err := io.ReadAll(io.LimitReader(file.source, limit+1))
+	text, err := file.readSBOM(file.source)
 	if err != nil {
 		return err
 	}
-	if int64(len(text)) > limit {
-		return fault.SBOMTooLarge.New("The SBOM is larger than %d bytes, the limit set by --max-sbom.", limit)
+	return file.readCycloneDXText(text)
+}
+
+// readSBOM reads a whole SBOM into memory.
+func (s *reading) readSBOM(source io.Reader) ([]byte, error) {
+	text, err := io.ReadAll(io.LimitReader(source, cmp.Or(s.MaxSBOMBytes, math.MaxInt64-1)+1))
+	return validUTF8(text), cmp.Or(s.input.failure, err, s.checkSBOMSize(int64(len(text))))
+}
+
+func (s *reading) checkSBOMSize(size int64) error {
+	if s.MaxSBOMBytes > 0 && size > s.MaxSBOMBytes {
+		return fault.SBOMTooLarge.New("The SBOM is larger than %d bytes, the limit set by --max-sbom.", s.MaxSBOMBytes)
 	}
-	text = validUTF8(text)
-	d := file.open(bytes.NewReader(text), file.start)
+	return nil
+}
+
+func (s *reading) readCycloneDXText(text []byte) error {
+	d := s.open(bytes.NewReader(text), position{line: 1})
 	var kind, version string
 	var vulnerabilities *held
 	var subject cycloneDXSubject
-	err = d.object(func(key string) (err error) {
+	err := d.object(func(key string) (err error) {
 		switch key {
 		case "bomFormat":
 			return d.decode(&kind)
@@ -104,7 +116,7 @@ func readCycloneDX(file *document) error {
 		return err
 	}
 	packages := map[string]cycloneDXPackage{}
-	if err := indexComponents(file.open(bytes.NewReader(text), file.start), packages); err != nil {
+	if err := indexComponents(s.open(bytes.NewReader(text), d.start), packages); err != nil {
 		return err
 	}
 	return vulnerabilities.replay(func(d *document) error {

@@ -112,7 +112,8 @@ func TestACutOrContinuedFileIsRefused(t *testing.T) {
 		damaged := []string{text + "x", text + "]", text + "\n{}", text + "\nnull", text + "\x00"}
 		for size := range len(text) {
 			// JSON lines that end at a line's end are a whole file.
-			if cut := text[:size]; format != "trufflehog" || !strings.HasSuffix(strings.TrimSpace(cut), "null}") {
+			ending := map[string]string{"trufflehog": "null}", "govulncheck": "}}"}[format]
+			if cut := text[:size]; ending == "" || !strings.HasSuffix(strings.TrimSpace(cut), ending) {
 				damaged = append(damaged, cut)
 			}
 		}

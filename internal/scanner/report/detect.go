@@ -7,47 +7,30 @@ import (
 	"slices"
 	"strings"
 	"sync"
-
-	"vaglio/internal/model/fault"
 )
-
-// foreign lists JSON documents that teams are likely to bring and that Vaglio does not read.
-var foreign = []format{
-	{name: "an SPDX document", marks: []string{"/spdxVersion"}},
-	{name: "Syft's own JSON", marks: []string{"/artifactRelationships"}},
-	{name: "an npm audit report", marks: []string{"/auditReportVersion", "/advisories /muted"}},
-	{name: "Checkov's own JSON", marks: []string{"/check_type", "/*/check_type", "/checkov_version"}},
-	{name: "Snyk's own JSON", marks: []string{"/vulnerabilities /dependencyCount"}},
-	{name: "a GitLab security report", marks: []string{"/vulnerabilities /scan"}},
-	{name: "a Dependency-Check report", marks: []string{"/reportSchema"}},
-	{name: "ESLint's own JSON", marks: []string{"/*/filePath /*/messages"}},
-	{name: "an OpenVEX document", marks: []string{"/@context /statements"}},
-}
-
-// signatures name files that are not JSON by their first bytes, in lower case.
-var signatures = [][2]string{
-	{"<!doctype html", "an HTML page"}, {"<html", "an HTML page"}, {"<", "XML or HTML"},
-	{"pk\x03\x04", "a zip archive"}, {"%pdf", "a PDF document"}, {"\x1f", "compressed twice"},
-	{"spdxversion:", "an SPDX document"}, {"{\x00", "UTF-16 without a byte order mark"},
-	{"[\x00", "UTF-16 without a byte order mark"}, {"\x00{", "UTF-16 without a byte order mark"},
-}
 
 // detection is what the content of a file shows.
 type detection struct {
-	format, hinted, foreign string
-	empty                   bool
+	format, hinted string
+	foreign        *foreignFormat
+	empty, isXML   bool
 	// blank is "null", "[]" or "{}" when the file holds no more than that.
 	blank string
 }
 
 // markPaths holds every path that a mark names, and the paths that lead to them.
 var markPaths = sync.OnceValue(func() map[string]bool {
+	var marks []string
+	for _, f := range formats {
+		marks = slices.Concat(marks, f.marks, f.hints)
+	}
+	for _, f := range foreignJSON {
+		marks = append(marks, f.marks...)
+	}
 	paths := map[string]bool{}
-	for _, f := range slices.Concat(formats, foreign) {
-		for path := range strings.FieldsSeq(strings.Join(slices.Concat(f.marks, f.hints), " ")) {
-			for ; path != ""; path = path[:strings.LastIndexByte(path, '/')] {
-				paths[path] = true
-			}
+	for path := range strings.FieldsSeq(strings.Join(marks, " ")) {
+		for ; path != ""; path = path[:strings.LastIndexByte(path, '/')] {
+			paths[path] = true
 		}
 	}
 	return paths
@@ -58,6 +41,12 @@ var errDetected = errors.New("the format is known")
 // detect reads until the keys show a format, and leaves what it read in the spill. A mark is a
 // list of paths that must all exist, where * is the first element of a list.
 func (s *reading) detect() (detection, error) {
+	switch root := xmlRoot(s.input.head()); {
+	case root == "bom":
+		return detection{format: cycloneDXFormat.name, isXML: true}, nil
+	case foreignXML[root] != nil:
+		return detection{foreign: foreignXML[root]}, nil
+	}
 	p := prober{document: s.open(s.input, position{line: 1}), seen: map[string]bool{}}
 	p.recording = true
 	kind := p.peek()
@@ -89,17 +78,6 @@ func (s *reading) detect() (detection, error) {
 	return p.found, p.end()
 }
 
-func notJSON(head []byte, at position) error {
-	start := strings.ToLower(strings.TrimSpace(string(head)))
-	for _, signature := range signatures {
-		if strings.HasPrefix(start, signature[0]) {
-			return fault.ReportUnknown.New("The file is %s, not a JSON report, from line 1.", signature[1])
-		}
-	}
-	return fault.ReportUnknown.New("The file does not begin as a JSON report does, at %s. "+
-		"If log lines come before the report, have the tool write the report to a file of its own.", at)
-}
-
 type prober struct {
 	*document
 	seen    map[string]bool
@@ -111,7 +89,7 @@ type prober struct {
 func (p *prober) visit(path string) error {
 	p.visited++
 	p.seen[path] = true
-	if p.found = (detection{format: p.match(formats), foreign: p.match(foreign)}); p.found != (detection{}) {
+	if p.found = p.match(); p.found != (detection{}) {
 		return errDetected
 	}
 	switch p.peek() {
@@ -134,11 +112,14 @@ func (p *prober) visit(path string) error {
 	return p.skip()
 }
 
-func (p *prober) match(among []format) string {
-	if i := slices.IndexFunc(among, func(f format) bool { return p.shows(f.marks) }); i >= 0 {
-		return among[i].name
+func (p *prober) match() detection {
+	if i := slices.IndexFunc(foreignJSON, func(f foreignFormat) bool { return p.shows(f.marks) }); i >= 0 {
+		return detection{foreign: &foreignJSON[i]}
 	}
-	return ""
+	if i := slices.IndexFunc(formats, func(f format) bool { return p.shows(f.marks) }); i >= 0 {
+		return detection{format: formats[i].name}
+	}
+	return detection{}
 }
 
 func (p *prober) shows(marks []string) bool {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"vaglio/internal/model/finding"
+	"vaglio/internal/redact"
 	"vaglio/internal/scanner/report"
 )
 
@@ -59,6 +60,34 @@ var wantDrafts = map[string][]string{
 		`gosec G104 code low main.go:5:2-6 "Errors unhandled" snippet="func f() {\n\tg(1,\n\t\t2)\n}" from="4" content="\tg(1,\n\t\t2)" suppressed="true" cwe="[703]"`,
 		`gosec G101 secret high main.go:9:0-0 "Credentials" snippet="x := \"other\"\nm[\"k\"] = \"invented\"" from="8" content="invented" secrets="[invented]"`,
 	},
+	"gitlab": {
+		`gitlab-kestrel K1 code high a.py:3:0-0 "Raw query" content="Raw query" cwe="[89]"`,
+		`gitlab-kestrel plum secret critical a.env:2:0-0 "A key" snippet="invented-one" from="2" content="invented-one" secrets="[invented-one]"`,
+		`gitlab-kestrel CVE-2099-3 vulnerability high pom.xml:0:0-0 "org.fern:core 2.1 is affected by CVE-2099-3: Panics" content="Maven:org.fern:core" ids="[CVE-2099-3]" fixed="2.2" unrated="true"`,
+	},
+	"snyk": {
+		`snyk SNYK-JS-FERN-1 vulnerability high web/package-lock.json:0:0-0 "fern 1.0.0 is affected by SNYK-JS-FERN-1: Runs input" content="npm:fern" ids="[SNYK-JS-FERN-1 CVE-2099-7]" fixed="1.0.1" score="7.5"`,
+		`snyk snyk:lic:npm:moss:GPL-2.0 licence medium web/package-lock.json:0:0-0 "moss is under GPL-2.0, which Snyk's licence policy flags." content="npm:moss"`,
+	},
+	"npm-audit": {
+		`npm-audit GHSA-2222-3333-4444 vulnerability medium :0:0-0 "fern is affected by GHSA-2222-3333-4444: Runs input" content="npm:fern" cwe="[94]" ids="[GHSA-2222-3333-4444]" fixed="1.0.1" match=">=1.0.0 <1.0.1" score="5.3"`,
+	},
+	"dependency-check": {
+		`dependency-check CVE-2099-3 vulnerability critical core.jar:0:0-0 "org.fern:core 2.1 is affected by CVE-2099-3: Reads past a buffer." content="Maven:org.fern:core" cwe="[125]" ids="[CVE-2099-3]" fixed="2.2" score="9.1"`,
+		`dependency-check CVE-2099-4 vulnerability medium lib/moss.jar:0:0-0 "moss 1.4 is affected by CVE-2099-4." content=":moss" ids="[CVE-2099-4]"`,
+	},
+	"zap": {
+		`zap 10010 code low https://shop.example.org/cart:0:0-0 "Cookie without HttpOnly at GET https://shop.example.org/cart, in basket" snippet="Set-Cookie: ` + redact.Mark + `" content="web:GET basket" cwe="[1004]"`,
+	},
+	"checkov": {
+		`checkov CKV_2 configuration high infra/main.tf:3:0-3 "bucket.a: Keep it private" snippet="acl = public" from="3" content="bucket.a\nacl = public" unrated="true"`,
+		`checkov CKV_SECRET_2 secret low a.env:1:0-0 "A key" content="ab12"`,
+		`checkov CKV_3 configuration medium main.tf:0:0-0 "bucket.a: Log it" content="bucket.a\n" suppressed="true"`,
+	},
+	"govulncheck": {
+		`govulncheck GO-2099-1 vulnerability high go.mod:0:0-0 "moss v1.0.0 is affected by GO-2099-1: Panics" content="Go:moss" ids="[GO-2099-1 CVE-2099-6]" fixed="v1.0.1" match="A vulnerable function is called." unrated="true" flow="[{main.go 4 shop.main} { 0 moss.Parse}]"`,
+		`govulncheck GO-2099-2 vulnerability low go.mod:0:0-0 "fig v2.0.0 is affected by GO-2099-2." content="Go:fig" ids="[GO-2099-2]" match="The module is required."`,
+	},
 	"cyclonedx": {
 		`cyclonedx CVE-2099-7 vulnerability high :0:0-0 "The SBOM says \"not_affected\" of CVE-2099-7 in @leaf/fern 1.2.0." content="npm:@leaf/fern" suppressed="true" ids="[CVE-2099-7]" score="7.5"`,
 	},
@@ -75,7 +104,7 @@ func TestEveryFormatIsToldByContentAndRead(t *testing.T) {
 			if want := wantDrafts[format]; !slices.Equal(got, want) {
 				t.Errorf("got\n%s\nwant\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
 			}
-			if c := r.Coverage; len(c) != 1 || c[0].Outcome != finding.Covered || c[0].Format != format || c[0].Scanner != r.Drafts[0].Scanner {
+			if c := r.Coverage; len(c) != 1 || c[0].Outcome != finding.Covered || c[0].Format != format || len(r.Drafts) > 0 && c[0].Scanner != r.Drafts[0].Scanner {
 				t.Errorf("coverage is %+v", c)
 			}
 			if (format == "cyclonedx") != (string(r.SBOM) == fixture(t, format)) {

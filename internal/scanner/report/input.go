@@ -15,12 +15,16 @@ import (
 	"vaglio/internal/model/fault"
 )
 
-const chunkBytes = 64 << 10
+const (
+	chunkBytes = 64 << 10
+	// headBytes is how far into a file the root element of XML is looked for.
+	headBytes = 16 << 10
+)
 
 // input turns a file as it was saved into JSON text. It escapes raw control bytes inside
 // strings, which some tools copy from the source and which no JSON decoder accepts.
 type input struct {
-	text io.Reader
+	text *bufio.Reader
 	// failure is the first error below the JSON. It outranks the syntax error that it causes.
 	failure           error
 	chunk, ready      []byte
@@ -50,7 +54,7 @@ func openInput(ctx context.Context, r io.Reader, maxBytes int64) (*input, error)
 		}
 		unpacked = archive
 	}
-	in.text = transform.NewReader(readerFunc(func(p []byte) (int, error) {
+	in.text = bufio.NewReaderSize(transform.NewReader(readerFunc(func(p []byte) (int, error) {
 		n, err := unpacked.Read(p)
 		if in.unpackedBytes += int64(n); maxBytes > 0 && in.unpackedBytes > maxBytes {
 			return 0, in.fail(fault.UploadTooLarge.New("The report unpacks to more than %d bytes, the limit set by --max-upload.", maxBytes))
@@ -59,8 +63,14 @@ func openInput(ctx context.Context, r io.Reader, maxBytes int64) (*input, error)
 			return 0, in.fail(damagedGzip(err))
 		}
 		return n, err
-	}), unicode.BOMOverride(transform.Nop))
+	}), unicode.BOMOverride(transform.Nop)), headBytes)
 	return in, in.failure
+}
+
+// head returns the start of the text, and leaves it to be read.
+func (in *input) head() []byte {
+	head, _ := in.text.Peek(headBytes) // A failure is recorded, and the next read returns it.
+	return head
 }
 
 func damagedGzip(err error) error {

@@ -70,7 +70,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		{"INFO seen: []\n{}", "", fault.ReportUnknown, "log lines"},
 		{"[INFO] start\n[]", "gitleaks", fault.ReportUnknown, "log lines"},
 		{"<!DOCTYPE html><p>502", "sarif", fault.ReportUnknown, "HTML page"},
-		{`{"spdxVersion":"SPDX-2.3"}`, "", fault.ReportUnknown, "SPDX"},
+		{`{"spdxVersion":"SPDX-3.0"}`, "", fault.ReportUnknown, "SPDX 3"},
 		{`{"results":[]}`, "", fault.ReportUnknown, "name its format"},
 		{"[]", "", fault.ReportUnknown, "Name the format"},
 		{"null", "", fault.ReportUnknown, "Name the format"},
@@ -148,7 +148,8 @@ func TestErrorsOfOthersPassThrough(t *testing.T) {
 				t.Errorf("%s gives %v, want %v", format, err, want)
 			}
 		}
-		check(t.Context(), strings.NewReader(text), sinkFunc(func(*finding.Draft) error { return own }), own)
+		withFinding := strings.Replace(text, `"referenceType": "purl"`, `"referenceType": "advisory"`, 1) // The SPDX sample has none.
+		check(t.Context(), strings.NewReader(withFinding), sinkFunc(func(*finding.Draft) error { return own }), own)
 		check(cancelled, strings.NewReader(text), &finding.List{}, context.Canceled)
 		for _, part := range []string{"", text[:40], text, gzipped(text)[:40], gzipped(text)} {
 			check(t.Context(), io.MultiReader(strings.NewReader(part), iotest.ErrReader(io.ErrUnexpectedEOF)), &finding.List{}, io.ErrUnexpectedEOF)

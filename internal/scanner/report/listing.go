@@ -44,3 +44,14 @@ func keepEntries[T any](d *document, list *[]T) error {
 		return d.keep(largeRow + int(d.decoder.InputOffset()-d.entry))
 	})
 }
+
+// oneOrMany calls read for the next value, or for each of its elements if it is a list.
+func (d *document) oneOrMany(read func() error) error {
+	if kind := d.peek(); kind == '[' || kind == 'n' {
+		return d.array(read)
+	}
+	return read()
+}
+
+// release gives back what has counted against maxKept since it stood at kept.
+func (s *reading) release(kept int) { s.kept = kept }

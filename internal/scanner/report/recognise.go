@@ -15,5 +15,5 @@ func Recognise(ctx context.Context, r io.Reader, options Options) bool {
 	s := &reading{ctx: ctx, input: in, spill: spill{dir: options.TempDir}}
 	defer s.spill.close()
 	found, _ := s.detect() // A file that cannot be parsed shows no format.
-	return found.format != "" || found.foreign != "" || found.hinted != ""
+	return found.format != "" || found.foreign != nil || found.hinted != ""
 }

@@ -21,7 +21,7 @@ type Options struct {
 	Root string
 	// MaxBytes bounds the unpacked report.
 	MaxBytes int64
-	// MaxSBOMBytes bounds a CycloneDX document.
+	// MaxSBOMBytes bounds an SBOM.
 	MaxSBOMBytes int64
 	// TempDir is a private folder for unlinked files that hold what cannot be read yet.
 	TempDir string
@@ -33,7 +33,7 @@ type Outcome struct {
 	Coverage []finding.Coverage
 	// ToolNames are the names, as written, of tools that Vaglio does not know and makes a scanner's name for.
 	ToolNames []string
-	// SBOM is a CycloneDX report as UTF-8 JSON, not yet sanitised.
+	// SBOM is CycloneDX as UTF-8 JSON, not yet sanitised. An SBOM of another form has been converted.
 	SBOM []byte
 	// Bytes is the size of the report once unpacked.
 	Bytes int64
@@ -67,6 +67,14 @@ var formats = []format{
 	banditFormat,
 	gosecFormat,
 	cycloneDXFormat,
+	spdxFormat,
+	gitLabFormat,
+	snykFormat,
+	npmAuditFormat,
+	dependencyCheckFormat,
+	zapFormat,
+	checkovFormat,
+	govulncheckFormat,
 }
 
 // Formats lists the names of the formats.
@@ -91,6 +99,8 @@ type reading struct {
 	kept int
 	// described holds the rules whose text the sink has.
 	described, secretRules memo[bool]
+	// hosts holds the stable form of each host that a web scan named.
+	hosts memo[string]
 }
 
 // Read sends the findings and rules of one report to sink. After an error, what was sent must be
@@ -129,6 +139,9 @@ func (s *reading) read() error {
 		s.cover(finding.Coverage{Scanner: f.name})
 		return nil
 	}
+	if found.isXML {
+		return s.readCycloneDXXML()
+	}
 	d := s.open(io.MultiReader(io.NewSectionReader(&s.spill, 0, s.spill.size()), s.input), position{line: 1})
 	if err := f.read(d); err != nil {
 		return err
@@ -145,14 +158,15 @@ func (s *reading) choose(found detection) (string, error) {
 	case found.empty && (named < 0 || !s.AllowEmpty):
 		return "", fault.ReportEmpty.New("The report is empty, which is what a crashed tool leaves. " +
 			"If the tool writes nothing when it finds nothing, name the format and set allow_empty.")
-	case found.foreign != "":
-		return "", fault.ReportUnknown.New("The file is %s, which Vaglio does not read. Ask the tool for SARIF, or for an SBOM as CycloneDX JSON.", found.foreign)
+	case found.foreign != nil:
+		return "", found.foreign.refusal()
 	case named >= 0 && found.format != "" && found.format != s.Format:
 		return "", fault.ReportInvalid.New("The format was given as %s, but the content is %s.", s.Format, found.format)
 	case named >= 0:
 		return s.Format, nil
 	case found.blank != "":
-		return "", fault.ReportUnknown.New("The file holds only %s at line 1, which does not say what tool wrote it. Name the format.", found.blank)
+		return "", fault.ReportUnknown.New("The file holds only %s at line 1, which does not say what tool wrote it. "+
+			"Name the format of this file, as in `vaglio import gitleaks:FILE`.", found.blank)
 	case found.format == "" && found.hinted != "":
 		return found.hinted, nil
 	case found.format == "":

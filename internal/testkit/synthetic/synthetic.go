@@ -37,10 +37,12 @@ var Shapes = []Shape{Plain, LongMessages, ManyRules, ManySecrets, RealSource}
 var writers = map[string]func(*generator){
 	"sarif": writeSARIF, "trivy": writeTrivy, "grype": writeGrype, "semgrep": writeSemgrep,
 	"gitleaks": writeGitleaks, "trufflehog": writeTruffleHog, "bearer": writeBearer, "osv-scanner": writeOSVScanner,
-	"bandit": writeBandit, "gosec": writeGosec, "cyclonedx": writeCycloneDX,
+	"bandit": writeBandit, "gosec": writeGosec, "cyclonedx": writeCycloneDX, CycloneDXXML: writeCycloneDXXML,
+	"spdx": writeSPDX, "gitlab": writeGitLab, "snyk": writeSnyk, "npm-audit": writeNPMAudit, "dependency-check": writeDependencyCheck,
+	"zap": writeZAP, "checkov": writeCheckov, "govulncheck": writeGovulncheck,
 }
 
-// Write writes a report with count distinct findings, or components for cyclonedx. The same
+// Write writes a report with count distinct findings, or components for an SBOM. The same
 // arguments give the same bytes. An empty shape is Plain.
 func Write(w io.Writer, format string, count int, seed uint64, shape Shape) (err error) {
 	write := writers[format]

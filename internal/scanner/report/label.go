@@ -1,0 +1,20 @@
+package report
+
+import "vaglio/internal/model/finding"
+
+// rateByLabel is rate for tools whose label may be adjusted to the package's distribution or by the team's
+// own policy. The label decides, and a score is kept where the two agree or there is no label.
+func rateByLabel(draft *finding.Draft, label string, scores opinion) {
+	if severity := severityOfLabel(label); severity != "" && severity != ratingOfScore(scores.score).Severity {
+		scores = opinion{label: label}
+	}
+	rate(draft, scores)
+}
+
+// opinionOf takes a CVSS 3 or 4 score as a tool wrote it.
+func opinionOf(score word) opinion {
+	if value, ok := score.score(); ok {
+		return opinion{score: value}
+	}
+	return opinion{}
+}
