@@ -121,7 +121,7 @@ func readParts(parts *multipart.Reader, form url.Values, upload *scan.Upload) er
 			if err := upload.Check(submissionFrom(form)); err != nil {
 				return err
 			}
-			if err := upload.Add(part.FileName(), part); err != nil {
+			if err := upload.AddPart(part); err != nil {
 				return err
 			}
 		}

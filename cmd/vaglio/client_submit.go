@@ -57,7 +57,7 @@ func (c *scanCommand) Run(ctx context.Context) error {
 }
 
 type importCommand struct {
-	Files      []string    `arg:"" name:"file" help:"Reports, plain or gzip, that form one scan. - is standard input."`
+	Files      []string    `arg:"" name:"file" help:"Reports, plain or gzip, that form one scan. - is standard input. FORMAT:FILE names one file's format."`
 	Format     string      `env:"-" placeholder:"F" help:"Default: told by content."`
 	AllowEmpty bool        `env:"-" help:"Accept a report that examined no file and, with --format, a file of zero bytes."`
 	Root       string      `env:"-" placeholder:"DIR" help:"The project's folder in reports with absolute paths. Default: the top of the Git work tree."`
@@ -66,18 +66,22 @@ type importCommand struct {
 }
 
 func (c *importCommand) Run(ctx context.Context) error {
-	if at := slices.Index(c.Files, "-"); at >= 0 && slices.Contains(c.Files[at+1:], "-") {
+	formats, paths, err := splitFormats(c.Files)
+	if err != nil {
+		return err
+	}
+	if at := slices.Index(paths, "-"); at >= 0 && slices.Contains(paths[at+1:], "-") {
 		return errors.New("standard input can be read only once; give - once")
 	}
 	return c.Submit.Connection.connect(ctx, func(ctx context.Context, s session) error {
 		top := source.Top(".")
-		here, submission, err := c.Submit.prepare(ctx, s, cmp.Or(top, "."), c.Files...)
+		here, submission, err := c.Submit.prepare(ctx, s, cmp.Or(top, "."), paths...)
 		if err != nil {
 			return err
 		}
 		submission.Format, submission.AllowEmpty, submission.Root = c.Format, c.AllowEmpty, cmp.Or(c.Root, top)
 		reports := make([]client.Input, len(c.Files))
-		for i, path := range c.Files {
+		for i, path := range paths {
 			if reports[i], err = client.OpenReport(path); err != nil {
 				return err
 			}
@@ -86,6 +90,7 @@ func (c *importCommand) Run(ctx context.Context) error {
 				return err
 			}
 			defer reports[i].Close()
+			reports[i].Format = formats[i]
 		}
 		return c.Submit.send(ctx, s, here.Project, submission, reports...)
 	})

@@ -15,6 +15,9 @@ import (
 
 // Input is a file that can be sent again with the same bytes. Close it.
 type Input struct {
+	// Format is this file's own, in place of the submission's. It may be empty.
+	Format string
+
 	name string
 	file *os.File
 	size int64
@@ -34,7 +37,7 @@ func OpenReport(path string) (Input, error) {
 	}
 	info, err := file.Stat()
 	if err == nil && info.Mode().IsRegular() {
-		return Input{filepath.Base(path), file, info.Size()}, nil
+		return Input{name: filepath.Base(path), file: file, size: info.Size()}, nil
 	}
 	defer file.Close()
 	if err == nil && info.IsDir() {

@@ -91,7 +91,11 @@ func (c *Client) multipartBody(inputs []Input) (*upload, string) {
 		framing.Reset()
 	}
 	for _, input := range inputs {
-		_, _ = parts.CreateFormFile("file", Line(cmp.Or(input.name, "standard input"))) // A buffer takes everything.
+		field := "file"
+		if input.Format != "" {
+			field += ":" + input.Format
+		}
+		_, _ = parts.CreateFormFile(field, Line(cmp.Or(input.name, "standard input"))) // A buffer takes everything.
 		takeFraming()
 		pieces, body.size = append(pieces, io.NewSectionReader(input.file, 0, input.size)), body.size+input.size
 	}

@@ -26,6 +26,9 @@ import (
 // examination is the work of one run: read the input, match its packages, seal.
 type examination struct {
 	*run
+	// uploads counts the uploaded files, up to the one being read.
+	uploads int
+
 	// reportBytes is the unpacked size of the reports read so far.
 	reportBytes int64
 	sink        *collector

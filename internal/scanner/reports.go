@@ -2,6 +2,7 @@ package scanner
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -22,6 +23,7 @@ const (
 
 // readUpload reads one uploaded file, which is a report or a zip of reports.
 func (x *examination) readUpload(name string, content io.Reader) error {
+	x.uploads++
 	buffered := bufio.NewReader(content)
 	if magic, _ := buffered.Peek(len(zipMagic)); string(magic) != zipMagic {
 		return x.readReport(name, buffered)
@@ -73,6 +75,8 @@ func (x *examination) readReport(name string, content io.Reader) error {
 	options, limits := x.request.Options, x.request.Limits
 	if options.Format == protocol.SourceFormat {
 		options.Format = "" // The source turned out to be an archive of reports.
+	} else if x.uploads <= len(options.FileFormats) {
+		options.Format = cmp.Or(options.FileFormats[x.uploads-1], options.Format)
 	}
 	outcome, err := report.Read(x.ctx, content, report.Options{
 		Format: options.Format, AllowEmpty: options.AllowEmpty, Root: options.Root,

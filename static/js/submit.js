@@ -13,6 +13,18 @@ function size(bytes) {
 // A file input forgets its files at each choice, so the ones chosen so far are kept here.
 let chosen = [...picker.files];
 
+const formats = new WeakMap();
+
+// formatMenu gives one file a format of its own. It has no name, since the format travels with the file.
+function formatMenu(file) {
+  const menu = Object.assign(document.createElement('select'), { className: 'for-report' });
+  menu.append(...[...form.elements.format.options].map(({ value }) => new Option(value || 'Format', value)));
+  menu.value = formats.get(file) ?? '';
+  menu.setAttribute('aria-label', `Format of ${file.name}`);
+  menu.addEventListener('change', () => formats.set(file, menu.value));
+  return menu;
+}
+
 function fileItem(file) {
   const item = document.createElement('li');
   for (const text of [file.name, size(file.size)]) item.appendChild(document.createElement('span')).textContent = text;
@@ -22,7 +34,7 @@ function fileItem(file) {
     setFiles(chosen.filter((other) => other !== file));
     picker.focus();
   });
-  item.append(remove);
+  item.append(formatMenu(file), remove);
   return item;
 }
 
@@ -44,7 +56,7 @@ async function addFiles(files) {
   if (input && current === chosen) form.elements.input.value = input;
 }
 
-const reportName = /\.(sarif|jsonl?)(\.gz)?$/i;
+const reportName = /(\.sarif|\.jsonl?|(bom|\.cdx)\.xml)(\.gz)?$/i;
 
 // likelyInput guesses whether the files are reports or source code. The server decides by their content.
 async function likelyInput(files) {
@@ -99,7 +111,8 @@ for (const type of ['dragover', 'dragleave', 'drop']) {
 
 form.addEventListener('htmx:configRequest', (event) => {
   const { formData } = event.detail;
-  const files = form.elements.input.value === 'folder' ? [] : [...picker.files];
+  const input = form.elements.input.value;
+  const files = input === 'folder' ? [] : chosen;
   const total = files.reduce((sum, file) => sum + file.size, 0);
   if (total > form.dataset.maxUpload) {
     event.preventDefault();
@@ -108,7 +121,7 @@ form.addEventListener('htmx:configRequest', (event) => {
   }
   // With the files last, the server can refuse a field before it stores them.
   formData.delete('files');
-  for (const file of files) formData.append('files', file);
+  for (const file of files) formData.append(input === 'report' && formats.get(file) ? `file:${formats.get(file)}` : 'files', file);
   document.getElementById('submit-problem').replaceChildren();
 });
 

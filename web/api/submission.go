@@ -60,7 +60,8 @@ func (s *server) submission() {
 // takesFiles documents a body that huma leaves unread.
 func takesFiles(operation *huma.Operation) {
 	operation.RequestBody = &huma.RequestBody{
-		Description: "One file under any content type, plain or gzip, or several as the parts of a multipart body.",
+		Description: "One file under any content type, plain or gzip, or several as the parts of a multipart body. " +
+			"A part named file:FORMAT, such as file:gitleaks, has that format.",
 		Content: map[string]*huma.MediaType{
 			"application/octet-stream": {Schema: &huma.Schema{Type: huma.TypeString, Format: "binary"}},
 			"multipart/form-data":      {},
@@ -106,7 +107,7 @@ func addParts(upload *scan.Upload, parts *multipart.Reader) error {
 		case part.FileName() == "":
 			return fault.InvalidRequest.New("The part %.40q has no file name. Send files as parts (curl -F file=@report.json) and options in the query string.", part.FormName())
 		}
-		if err := upload.Add(part.FileName(), part); err != nil {
+		if err := upload.AddPart(part); err != nil {
 			return err
 		}
 	}

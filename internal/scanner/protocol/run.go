@@ -70,6 +70,8 @@ type Options struct {
 	Root       string   `json:"root,omitempty"`
 	Engines    []string `json:"engines,omitempty"`
 	Exclusions []string `json:"exclusions,omitempty"`
+	// FileFormats has, if any file has a format of its own, one entry for each file in order. An empty one means Format.
+	FileFormats []string `json:"file_formats,omitempty"`
 	// AcceptedGaps holds the finding.GapKey of each gap that the project had accepted when the scan was submitted.
 	AcceptedGaps []string `json:"accepted_gaps,omitempty"`
 }

@@ -75,7 +75,8 @@ func (s *Service) accept(ctx context.Context, actor auth.Actor, owner db.Project
 	if err := normalise(&a.Submission, owner); err != nil {
 		return apitype.Scan{}, err
 	}
-	a.payload.Reapply, a.payload.Options = a.Reapply, protocol.Options{Format: a.Format, AllowEmpty: a.AllowEmpty, Root: a.Root}
+	a.payload.Reapply = a.Reapply
+	a.payload.Options.Format, a.payload.Options.AllowEmpty, a.payload.Options.Root = a.Format, a.AllowEmpty, a.Root
 	// The project's settings are no part of the command: they may change between a request and its repeat.
 	command := []any{a.payload, a.Branch, a.Commit}
 	// Added only when given, so that a key from before these existed still finds its scan.

@@ -6,7 +6,9 @@ import (
 	"crypto/sha256"
 	"errors"
 	"io"
+	"mime/multipart"
 	"path"
+	"slices"
 	"strings"
 
 	"vaglio/internal/model/apitype"
@@ -16,6 +18,7 @@ import (
 	"vaglio/internal/model/safetext"
 	"vaglio/internal/redact"
 	"vaglio/internal/scanner/protocol"
+	"vaglio/internal/scanner/report"
 	"vaglio/internal/service/access"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/store/blob"
@@ -36,6 +39,7 @@ type Upload struct {
 	sealed  io.WriteCloser
 	files   *protocol.InputWriter
 	names   []string
+	formats []string
 	digests []byte
 	size    int64
 }
@@ -60,8 +64,21 @@ func (s *Service) Upload(ctx context.Context, actor auth.Actor, projectName stri
 // Check says early, before a long upload, what Accept would have against the submission.
 func (u *Upload) Check(submission apitype.Submission) error { return normalise(&submission, u.owner) }
 
+// AddPart takes a file of a multipart body. A field named "file:FORMAT" gives that file a format of its own.
+func (u *Upload) AddPart(part *multipart.Part) error {
+	format, isNamed := strings.CutPrefix(part.FormName(), "file:")
+	if !isNamed {
+		format = ""
+	} else if !slices.Contains(report.Formats(), format) {
+		return fault.InvalidRequest.New("%.40q is not a report's format; use %s.", format, strings.Join(report.Formats(), ", "))
+	}
+	return u.add(part.FileName(), format, part)
+}
+
 // Add takes one file. Its name may be empty.
-func (u *Upload) Add(name string, content io.Reader) error {
+func (u *Upload) Add(name string, content io.Reader) error { return u.add(name, "", content) }
+
+func (u *Upload) add(name, format string, content io.Reader) error {
 	if len(u.names) == maxUploadFiles {
 		return fault.TooManyFiles.New("One scan takes at most %d uploaded files.", maxUploadFiles)
 	}
@@ -80,7 +97,7 @@ func (u *Upload) Add(name string, content io.Reader) error {
 	if err := cmp.Or(received.Close(), err); err != nil {
 		return err
 	}
-	u.names, u.digests = append(u.names, name), digest.Sum(u.digests)
+	u.names, u.formats, u.digests = append(u.names, name), append(u.formats, format), digest.Sum(u.digests)
 	return nil
 }
 
@@ -121,12 +138,20 @@ func (u *Upload) Accept(ctx context.Context, submission apitype.Submission) (api
 	if len(u.names) == 0 || len(u.names) > 1 && input == "archive" {
 		return apitype.Scan{}, fault.InvalidRequest.New("Send one archive of source code, or one or more reports.")
 	}
+	payload := Payload{InputDigest: protocol.Digest(u.digests)}
+	// Left out unless used, so that a repeat of a submission from before it existed finds its scan.
+	if cmp.Or(u.formats...) != "" {
+		if input == "archive" {
+			return apitype.Scan{}, fault.InvalidRequest.New("An archive of source code cannot also have a report's format.")
+		}
+		payload.Options.FileFormats = u.formats
+	}
 	if err := errors.Join(u.files.Close(), u.sealed.Close(), u.stored.Wait()); err != nil {
 		return apitype.Scan{}, err
 	}
 	return u.service.accept(ctx, u.actor, u.owner, acceptance{
 		Submission: submission, input: input, label: safetext.Fit(strings.Trim(strings.Join(u.names, ", "), ", "), finding.MaxName),
-		payload: Payload{InputDigest: protocol.Digest(u.digests)}, upload: u.stored,
+		payload: payload, upload: u.stored,
 	})
 }
 
