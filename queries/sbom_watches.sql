@@ -3,22 +3,24 @@ INSERT INTO sbom_watches (scan_id, generation, matches, exploited, packages) VAL
 
 -- The SBOMs that stand for a default branch or a watched release, and were last matched against another generation.
 -- One is left out while a scan that may replace it is under way, and for a while after its recheck failed.
+-- Each update makes the statistics on generations wrong, so OFFSET 0 fixes the order of the joins.
 -- name: WatchesDue :many
-SELECT DISTINCT sbom_watches.scan_id
+SELECT DISTINCT parts.latest_scan_id
 FROM parts
 JOIN projects ON projects.id = parts.project_id
-JOIN sbom_watches ON sbom_watches.scan_id = parts.latest_scan_id
 WHERE parts.scanner = @matcher AND NOT parts.failed AND NOT projects.history_pending
-    AND sbom_watches.generation <> @generation AND sbom_watches.packages IS DISTINCT FROM ''
+    AND EXISTS (
+        SELECT FROM sbom_watches WHERE sbom_watches.scan_id = parts.latest_scan_id
+            AND sbom_watches.generation <> @generation AND sbom_watches.packages IS DISTINCT FROM '' OFFSET 0)
     AND (parts.ref = 'refs/heads/' || projects.default_branch OR EXISTS (
         SELECT FROM releases WHERE releases.project_id = projects.id AND 'refs/tags/' || releases.name = parts.ref AND retired_at IS NULL))
     AND NOT EXISTS (
         SELECT FROM scans WHERE scans.project_id = projects.id AND scans.finished_at IS NULL
             AND (scans.input = 'folder' OR parts.ref IN ('refs/heads/' || scans.branch, 'refs/tags/' || scans.release)))
     AND NOT EXISTS (
-        SELECT FROM scans AS standing JOIN scans AS tried ON tried.rechecks <> 0 AND tried.rechecks IN (standing.id, standing.rechecks)
+        SELECT FROM scans AS standing JOIN scans AS tried ON tried.rechecks <> 0 AND tried.rechecks = coalesce(nullif(standing.rechecks, 0), standing.id)
         WHERE standing.id = parts.latest_scan_id AND tried.status IN ('failed', 'cancelled') AND tried.finished_at > clock_timestamp() - @pause::interval)
-ORDER BY sbom_watches.scan_id;
+ORDER BY parts.latest_scan_id;
 
 -- name: Watches :many
 SELECT * FROM sbom_watches WHERE scan_id = ANY (@scan_ids::bigint[]) ORDER BY scan_id;

@@ -244,25 +244,27 @@ func (q *Queries) WatchesConfirm(ctx context.Context, generation int64, scanIds 
 }
 
 const watchesDue = `-- name: WatchesDue :many
-SELECT DISTINCT sbom_watches.scan_id
+SELECT DISTINCT parts.latest_scan_id
 FROM parts
 JOIN projects ON projects.id = parts.project_id
-JOIN sbom_watches ON sbom_watches.scan_id = parts.latest_scan_id
 WHERE parts.scanner = $1 AND NOT parts.failed AND NOT projects.history_pending
-    AND sbom_watches.generation <> $2 AND sbom_watches.packages IS DISTINCT FROM ''
+    AND EXISTS (
+        SELECT FROM sbom_watches WHERE sbom_watches.scan_id = parts.latest_scan_id
+            AND sbom_watches.generation <> $2 AND sbom_watches.packages IS DISTINCT FROM '' OFFSET 0)
     AND (parts.ref = 'refs/heads/' || projects.default_branch OR EXISTS (
         SELECT FROM releases WHERE releases.project_id = projects.id AND 'refs/tags/' || releases.name = parts.ref AND retired_at IS NULL))
     AND NOT EXISTS (
         SELECT FROM scans WHERE scans.project_id = projects.id AND scans.finished_at IS NULL
             AND (scans.input = 'folder' OR parts.ref IN ('refs/heads/' || scans.branch, 'refs/tags/' || scans.release)))
     AND NOT EXISTS (
-        SELECT FROM scans AS standing JOIN scans AS tried ON tried.rechecks <> 0 AND tried.rechecks IN (standing.id, standing.rechecks)
+        SELECT FROM scans AS standing JOIN scans AS tried ON tried.rechecks <> 0 AND tried.rechecks = coalesce(nullif(standing.rechecks, 0), standing.id)
         WHERE standing.id = parts.latest_scan_id AND tried.status IN ('failed', 'cancelled') AND tried.finished_at > clock_timestamp() - $3::interval)
-ORDER BY sbom_watches.scan_id
+ORDER BY parts.latest_scan_id
 `
 
 // The SBOMs that stand for a default branch or a watched release, and were last matched against another generation.
 // One is left out while a scan that may replace it is under way, and for a while after its recheck failed.
+// Each update makes the statistics on generations wrong, so OFFSET 0 fixes the order of the joins.
 func (q *Queries) WatchesDue(ctx context.Context, matcher string, generation int64, pause time.Duration) ([]int64, error) {
 	rows, err := q.db.Query(ctx, watchesDue, matcher, generation, pause)
 	if err != nil {
@@ -271,11 +273,11 @@ func (q *Queries) WatchesDue(ctx context.Context, matcher string, generation int
 	defer rows.Close()
 	var items []int64
 	for rows.Next() {
-		var scan_id int64
-		if err := rows.Scan(&scan_id); err != nil {
+		var latest_scan_id int64
+		if err := rows.Scan(&latest_scan_id); err != nil {
 			return nil, err
 		}
-		items = append(items, scan_id)
+		items = append(items, latest_scan_id)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

@@ -68,6 +68,7 @@ func (s *sweep) run(ctx context.Context) (err error) {
 	if err := s.lease.Advance(ctx, job.Step{Stage: advisory.StageComparing}); err != nil {
 		return err
 	}
+	s.lease.Report(advisory.StageComparing, s.progress)
 	s.watcher = osv.NewWatcher(func(ecosystem string) (string, error) { return s.savePack(ctx, ecosystem) })
 	defer s.watcher.Close()
 	// One SBOM that cannot be read must not keep the others from being watched.
