@@ -23,3 +23,17 @@ SELECT id, scan_id, copies FROM decisions WHERE scan_id = ANY (@scan_ids::bigint
 
 -- name: DecisionsDeleting :many
 SELECT scan_id, ordinals FROM decisions WHERE scan_id = ANY (@scan_ids::bigint[]) AND kind = 'deletion';
+
+-- name: DecisionsRecent :many
+WITH recent AS (
+    SELECT DISTINCT own.scan_revision FROM decisions AS own
+    WHERE own.scan_id = @scan_id AND own.actor = @actor AND own.kind IN ('decision', 'reapplied') ORDER BY own.scan_revision DESC LIMIT @most
+)
+SELECT made.scan_revision, made.kind, made.state, made.ordinals, made.decided_at
+FROM decisions AS made JOIN recent ON recent.scan_revision = made.scan_revision WHERE made.scan_id = @scan_id ORDER BY made.id DESC;
+
+-- name: DecisionsUndoing :many
+SELECT undone_revision, ordinals FROM decisions WHERE scan_id = $1 AND scan_revision > @after AND undone_revision IS NOT NULL;
+
+-- name: DecisionReasons :many
+SELECT id, reason, ordinals FROM decisions WHERE scan_id = $1 AND scan_revision <= @upto ORDER BY scan_revision, id;

@@ -2,11 +2,17 @@
 SELECT * FROM findings WHERE id = ANY (@ids::bigint[]) ORDER BY id;
 
 -- The C collation lowers ASCII only, and quickly. The caller lowers the text the same way.
+-- Both searches read a message as the pages show it too, without SARIF's links to places.
+-- Metadata is parsed only where its text has a hit, to tell its values from its keys and from what no page shows.
 -- name: FindingsContaining :many
 SELECT found.id FROM (SELECT unnest(@firsts::bigint[]) AS first, unnest(@lasts::bigint[]) AS last) AS run
 JOIN LATERAL (
     SELECT findings.id FROM findings WHERE findings.id BETWEEN run.first AND run.last
-        AND strpos(lower((message || E'\n' || snippet || E'\n' || path || E'\n' || rule || E'\n' || metadata) COLLATE "C"), @text::text) > 0
+        AND (strpos(lower((CASE WHEN strpos(message, '](') > 0 THEN regexp_replace(message, '\[([^][\n]+)\]\(\d+\)', '\1', 'g') || E'\n' ELSE '' END
+            || message || E'\n' || snippet || E'\n' || path || CASE WHEN line > 0 THEN ':' || line ELSE '' END || E'\n' || rule) COLLATE "C"), @text::text) > 0
+            OR strpos(lower(metadata COLLATE "C"), @text::text) > 0 AND EXISTS (
+                SELECT FROM jsonb_path_query(metadata::jsonb - '{line_hash,purl,secret_id,secret_look,secret_reason}'::text[], 'strict $.**') AS shown
+                WHERE jsonb_typeof(shown) = 'string' AND strpos(lower((shown #>> '{}') COLLATE "C"), @text::text) > 0))
     OFFSET 0
 ) AS found ON true;
 
@@ -14,7 +20,11 @@ JOIN LATERAL (
 SELECT found.id FROM (SELECT unnest(@firsts::bigint[]) AS first, unnest(@lasts::bigint[]) AS last) AS run
 JOIN LATERAL (
     SELECT findings.id FROM findings WHERE findings.id BETWEEN run.first AND run.last
-        AND (message || E'\n' || snippet || E'\n' || path || E'\n' || rule || E'\n' || metadata) ~ @pattern::text
+        AND ((CASE WHEN strpos(message, '](') > 0 THEN regexp_replace(message, '\[([^][\n]+)\]\(\d+\)', '\1', 'g') || E'\n' ELSE '' END
+            || message || E'\n' || snippet || E'\n' || path || CASE WHEN line > 0 THEN ':' || line ELSE '' END || E'\n' || rule) ~ @pattern::text
+            OR metadata ~ @pattern::text AND EXISTS (
+                SELECT FROM jsonb_path_query(metadata::jsonb - '{line_hash,purl,secret_id,secret_look,secret_reason}'::text[], 'strict $.**') AS shown
+                WHERE jsonb_typeof(shown) = 'string' AND (shown #>> '{}') ~ @pattern::text))
     OFFSET 0
 ) AS found ON true;
 

@@ -69,5 +69,6 @@ var toneIcons = map[Tone]string{Neutral: "info", Active: "info", Good: "pass", W
 
 // htmx may not evaluate text, add styles or keep pages in the browser's storage.
 const htmxConfig = `{"allowEval":false,"allowScriptTags":false,"includeIndicatorStyles":false,` +
+	`"attributesToSettle":["class"],` + // Copying a style attribute, as a browser extension may leave one, violates the CSP.
 	`"historyCacheSize":0,"refreshOnHistoryMiss":true,"historyRestoreAsHxRequest":false,"scrollIntoViewOnBoost":false,` +
 	`"responseHandling":[{"code":"204","swap":false},{"code":"2..|409|422","swap":true},{"code":"...","swap":false,"error":true}]}`

@@ -31,7 +31,7 @@ func parseExpected(text string) review.Expected {
 func parseDraft(form url.Values) workbench.Draft {
 	draft := workbench.Draft{
 		State: finding.State(form.Get("state")), Reason: form.Get("reason"), Expires: form.Get("expires"), Scope: form.Get("scope"),
-		Finding: parseExpected(form.Get("finding")), Collection: wholeNumber(form.Get("collection")), Seen: form.Get("seen"),
+		Finding: parseExpected(form.Get("finding")), Seen: form.Get("seen"),
 	}
 	for _, text := range form["selected"] {
 		draft.Selected = append(draft.Selected, parseExpected(text))
@@ -100,7 +100,8 @@ func (s *server) record(r *http.Request, place workbench.Place, draft workbench.
 	case draft.Scope == workbench.ScopeSelected && len(draft.Selected) > 0:
 		applied, err = s.Review.DecideEach(ctx, actor, place.ScanID, draft.Selected, choice)
 	case wide:
-		applied, err = s.Review.DecideMatching(ctx, actor, place.ScanID, filter, draft.Collection, choice)
+		listed := review.Listed{Filter: filter, Seen: wholeNumber(draft.Seen), LeaveOutUnseen: r.PostForm.Has("leave_out")}
+		applied, err = s.Review.DecideListed(ctx, actor, place.ScanID, listed, choice)
 	default:
 		err = fault.InvalidRequest.New("Select some findings, or choose what else the decision applies to.")
 	}
@@ -158,7 +159,7 @@ func (s *server) refuseDraft(w http.ResponseWriter, r *http.Request, b *workbenc
 	if err := b.load(r.Context()); err != nil {
 		return err
 	}
-	if err := b.loadConflicts(r.Context()); err != nil {
+	if err := b.loadConflicts(r.Context(), refusal); err != nil {
 		return err
 	}
 	return s.refuse(w, r, refusal, func(*fault.Error) templ.Component {
@@ -172,14 +173,17 @@ func (s *server) refuseDraft(w http.ResponseWriter, r *http.Request, b *workbenc
 
 // loadConflicts finds the decisions that others made while the reviewer was typing. It drops a stale revision from the
 // draft only when the page also shows what changed, so nobody overwrites a decision that they have not seen.
-func (b *workbenchLoader) loadConflicts(ctx context.Context) error {
+func (b *workbenchLoader) loadConflicts(ctx context.Context, refusal error) (err error) {
 	draft := &b.Draft
+	unseen, inTheWay := errors.AsType[*review.UnseenError](refusal)
 	switch {
 	case b.Open == nil || b.Open.ID != draft.Finding.ID:
 		// The finding has been deleted. Clear the chosen state, so that it is not applied to the one that opens next.
 		draft.State = ""
-	case b.Refusal.Code == fault.CollectionChanged:
-		draft.Collection = 0
+	case inTheWay:
+		// The draft keeps the revision that it had seen, so saving it again is refused again.
+		b.Unseen = unseen
+		b.Conflicts, err = b.reviews.Findings(ctx, b.Actor, unseen.IDs[:min(len(unseen.IDs), workbench.ConflictsListed)])
 	case b.Refusal.Code != fault.RevisionConflict:
 	case draft.Scope == workbench.ScopeFinding && b.Open.Decision != nil:
 		b.Conflicts, draft.Finding.Revision = []apitype.Finding{b.Open.Finding}, 0
@@ -188,15 +192,22 @@ func (b *workbenchLoader) loadConflicts(ctx context.Context) error {
 		for i, e := range draft.Selected {
 			ids[i] = e.ID
 		}
-		current, err := b.reviews.ByID(ctx, b.Actor, b.Scan.ID, ids)
+		var found []apitype.Finding
+		found, err = b.reviews.Findings(ctx, b.Actor, ids)
+		current := map[int64]apitype.Finding{}
+		for _, f := range found {
+			current[f.ID] = f
+		}
 		draft.Selected = slices.DeleteFunc(draft.Selected, func(e review.Expected) bool {
 			f := current[e.ID]
-			if f.Revision != e.Revision && f.Decision != nil {
+			if f.Revision == e.Revision {
+				return false
+			}
+			if b.Unselected = append(b.Unselected, e.ID); f.Decision != nil {
 				b.Conflicts = append(b.Conflicts, f)
 			}
-			return f.Revision != e.Revision
+			return true
 		})
-		return err
 	}
-	return nil
+	return err
 }

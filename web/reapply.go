@@ -24,7 +24,8 @@ func (s *server) reapplyPreview(r *http.Request) (func(*fault.Error) templ.Compo
 	var preview review.Preview
 	head, err := s.scanHead(r, pathID(r))
 	if err == nil {
-		preview, err = s.Review.Preview(r.Context(), head.Actor, head.Scan.ID)
+		asked := r.URL.Query()
+		preview, err = s.Review.PreviewFrom(r.Context(), head.Actor, head.Scan.ID, int(wholeNumber(asked.Get("group"))), int(wholeNumber(asked.Get("from"))))
 	}
 	return func(problem *fault.Error) templ.Component { return workbench.Reapply(head, preview, problem) }, err
 }
@@ -40,7 +41,7 @@ func (s *server) reapplyPage(w http.ResponseWriter, r *http.Request) error {
 func (s *server) reapply(w http.ResponseWriter, r *http.Request) error {
 	applied, refusal := s.Review.Reapply(r.Context(), actorOf(r), pathID(r), wholeNumber(r.PostForm.Get("revision")), r.PostForm.Get("digest"))
 	if refusal == nil {
-		notice := "Reapplied earlier decisions to " + views.Count(applied.Applied, "finding") + "."
+		notice := "Reapplied earlier decisions to " + views.Count(applied.Applied, "finding") + ". The Undo menu can take that back."
 		if r.PostForm.Has("always") {
 			notice += " " + s.reapplyAlways(r)
 		}

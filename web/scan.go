@@ -23,6 +23,7 @@ func (s *server) scanRoutes(r routes) {
 	r.get("/scans/{id}/changes", s.rowChanges)
 	r.get("/scans/{id}/rules", s.ruleMenu)
 	r.get("/scans/{id}/others", s.othersMenu)
+	r.get("/scans/{id}/recent", s.undoMenu)
 	r.post("/scans/{id}/decide", s.decide)
 	r.post("/scans/{id}/undo", s.undo)
 

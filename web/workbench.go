@@ -94,6 +94,18 @@ func (s *server) othersMenu(w http.ResponseWriter, r *http.Request) error {
 	return s.showMenu(w, r, b, "Compare", workbench.OthersMenu(b.Place, others))
 }
 
+func (s *server) undoMenu(w http.ResponseWriter, r *http.Request) error {
+	b, err := s.newWorkbenchLoader(r)
+	if err != nil {
+		return err
+	}
+	recent, err := s.Review.Recent(r.Context(), b.Actor, b.Scan.ID)
+	if err != nil {
+		return err
+	}
+	return s.showMenu(w, r, b, "Undo", workbench.UndoMenu(b.Place, recent))
+}
+
 func (s *server) showMenu(w http.ResponseWriter, r *http.Request, b *workbenchLoader, title string, lines templ.Component) error {
 	if fromHTMX(r) {
 		return s.show(w, r, lines)

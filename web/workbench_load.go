@@ -129,11 +129,10 @@ func (b *workbenchLoader) open(ctx context.Context, id int64) error {
 	for i, name := range names {
 		filters[i] = scopes[name]
 	}
-	counts, revision, err := b.reviews.Count(ctx, b.Actor, scanID, filters...)
+	counts, _, err := b.reviews.Count(ctx, b.Actor, scanID, filters...)
 	for i, count := range counts {
 		b.Open.ScopeCounts[names[i]] = count
 	}
-	b.Open.Collection = revision
 	return err
 }
 

@@ -1,7 +1,7 @@
 // The decision form: it follows the selection, offers the last reason again, and keeps what was typed.
 
 const $ = (selector) => document.querySelector(selector);
-if (!$('#workbench')) return;
+if (!$('#workbench[data-keeps-draft]')) return;
 
 const boxes = () => [...document.querySelectorAll('#rows [name=selected]')];
 const fields = () => $('#decision')?.elements;
@@ -13,31 +13,29 @@ const made = JSON.parse(sessionStorage.getItem(store) ?? '{}');
 let typed;
 let known;
 
-// The inbox keeps the selection and the typed reason over pages, filters, a reload and signing in again.
-const keepsDraft = 'keepsDraft' in $('#workbench').dataset;
+// A list keeps the selection and the typed reason over pages, filters, a reload and signing in again.
 const draftStore = `vaglio.draft.${$('#workbench').dataset.user}`;
 const idOf = (value) => value.split(' ')[0];
 // ticked has the value of each ticked row by its id. A value holds the revision at which the row was ticked.
 const ticked = new Map();
 
 function keepDraft() {
-  if (keepsDraft) sessionStorage.setItem(draftStore, JSON.stringify({ address: location.href, typed, ticked: [...ticked.values()] }));
+  sessionStorage.setItem(draftStore, JSON.stringify({ address: location.href, typed, ticked: [...ticked.values()] }));
 }
 
 function resumeDraft() {
   const draft = JSON.parse(sessionStorage.getItem(draftStore) ?? '{}');
-  if (!keepsDraft || draft.address !== location.href) return;
+  if (draft.address !== location.href) return;
   typed = draft.typed;
   draft.ticked.forEach((value) => ticked.set(idOf(value), value));
 }
 
 function readTicks() {
-  if (!keepsDraft) ticked.clear();
   for (const box of boxes()) {
     if (box.checked) ticked.set(idOf(box.value), box.value);
     else ticked.delete(idOf(box.value));
     // Ticking a row anew accepts it as the list shows it now.
-    if (keepsDraft && !box.checked) box.value = `${idOf(box.value)} ${box.closest('li').dataset.revision}`;
+    if (!box.checked) box.value = `${idOf(box.value)} ${box.closest('li').dataset.revision}`;
   }
 }
 
@@ -77,7 +75,11 @@ function offer({ value: state, dataset }) {
 }
 
 function adopt() {
-  if (keepsDraft) showTicks();
+  for (const mark of document.querySelectorAll('[data-unselected]')) {
+    ticked.delete(mark.dataset.unselected);
+    mark.remove();
+  }
+  showTicks();
   const form = $('#decision');
   if (!form || form === known) return;
   known = form;
@@ -118,7 +120,7 @@ document.addEventListener('click', ({ target }) => {
 
 // Rows that were ticked on other pages have no checkbox in this form.
 document.addEventListener('htmx:configRequest', ({ detail: { elt, formData } }) => {
-  if (elt.id !== 'decision' || !keepsDraft) return;
+  if (elt.id !== 'decision') return;
   formData.delete('selected');
   ticked.forEach((value) => formData.append('selected', value));
 });

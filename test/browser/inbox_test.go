@@ -66,11 +66,7 @@ func TestAGroupIsNotDecidedOverSomeoneElsesDecision(t *testing.T) {
 
 func TestTheInboxKeepsASelectionAndAReason(t *testing.T) {
 	site := startWithShop(t)
-	var words []string
-	for i := range 55 {
-		words = append(words, fmt.Sprint("a", i))
-	}
-	tab, scanned := site.Admin, site.scanNamed(strings.Join(words, " "))
+	tab, scanned := site.Admin, site.scanNamed(numbered(55))
 	tab.Go("/alerts")
 	tab.keys("jx]x5Noise.")
 	site.decideElsewhere(scanned, 7, "fixed", "Done.")

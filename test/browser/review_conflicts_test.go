@@ -57,10 +57,10 @@ func TestTwoReviewersCollideAndNothingIsOverwritten(t *testing.T) {
 	first.keys("j4theirs\r")
 	second.Wait("#refresh")
 	second.keys("a6all wrong\r")
-	second.Wait("#refusal[data-code=collection_changed]")
+	second.WaitText("#refusal[data-code=collection_changed]", "theirs")
 	site.expectDecisions(matching, "c2 accepted_risk: theirs")
 	same(t, "the button", second.Text("#save"), "Save for 2")
-	second.use("#save")
+	second.use("#leave-out")
 	site.expectDecisions(matching, "c1 false_positive: all wrong", "c2 accepted_risk: theirs", "c3 false_positive: all wrong")
 }
 

@@ -152,8 +152,8 @@ func (p Place) outOfGroup() (Place, bool) {
 	if p.Group != "" {
 		return p, false
 	}
-	if p.Filter.File != "" {
-		p.Filter.File = ""
+	if p.Filter.File != "" || p.Filter.NoFile {
+		p.Filter.File, p.Filter.NoFile = "", false
 		return p.grouped("file"), true
 	}
 	for _, name := range []facet.Name{facet.Package, facet.Rule} {
@@ -195,6 +195,10 @@ func (p Place) chips() (chips []choice) {
 	if without := p; p.Filter.Lines.First != 0 && p.Filter.File != "" {
 		without.Filter.Lines = review.LineRange{}
 		add("Lines "+p.Filter.Lines.String(), without)
+	}
+	if without := p; p.Filter.NoFile {
+		without.Filter.NoFile = false
+		add("No file", without)
 	}
 	if p.Gone {
 		add(fmt.Sprint("Gone since scan ", p.Filter.Against), p.compared(0, ""))

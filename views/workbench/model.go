@@ -26,12 +26,37 @@ type View struct {
 	// Refusal is why the draft was not recorded. Conflicts are the findings that others decided meanwhile.
 	Refusal   *fault.Error
 	Conflicts []apitype.Finding
+	// Unseen is set if a decision on all that match was refused. Conflicts then holds the first of those in the way.
+	Unseen *review.UnseenError
+	// Unselected are the findings that a refusal took out of the selection.
+	Unselected []int64
 	// ruleURL, if set, is where the open finding's rule leads instead of to the scan's list.
 	ruleURL string
 }
 
 // Decides reports whether the page has decision controls.
 func (b *View) Decides() bool { return b.can(auth.Reviewer) && !b.Place.Gone }
+
+// savedAlready reports whether all that is in the draft's way is the same decision by the same person, as after a lost answer.
+func (b *View) savedAlready() bool {
+	if len(b.Conflicts) == 0 || b.Unseen != nil && b.Unseen.Others > 0 || b.Draft.Scope == ScopeSelected && len(b.Draft.Selected) > 0 {
+		return false
+	}
+	return !slices.ContainsFunc(b.Conflicts, func(f apitype.Finding) bool {
+		d := f.Decision
+		return d == nil || d.By != b.Actor.Name || d.State != b.Draft.State || d.Reason != strings.TrimSpace(b.Draft.Reason)
+	})
+}
+
+// hiddenByState is the number of findings that only the filter by state keeps out of the list.
+func (b *View) hiddenByState() (hidden int) {
+	for _, c := range b.List.Counts[facet.State] {
+		if len(b.Place.Filter.Facets[facet.State]) > 0 && !b.Place.has(facet.State, c.Value) {
+			hidden += c.Count
+		}
+	}
+	return hidden
+}
 
 // List is one page of findings or of groups.
 type List struct {
@@ -58,9 +83,8 @@ type Row struct {
 type Open struct {
 	review.Detail
 	Advisor secondopinion.PanelState
-	// ScopeCounts has the number of findings that each bulk scope would decide, at the revision Collection.
+	// ScopeCounts has the number of findings that each bulk scope would decide.
 	ScopeCounts map[string]int
-	Collection  int64
 	// Chosen is false when it is open only because it is the list's first.
 	Chosen bool
 	// Wrapped says that a decision reached the end of the list, so that this one lies before it.
@@ -82,9 +106,8 @@ type Draft struct {
 	Reason, Expires, Scope string
 	Finding                review.Expected
 	Selected               []review.Expected
-	// Collection and Seen say how old the list was: the first in a scan, the second in the inbox.
-	Collection int64
-	Seen       string
+	// Seen says how old the list was.
+	Seen string
 }
 
 // SparesOpen reports whether the decision is for a selection without the open row.

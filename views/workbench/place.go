@@ -144,6 +144,10 @@ func (p Place) grouped(by string) Place {
 // compared shows what is new ("true"), still there ("false") or gone against a scan, which is 0 for the baseline.
 func (p Place) compared(against int64, which string) Place {
 	p.Filter.Against, p.Gone = against, which == "gone"
+	// What is gone was often decided first, so the default filter would hide it.
+	if p.Gone && p.onlyCounted() {
+		p = p.with(facet.State)
+	}
 	if which == "gone" || which == "" {
 		return p.with(facet.New)
 	}
@@ -153,7 +157,7 @@ func (p Place) compared(against int64, which string) Place {
 // Source returns the scan and filter to list. To show findings that are gone, it lists those of the other scan that
 // this one lacks, but only from scanners that covered everything this time.
 func (p Place) Source(coverage []finding.Coverage) (int64, review.Filter) {
-	if !p.Gone {
+	if p.Filter = p.listed(); !p.Gone {
 		return p.ScanID, p.Filter
 	}
 	// An empty list would mean "all scanners", so start with a name that matches none: stored text never has a NUL.
@@ -168,12 +172,18 @@ func (p Place) Source(coverage []finding.Coverage) (int64, review.Filter) {
 	return p.Filter.Against, filter
 }
 
+// listed is the filter for what the list shows. A finding without a package is in no group of packages.
+func (p Place) listed() review.Filter {
+	p.Filter.OfPackages = p.Group == "package"
+	return p.Filter
+}
+
 // Scopes returns the filter for all that match, and for those of them that share f's rule, file or package, if it has one.
 func (p Place) Scopes(f review.Detail) map[string]review.Filter {
 	if p.Filter.ByAdvice() { // A model may not choose what a decision reaches.
 		return nil
 	}
-	scopes := map[string]review.Filter{ScopeAll: p.Filter}
+	scopes := map[string]review.Filter{ScopeAll: p.listed()}
 	for _, by := range review.Groupings {
 		if value := GroupOf(by, f.Finding); value != "" {
 			scopes[by] = p.into(by, value).Filter
@@ -193,7 +203,7 @@ func (p Place) into(by, value string) Place {
 	if by != "file" {
 		return p.with(facet.Name(by), value).grouped("")
 	}
-	p.Filter.File = value
+	p.Filter.File, p.Filter.NoFile = value, value == ""
 	return p.grouped("")
 }
 

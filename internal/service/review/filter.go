@@ -17,8 +17,12 @@ import (
 // Filter chooses findings. Its parts must all hold; of one facet's values, any may.
 type Filter struct {
 	Facets map[facet.Name][]string
-	// Path is a prefix, File a whole path and Text anything in a finding, in either case.
+	// Path is a prefix, File a whole path and Text anything that is shown of a finding, in either case.
 	Path, File, Text string
+	// NoFile keeps only the findings without a path.
+	NoFile bool
+	// OfPackages keeps only the findings about a package. It follows from grouping by package, so no query holds it.
+	OfPackages bool
 	// Lines, with File, are those that a finding must touch.
 	Lines LineRange
 	// Against, when not 0, is the scan that the "new" facet is judged against instead of the baseline.
@@ -74,6 +78,7 @@ func ParseFilter(query url.Values) (Filter, error) {
 			filter.Facets[name] = append(filter.Facets[name], value)
 		}
 	}
+	filter.NoFile = query.Get("no_file") == facet.Yes
 	if lines := query.Get("lines"); lines != "" {
 		if _, err := fmt.Sscanf(lines, lineRangeForm, &filter.Lines.First, &filter.Lines.Last); err != nil || filter.Lines.First < 1 || filter.File == "" {
 			return Filter{}, fault.InvalidRequest.New("lines takes a range such as 10-14, together with file.")
@@ -104,6 +109,9 @@ func (f Filter) Query() url.Values {
 	if f.Lines.First != 0 && f.File != "" {
 		query.Set("lines", f.Lines.String())
 	}
+	if f.NoFile {
+		query.Set("no_file", facet.Yes)
+	}
 	if f.Against != 0 {
 		query.Set("against", strconv.FormatInt(f.Against, 10))
 	}
@@ -119,4 +127,8 @@ func (f Filter) With(name facet.Name, values ...string) Filter {
 	}
 	f.Facets = facets
 	return f
+}
+
+func (f Filter) allows(state finding.State) bool {
+	return len(f.Facets[facet.State]) == 0 || slices.Contains(f.Facets[facet.State], string(state))
 }

@@ -69,8 +69,18 @@ func (s *Service) match(ctx context.Context, r snapshot, filter Filter) (m match
 	if filter.Lines.First != 0 && filter.File != "" {
 		m.others = append(m.others, remembered("lines", filter.Lines.String()+filter.File, func() (*facet.Set, error) { return r.onLines(ctx, filter.File, filter.Lines) }))
 	}
+	if filter.NoFile {
+		paths("no file", facet.Yes, func(path, _ string) bool { return path == "" })
+	}
+	if filter.OfPackages {
+		m.others = append(m.others, remembered("packages", facet.Yes, func() (*facet.Set, error) { return r.ofPackages(), nil }))
+	}
 	if filter.Text != "" {
-		m.others = append(m.others, remembered("text", filter.Text, func() (*facet.Set, error) { return r.search(ctx, filter.Text, r.queries == s.queries) }))
+		found := remembered("text", filter.Text, func() (*facet.Set, error) { return r.search(ctx, filter.Text, r.queries == s.queries) })
+		if err == nil {
+			found, err = r.orInReasons(ctx, found, filter.Text)
+		}
+		m.others = append(m.others, found)
 	}
 	if filter.Against != 0 && err == nil {
 		if err = s.checkComparable(ctx, r, filter.Against); err == nil {
@@ -93,6 +103,14 @@ func (s *Service) match(ctx context.Context, r snapshot, filter Filter) (m match
 		}
 	}
 	return m, nil
+}
+
+func (r snapshot) ofPackages() *facet.Set {
+	var packages []string
+	for _, count := range r.Counts(facet.Package, r.Present) {
+		packages = append(packages, count.Value)
+	}
+	return r.Any(facet.Package, packages...)
 }
 
 func isMark(name facet.Name) bool { return slices.Equal(facetValues[name], yesOrNo) }

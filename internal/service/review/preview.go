@@ -45,6 +45,8 @@ type PreviewGroup struct {
 	Obstacle Obstacle         `json:"obstacle,omitempty"`
 	Count    int              `json:"count"`
 	Examples []PreviewExample `json:"examples"`
+	// Offset is the number of findings before the first example.
+	Offset int `json:"-"`
 }
 
 // PreviewExample is a finding with its earlier decision, which names its origin.
@@ -55,6 +57,11 @@ type PreviewExample struct {
 
 // Preview returns what Reapply would carry over, and what it would not and why.
 func (s *Service) Preview(ctx context.Context, actor auth.Actor, scanID int64) (Preview, error) {
+	return s.PreviewFrom(ctx, actor, scanID, 0, 0)
+}
+
+// PreviewFrom is Preview with the examples of one group, given by its index, starting at an offset.
+func (s *Service) PreviewFrom(ctx context.Context, actor auth.Actor, scanID int64, groupIndex, offset int) (Preview, error) {
 	r, err := s.read(ctx, actor, scanID, access.ErrNoScan)
 	if err != nil {
 		return Preview{}, err
@@ -76,7 +83,10 @@ func (s *Service) Preview(ctx context.Context, actor auth.Actor, scanID int64) (
 		for group.Count < len(candidates) && candidates[group.Count].obstacle == group.Obstacle && candidates[group.Count].earlier.State == group.State {
 			group.Count++
 		}
-		if group.Examples, err = r.examples(ctx, candidates[:min(group.Count, previewExamples)]); err != nil {
+		if len(preview.Groups) == groupIndex && offset > 0 && offset < group.Count {
+			group.Offset = offset
+		}
+		if group.Examples, err = r.examples(ctx, candidates[group.Offset:min(group.Count, group.Offset+previewExamples)]); err != nil {
 			return Preview{}, err
 		}
 		if group.Obstacle == "" {

@@ -18,7 +18,7 @@ import (
 
 var errNothingToUndo = fault.NotFound.New("That is not a decision of yours, so you cannot undo it. Make a new one instead.")
 
-// Undo answers the actor's own decision that made that collection revision with further entries, which give
+// Undo answers the actor's own decision or reapply that made that collection revision with further entries, which give
 // each finding what it had before. Reapplying then goes on as if that decision had never been made, and
 // copies of it are withdrawn from the scans that stand for its branch, the default branch and releases.
 // It changes nothing if any of the findings has been decided again since.
@@ -42,11 +42,9 @@ func (e *edit) undo(ctx context.Context, actor auth.Actor, revision int64) (int,
 	ordinals, undone := roaring.New(), make([]int64, len(rows))
 	for i, row := range rows {
 		undone[i] = row.ID
-		part := roaring.New()
-		if err := part.UnmarshalBinary(row.Ordinals); err != nil {
+		if err := addStored(ordinals, row.Ordinals); err != nil {
 			return 0, err
 		}
-		ordinals.Or(part)
 	}
 	if ordinals.And(e.Present); ordinals.IsEmpty() {
 		return 0, access.ErrNoFinding
@@ -64,6 +62,10 @@ func (e *edit) undo(ctx context.Context, actor auth.Actor, revision int64) (int,
 	}
 	if err := e.record(ctx, actor, e.restore(ids, before, revision)...); err != nil {
 		return 0, err
+	}
+	// Undoing a reapply takes back only the copies. Their originals still hold.
+	if rows[0].Kind == evidence.KindReapplied {
+		return len(ids), nil
 	}
 	if err := e.queries.OriginalDecisionsUndo(ctx, &e.now, undone); err != nil {
 		return 0, err
@@ -102,7 +104,7 @@ func (e *edit) checkStillOwn(ctx context.Context, actor auth.Actor, ordinals *fa
 		switch current := inForce[id]; {
 		case current.ID > last:
 			return fault.RevisionConflict.New("Nothing was undone: %s has since set finding %d to %s.", current.By, id, current.State).At(int64(current.revision))
-		case current.Kind != evidence.KindDecision || current.By != actor.Name:
+		case current.Kind != evidence.KindDecision && current.Kind != evidence.KindReapplied || current.By != actor.Name:
 			return errNothingToUndo
 		}
 	}

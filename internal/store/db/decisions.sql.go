@@ -12,6 +12,36 @@ import (
 	"vaglio/internal/model/finding"
 )
 
+const decisionReasons = `-- name: DecisionReasons :many
+SELECT id, reason, ordinals FROM decisions WHERE scan_id = $1 AND scan_revision <= $2 ORDER BY scan_revision, id
+`
+
+type DecisionReasonsRow struct {
+	ID       int64
+	Reason   string
+	Ordinals []byte
+}
+
+func (q *Queries) DecisionReasons(ctx context.Context, scanID int64, upto int64) ([]DecisionReasonsRow, error) {
+	rows, err := q.db.Query(ctx, decisionReasons, scanID, upto)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []DecisionReasonsRow
+	for rows.Next() {
+		var i DecisionReasonsRow
+		if err := rows.Scan(&i.ID, &i.Reason, &i.Ordinals); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const decisions = `-- name: Decisions :many
 SELECT id, scan_id, kind, state, reason, expires_at, actor, decided_at,
     coalesce((SELECT max(original.id) FROM original_decisions AS original
@@ -143,6 +173,78 @@ func (q *Queries) DecisionsDeleting(ctx context.Context, scanIds []int64) ([]Dec
 	for rows.Next() {
 		var i DecisionsDeletingRow
 		if err := rows.Scan(&i.ScanID, &i.Ordinals); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const decisionsRecent = `-- name: DecisionsRecent :many
+WITH recent AS (
+    SELECT DISTINCT own.scan_revision FROM decisions AS own
+    WHERE own.scan_id = $1 AND own.actor = $2 AND own.kind IN ('decision', 'reapplied') ORDER BY own.scan_revision DESC LIMIT $3
+)
+SELECT made.scan_revision, made.kind, made.state, made.ordinals, made.decided_at
+FROM decisions AS made JOIN recent ON recent.scan_revision = made.scan_revision WHERE made.scan_id = $1 ORDER BY made.id DESC
+`
+
+type DecisionsRecentRow struct {
+	ScanRevision int64
+	Kind         string
+	State        finding.State
+	Ordinals     []byte
+	DecidedAt    time.Time
+}
+
+func (q *Queries) DecisionsRecent(ctx context.Context, scanID int64, actor string, most int32) ([]DecisionsRecentRow, error) {
+	rows, err := q.db.Query(ctx, decisionsRecent, scanID, actor, most)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []DecisionsRecentRow
+	for rows.Next() {
+		var i DecisionsRecentRow
+		if err := rows.Scan(
+			&i.ScanRevision,
+			&i.Kind,
+			&i.State,
+			&i.Ordinals,
+			&i.DecidedAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const decisionsUndoing = `-- name: DecisionsUndoing :many
+SELECT undone_revision, ordinals FROM decisions WHERE scan_id = $1 AND scan_revision > $2 AND undone_revision IS NOT NULL
+`
+
+type DecisionsUndoingRow struct {
+	UndoneRevision *int64
+	Ordinals       []byte
+}
+
+func (q *Queries) DecisionsUndoing(ctx context.Context, scanID int64, after int64) ([]DecisionsUndoingRow, error) {
+	rows, err := q.db.Query(ctx, decisionsUndoing, scanID, after)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []DecisionsUndoingRow
+	for rows.Next() {
+		var i DecisionsUndoingRow
+		if err := rows.Scan(&i.UndoneRevision, &i.Ordinals); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

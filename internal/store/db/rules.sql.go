@@ -25,6 +25,36 @@ func (q *Queries) RuleText(ctx context.Context, scanID int64, scanner string, ru
 	return i, err
 }
 
+const ruleTitles = `-- name: RuleTitles :many
+SELECT scanner, rule, title FROM rules WHERE scan_id = $1 AND title <> ''
+`
+
+type RuleTitlesRow struct {
+	Scanner string
+	Rule    string
+	Title   string
+}
+
+func (q *Queries) RuleTitles(ctx context.Context, scanID int64) ([]RuleTitlesRow, error) {
+	rows, err := q.db.Query(ctx, ruleTitles, scanID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []RuleTitlesRow
+	for rows.Next() {
+		var i RuleTitlesRow
+		if err := rows.Scan(&i.Scanner, &i.Rule, &i.Title); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const rules = `-- name: Rules :many
 SELECT scan_id, scanner, rule, title, help FROM rules WHERE scan_id = $1 ORDER BY scanner, rule
 `

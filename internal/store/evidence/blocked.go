@@ -21,7 +21,7 @@ func (s *Scan) Blocked(ctx context.Context, queries *db.Queries, list gate.Block
 		blocked.Or(s.Any(facet.Category, string(category)))
 	}
 	if len(list.CWEs) > 0 || list.Injection {
-		view, err := s.withCWEs(ctx, queries)
+		view, err := s.WithCWEs(ctx, queries)
 		if err != nil {
 			return nil, err
 		}
@@ -37,8 +37,8 @@ func (s *Scan) Blocked(ctx context.Context, queries *db.Queries, list gate.Block
 	return blocked, nil
 }
 
-// withCWEs reads the facet from the rows, once, for a scan that was published before there was one.
-func (s *Scan) withCWEs(ctx context.Context, queries *db.Queries) (*facet.View, error) {
+// WithCWEs returns the view with the CWE facet. It reads that from the rows, once, for a scan that was published before there was one.
+func (s *Scan) WithCWEs(ctx context.Context, queries *db.Queries) (*facet.View, error) {
 	if s.Size == 0 || s.Sets[facet.CWE] != nil {
 		return s.View, nil
 	}
