@@ -49,7 +49,7 @@ type limitFlags struct {
 	Lease          time.Duration `default:"${lease}" help:"How long a job stays with a worker that has gone silent."`
 	JobAttempts    int           `default:"${job_attempts}" help:"Most attempts at a job."`
 	JobDeadline    time.Duration `default:"${job_deadline}" help:"Most time for a job, from when its work first starts."`
-	JobWait        time.Duration `default:"${job_wait}" help:"Most time that a job waits for spool space or for its host."`
+	JobWait        time.Duration `default:"${job_wait}" help:"Most time that a job waits for spool space, a scanner or its host."`
 	AcknowledgeFor time.Duration `default:"${acknowledge_for}" help:"How long a verdict waits for a scanner to confirm its clean-up."`
 }
 

@@ -73,7 +73,7 @@ func (p *publication) scanInput(ctx context.Context) (protocol.Identity, error) 
 	id := protocol.Identity{Run: p.lease.Job.RunID, Request: protocol.DigestOf(request)}
 	status, err := p.start(ctx, request)
 	if err != nil {
-		return id, err
+		return id, p.waitIfAway(ctx, err)
 	}
 	p.checkpoint = checkpoint{Scanner: p.Scanner.Address, Identity: id}
 	if err := p.lease.Advance(ctx, job.Step{Stage: status.Stage, Checkpoint: p.checkpoint}); err != nil {

@@ -3,7 +3,6 @@ package publish_test
 import (
 	"bytes"
 	"io"
-	"net/http"
 	"testing"
 
 	"vaglio/internal/model/apitype"
@@ -116,15 +115,6 @@ func TestFullSpoolSpendsNoAttemptAndTooLargeFailsAtOnce(t *testing.T) {
 			t.Errorf("scan %d took %d attempts", id, ended.Attempt)
 		}
 	}
-	g.expectNothingLeft()
-}
-
-func TestUnreachableScannerFailsTheScanWithItsCode(t *testing.T) {
-	t.Parallel()
-	g := newRig(t, apptest.Options{})
-	g.setIntercept(func(string, http.ResponseWriter, *http.Request, http.Handler) { panic(http.ErrAbortHandler) })
-	g.StartWorker(nil)
-	g.expectEnd(g.submit(apitype.Submission{}).ID, "failed", fault.ScannerUnreachable, absent)
 	g.expectNothingLeft()
 }
 
