@@ -35,7 +35,7 @@ func (r routes) get(pattern string, h handler) { r.router.Get(pattern, r.server.
 
 // post registers the handler of a form, which is parsed and in r.PostForm by then.
 func (r routes) post(pattern string, h handler) {
-	r.upload(pattern, func(w http.ResponseWriter, r *http.Request) error {
+	r.router.Post(pattern, r.server.handle(func(w http.ResponseWriter, r *http.Request) error {
 		r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
 		control := http.NewResponseController(w)
 		_ = control.SetReadDeadline(time.Now().Add(formPatience))
@@ -49,11 +49,13 @@ func (r routes) post(pattern string, h handler) {
 			return fault.InvalidRequest.New("The form could not be read. Reload the page and send it again.")
 		}
 		return h(w, r)
-	})
+	}))
 }
 
 // upload registers a POST whose handler reads the body itself, and bounds it.
-func (r routes) upload(pattern string, h handler) { r.router.Post(pattern, r.server.handle(h)) }
+func (r routes) upload(pattern string, h handler) {
+	r.router.With(endStalledUploads(stallLimit)).Post(pattern, r.server.handle(h))
+}
 
 // admin returns routes that only admins reach.
 func (r routes) admin() routes {

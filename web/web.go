@@ -89,7 +89,7 @@ func New(services *app.App, config Config) (chi.Router, error) {
 	}
 
 	router := chi.NewRouter()
-	router.Use(config.Observe, s.logRequests, s.recoverPanics, s.securityHeaders, middleware.GetHead)
+	router.Use(config.Observe, s.logRequests, s.recoverPanics, endStalledAnswers(stallLimit), s.securityHeaders, middleware.GetHead)
 	router.Get("/healthz", Health)
 	router.Get("/readyz", Readiness(s.Pool.Ping))
 
@@ -100,7 +100,7 @@ func New(services *app.App, config Config) (chi.Router, error) {
 	s.signInRoutes(routes{s, pages})
 	signedIn := pages.With(s.requireSession)
 	s.pageRoutes(routes{s, signedIn})
-	named.Mount("/api/v1", api.New(services, config.Stopping))
+	named.With(endStalledUploads(stallLimit)).Mount("/api/v1", api.New(services, config.Stopping))
 	missing := chi.Chain(signedIn.Middlewares()...).Handler(s.handle(noPage)).ServeHTTP
 	router.NotFound(missing)
 	router.MethodNotAllowed(missing)
