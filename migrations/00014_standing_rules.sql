@@ -15,3 +15,7 @@ CREATE INDEX standing_rules_project ON standing_rules (project_id);
 
 -- Names the policy's always-block list under which the summary was counted. It is empty for none.
 ALTER TABLE scans ADD COLUMN blocklist text NOT NULL DEFAULT '';
+
+-- True if the alert counts for the default branch's gate, and the policy always blocks it.
+ALTER TABLE alerts ADD COLUMN always_blocked boolean NOT NULL DEFAULT false;
+ALTER TABLE alert_sets ADD COLUMN always_blocked boolean NOT NULL DEFAULT false;

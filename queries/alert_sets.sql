@@ -3,8 +3,8 @@ DELETE FROM alert_sets WHERE project_id = @project_id AND digest = ANY (@digests
 
 -- name: AlertSetsCopy :copyfrom
 INSERT INTO alert_sets (project_id, digest, scan_id, first_seen_at, due_at, ended_at, expires_at, owner_id, severity, gate_severity, doubtful,
-    status, state, category, scanners, targets, ordinals)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17);
+    status, state, category, scanners, targets, ordinals, always_blocked)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18);
 
 -- name: AlertSets :many
 SELECT * FROM alert_sets WHERE project_id = ANY (@project_ids::bigint[]);

@@ -1,9 +1,9 @@
 -- name: AlertsCopy :copyfrom
 INSERT INTO alerts (id, project_id, identity, first_seen_at, ended_at, row_id, revision, line, severity, regression, status, closed_because,
     on_default_branch, state, category, rule, path, package, message, metadata, scanners, targets, advisories, members,
-    changed_in, owner_id, due_at, expires_at, gate_severity, own_due_date, doubtful, ticket_url)
+    changed_in, owner_id, due_at, expires_at, gate_severity, own_due_date, doubtful, ticket_url, always_blocked)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24,
-    $25, $26, $27, $28, $29, $30, $31, $32);
+    $25, $26, $27, $28, $29, $30, $31, $32, $33);
 
 -- name: AlertsDelete :exec
 DELETE FROM alerts WHERE id = ANY (@ids::bigint[]);
@@ -61,3 +61,10 @@ WITH forgotten AS (
     UPDATE alerts SET path = '', package = '', line = 0, message = '', metadata = '{}', advisories = NULL WHERE alerts.id = $1 AND row_id IS NULL RETURNING project_id
 )
 UPDATE projects SET alerts_revision = alerts_revision + 1 WHERE projects.id IN (SELECT project_id FROM forgotten);
+
+-- name: AlertIDsWithSecret :many
+SELECT alerts.project_id, alerts.id
+FROM alerts LEFT JOIN LATERAL (SELECT metadata FROM findings WHERE findings.id = alerts.row_id LIMIT 1) AS found ON true
+WHERE alerts.project_id = ANY (@project_ids::bigint[]) AND alerts.category = 'secret'
+    AND strpos(coalesce(found.metadata, alerts.metadata), '"secret_id":' || to_json(@secret_id::text)::text) > 0
+ORDER BY alerts.id;

@@ -28,6 +28,11 @@ func ReasonInInbox(projectName string, reason gate.Reason) string {
 	return InboxPath + "?" + query.Encode()
 }
 
+// SecretInInbox lists a project's alerts about one secret, from all its pipelines.
+func SecretInInbox(projectName, secretID string) string {
+	return InboxPath + "?" + url.Values{alert.ByProject: {projectName}, alert.BySecret: {secretID}}.Encode()
+}
+
 // AlertURL is the lasting link to an alert.
 func AlertURL(id int64) string { return fmt.Sprint(InboxPath, "/", id) }
 

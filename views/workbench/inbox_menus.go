@@ -26,13 +26,16 @@ var menuOrder = map[string][]string{
 // chipForms word the filters that take a name, a number or a date.
 var chipForms = map[string]string{
 	alert.ByProject: "Project: %s", alert.ByScanner: "Scanner: %s", alert.ByTarget: "Target: %s", alert.ByRule: "Rule: %s", alert.ByPackage: "Package: %s",
-	alert.ByOwner: "Owner: %s", alert.ByStatus: "Status: %s", alert.ByText: "“%s”",
+	alert.ByOwner: "Owner: %s", alert.ByStatus: "Status: %s", alert.ByText: "“%s”", alert.BySecret: "Secret: %.8s",
 	alert.ByMinAge: "Older than %s days", alert.ByMaxAge: "Newer than %s days", alert.ByExpiresWithin: "Expires within %s days",
 	alert.BySeenSince: "First seen since %s", alert.BySeenBefore: "First seen before %s",
 	alert.ByEndedSince: "Ended since %s", alert.ByEndedBefore: "Ended before %s", alert.ByOpenOn: "Open on %s",
 }
 
-var markLabels = map[string]string{alert.ByOverdue: "Overdue", alert.ByDoubtful: "Doubtful secret", alert.ByCounted: "Counts for the gate", alert.ByExploited: "Known exploited"}
+var markLabels = map[string]string{
+	alert.ByOverdue: "Overdue", alert.ByDoubtful: "Doubtful secret", alert.ByCounted: "Counts for the gate",
+	alert.ByAlwaysBlocked: "Always blocked", alert.ByExploited: "Known exploited",
+}
 
 func alertValueLabel(key, value string) string {
 	switch {

@@ -32,6 +32,8 @@ const (
 	ByOverdue       = "overdue"
 	ByDoubtful      = "doubtful"
 	ByCounted       = "counted"
+	ByAlwaysBlocked = "always_blocked"
+	BySecret        = "secret"
 	ByText          = "q"
 	ByMinAge        = "min_age"
 	ByMaxAge        = "max_age"
@@ -82,12 +84,14 @@ var Parameters = []Parameter{
 	{Key: ByTarget, Meaning: "A target that has it."},
 	{Key: ByOwner, Meaning: "An account's name, mine, nobody, or former for those who have lost access."},
 	{Key: ByOverdue, Meaning: "Past its due date, and open or in need of review.", Choices: yesOrNo, single: true},
+	{Key: ByAlwaysBlocked, Meaning: "It counts for the default branch's gate, and the policy always blocks it.", Choices: yesOrNo, single: true},
 	{Key: ByDoubtful, Meaning: "A secret that is only a doubtful guess.", Choices: yesOrNo, single: true},
 	{Key: ByCounted, Meaning: "It counts for the default branch's gate. Severity is then the one that it counts with.", Choices: yesOrNo, single: true},
 	{Key: ByExploited, Meaning: "A vulnerability that is known to be exploited.", Choices: []string{Yes}, single: true},
 	{Key: ByMinEPSS, Meaning: "A vulnerability with at least this probability of exploitation, from 0 to 1.", single: true, check: checkProbability},
 	{Key: ByRule, Meaning: "A whole rule.", single: true},
 	{Key: ByPackage, Meaning: "A package's name.", single: true},
+	{Key: BySecret, Meaning: "A finding's metadata.secret_id.", single: true},
 	{Key: ByText, Meaning: "Text in its rule, title, message, place, package, advisory ids, ticket or reasons, or a weakness such as CWE-89.", single: true},
 	{Key: ByMinAge, Meaning: "First seen at least this many days ago.", single: true, check: checkDays},
 	{Key: ByMaxAge, Meaning: "First seen less than this many days ago.", single: true, check: checkDays},

@@ -36,7 +36,7 @@ type matcher struct {
 
 	statuses, states, categories, scanners, targets []string
 	severities                                      []int16
-	overdue, doubtful, counted                      string
+	overdue, doubtful, counted, blocked             string
 	// owns is nil if the owner does not matter.
 	owns                 func(projectID, ownerID int64) bool
 	seen, ended, expires span
@@ -72,6 +72,7 @@ func (s *Service) match(ctx context.Context, actor auth.Actor, filter Filter) (*
 	m := &matcher{
 		projects: projects, now: now.UnixMicro(), statuses: filter[ByStatus], states: filter[ByState], categories: filter[ByCategory],
 		scanners: filter[ByScanner], targets: filter[ByTarget], overdue: filter.Get(ByOverdue), doubtful: filter.Get(ByDoubtful), counted: filter.Get(ByCounted),
+		blocked: filter.Get(ByAlwaysBlocked),
 	}
 	if m.statuses == nil {
 		m.statuses = []string{apitype.AlertOpen}
@@ -173,7 +174,22 @@ func (s *Service) lookUp(ctx context.Context, m *matcher, filter Filter) (err er
 		}
 		m.only = narrowed
 	}
+	if secretID := filter.Get(BySecret); secretID != "" {
+		return s.keepSecret(ctx, m, secretID)
+	}
 	return nil
+}
+
+func (s *Service) keepSecret(ctx context.Context, m *matcher, secretID string) error {
+	rows, err := s.queries.AlertIDsWithSecret(ctx, alertindex.IDsOf(m.projects), secretID)
+	narrowed := map[int64][]int64{}
+	for _, row := range rows {
+		if _, kept := slices.BinarySearch(m.only[row.ProjectID], row.ID); kept || m.only == nil {
+			narrowed[row.ProjectID] = append(narrowed[row.ProjectID], row.ID)
+		}
+	}
+	m.only = narrowed
+	return err
 }
 
 func allows[T comparable](wanted []T, value T) bool {
@@ -192,7 +208,7 @@ func (m *matcher) matchesKind(projectID int64, kind *alertindex.Kind) bool {
 		severity = kind.GateSeverity
 	}
 	return allows(m.severities, severity) && (m.owns == nil || m.owns(projectID, kind.OwnerID)) &&
-		agrees(m.doubtful, kind.Doubtful) && agrees(m.counted, kind.GateSeverity != alertindex.NotCounted) &&
+		agrees(m.doubtful, kind.Doubtful) && agrees(m.blocked, kind.AlwaysBlocked) && agrees(m.counted, kind.GateSeverity != alertindex.NotCounted) &&
 		allows(m.statuses, kind.Status) && allows(m.states, string(kind.State)) && allows(m.categories, kind.Category) &&
 		allowsAny(m.scanners, kind.Scanners) && allowsAny(m.targets, kind.Targets)
 }

@@ -92,9 +92,10 @@ func (d *draft) settle(cause occasion) (event string) {
 			event = apitype.EventReopened
 		}
 	}
-	d.ExpiresAt, d.GateSeverity = firstExpiry(d.members), alertindex.NotCounted
-	if severity := weightOnDefault(d.members).severity; severity != "" {
-		d.GateSeverity = int16(severity.Rank())
+	counted := weightOnDefault(d.members)
+	d.ExpiresAt, d.GateSeverity, d.AlwaysBlocked = firstExpiry(d.members), alertindex.NotCounted, counted.blocked
+	if counted.severity != "" {
+		d.GateSeverity = int16(counted.severity.Rank())
 	}
 	if cause.decided || d.regrouped || d.State != before.State || d.Severity != before.Severity {
 		d.Revision++

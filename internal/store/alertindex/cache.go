@@ -110,10 +110,11 @@ func byID(projects []*Project) map[int64]*Project {
 	return found
 }
 
-func idsOf(projects []*Project) []int64 { return slices.Collect(maps.Keys(byID(projects))) }
+// IDsOf lists the projects' ids.
+func IDsOf(projects []*Project) []int64 { return slices.Collect(maps.Keys(byID(projects))) }
 
 func load(ctx context.Context, queries *db.Queries, projects []*Project) error {
-	rows, err := queries.AlertSets(ctx, idsOf(projects))
+	rows, err := queries.AlertSets(ctx, IDsOf(projects))
 	if err != nil {
 		return err
 	}
@@ -127,7 +128,7 @@ func load(ctx context.Context, queries *db.Queries, projects []*Project) error {
 			return err
 		}
 		traits := Traits{
-			OwnerID: row.OwnerID, Severity: row.Severity, GateSeverity: row.GateSeverity, Doubtful: row.Doubtful,
+			OwnerID: row.OwnerID, Severity: row.Severity, GateSeverity: row.GateSeverity, Doubtful: row.Doubtful, AlwaysBlocked: row.AlwaysBlocked,
 			Status: row.Status, State: finding.State(row.State), Category: row.Category, scanners: row.Scanners, targets: row.Targets,
 		}
 		times := Times{row.FirstSeenAt.UnixMicro(), microseconds(row.DueAt), microseconds(row.EndedAt), microseconds(row.ExpiresAt)}

@@ -62,7 +62,7 @@ func Columns(ctx context.Context, queries *db.Queries, projects []*Project, ofPa
 	}
 	missing := slices.DeleteFunc(slices.Clone(projects), func(p *Project) bool { return slot(p).Load() != nil })
 	for batch := range slices.Chunk(missing, projectsPerQuery) {
-		rows, err := queries.AlertLabels(ctx, ofPackages, idsOf(batch))
+		rows, err := queries.AlertLabels(ctx, ofPackages, IDsOf(batch))
 		if err != nil {
 			return nil, err
 		}
@@ -113,7 +113,7 @@ func Search(ctx context.Context, queries *db.Queries, projects []*Project, text 
 		cwe = match[1]
 	}
 	for batch := range slices.Chunk(missing, projectsPerQuery) {
-		rows, err := queries.AlertIDsFound(ctx, idsOf(batch), text, cwe)
+		rows, err := queries.AlertIDsFound(ctx, IDsOf(batch), text, cwe)
 		if err != nil {
 			return nil, err
 		}

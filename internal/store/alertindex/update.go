@@ -27,12 +27,12 @@ const nameSeparator = "\x1f"
 
 // Traits are the indexed values of an alert, apart from its times.
 type Traits struct {
-	OwnerID                int64
-	Severity, GateSeverity int16
-	Doubtful               bool
-	Status, Category       string
-	State                  finding.State
-	scanners, targets      string
+	OwnerID                 int64
+	Severity, GateSeverity  int16
+	Doubtful, AlwaysBlocked bool
+	Status, Category        string
+	State                   finding.State
+	scanners, targets       string
 }
 
 // Times are an alert's, in Unix microseconds. One that it does not have is Never.
@@ -63,8 +63,8 @@ func timeOf(microseconds int64) *time.Time {
 
 // digest is stored, so its input must not change without a migration.
 func (k setKey) digest() [16]byte {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%d %d %d %d %d %d %d %d %t %q %q %q %q %q", k.scanID, k.FirstSeen, k.Due, k.Ended, k.Expires,
-		k.OwnerID, k.Severity, k.GateSeverity, k.Doubtful, k.Status, k.State, k.Category, k.scanners, k.targets))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%d %d %d %d %d %d %d %d %t %t %q %q %q %q %q", k.scanID, k.FirstSeen, k.Due, k.Ended, k.Expires,
+		k.OwnerID, k.Severity, k.GateSeverity, k.Doubtful, k.AlwaysBlocked, k.Status, k.State, k.Category, k.scanners, k.targets))
 	return [16]byte(sum[:16])
 }
 
@@ -79,7 +79,7 @@ func (u *Update) differenceFor(alert *db.Alert) (*difference, uint32) {
 		scanID, Times{alert.FirstSeenAt.UnixMicro(), microseconds(alert.DueAt), microseconds(alert.EndedAt), microseconds(alert.ExpiresAt)},
 		Traits{
 			OwnerID: alert.OwnerID, Severity: alert.Severity, GateSeverity: alert.GateSeverity, Doubtful: alert.Doubtful, Status: alert.Status, State: alert.State,
-			Category: alert.Category, scanners: strings.Join(alert.Scanners, nameSeparator), targets: strings.Join(alert.Targets, nameSeparator),
+			AlwaysBlocked: alert.AlwaysBlocked, Category: alert.Category, scanners: strings.Join(alert.Scanners, nameSeparator), targets: strings.Join(alert.Targets, nameSeparator),
 		},
 	}
 	changes := u.sets[key]
@@ -152,7 +152,7 @@ func (u *Update) replaceSets(ctx context.Context, tx *db.Queries, projectID int6
 		rows = append(rows, db.AlertSetsCopyParams{
 			ProjectID: projectID, Digest: digest, ScanID: key.scanID, Ordinals: ordinals,
 			FirstSeenAt: time.UnixMicro(key.FirstSeen), DueAt: timeOf(key.Due), EndedAt: timeOf(key.Ended), ExpiresAt: timeOf(key.Expires),
-			OwnerID: key.OwnerID, Severity: key.Severity, GateSeverity: key.GateSeverity, Doubtful: key.Doubtful,
+			OwnerID: key.OwnerID, Severity: key.Severity, GateSeverity: key.GateSeverity, Doubtful: key.Doubtful, AlwaysBlocked: key.AlwaysBlocked,
 			Status: key.Status, State: string(key.State), Category: key.Category, Scanners: key.scanners, Targets: key.targets,
 		})
 	}

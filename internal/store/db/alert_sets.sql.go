@@ -129,7 +129,7 @@ func (q *Queries) AlertLabels(ctx context.Context, byPackage bool, projectIds []
 }
 
 const alertSets = `-- name: AlertSets :many
-SELECT project_id, digest, scan_id, first_seen_at, due_at, ended_at, expires_at, owner_id, severity, gate_severity, doubtful, status, state, category, scanners, targets, ordinals FROM alert_sets WHERE project_id = ANY ($1::bigint[])
+SELECT project_id, digest, scan_id, first_seen_at, due_at, ended_at, expires_at, owner_id, severity, gate_severity, doubtful, status, state, category, scanners, targets, ordinals, always_blocked FROM alert_sets WHERE project_id = ANY ($1::bigint[])
 `
 
 func (q *Queries) AlertSets(ctx context.Context, projectIds []int64) ([]AlertSet, error) {
@@ -159,6 +159,7 @@ func (q *Queries) AlertSets(ctx context.Context, projectIds []int64) ([]AlertSet
 			&i.Scanners,
 			&i.Targets,
 			&i.Ordinals,
+			&i.AlwaysBlocked,
 		); err != nil {
 			return nil, err
 		}
@@ -171,23 +172,24 @@ func (q *Queries) AlertSets(ctx context.Context, projectIds []int64) ([]AlertSet
 }
 
 type AlertSetsCopyParams struct {
-	ProjectID    int64
-	Digest       [16]byte
-	ScanID       int64
-	FirstSeenAt  time.Time
-	DueAt        *time.Time
-	EndedAt      *time.Time
-	ExpiresAt    *time.Time
-	OwnerID      int64
-	Severity     int16
-	GateSeverity int16
-	Doubtful     bool
-	Status       string
-	State        string
-	Category     string
-	Scanners     string
-	Targets      string
-	Ordinals     []byte
+	ProjectID     int64
+	Digest        [16]byte
+	ScanID        int64
+	FirstSeenAt   time.Time
+	DueAt         *time.Time
+	EndedAt       *time.Time
+	ExpiresAt     *time.Time
+	OwnerID       int64
+	Severity      int16
+	GateSeverity  int16
+	Doubtful      bool
+	Status        string
+	State         string
+	Category      string
+	Scanners      string
+	Targets       string
+	Ordinals      []byte
+	AlwaysBlocked bool
 }
 
 const alertSetsTake = `-- name: AlertSetsTake :many

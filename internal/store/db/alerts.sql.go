@@ -138,6 +138,39 @@ func (q *Queries) AlertIDsOfIdentities(ctx context.Context, identities [][16]byt
 	return items, nil
 }
 
+const alertIDsWithSecret = `-- name: AlertIDsWithSecret :many
+SELECT alerts.project_id, alerts.id
+FROM alerts LEFT JOIN LATERAL (SELECT metadata FROM findings WHERE findings.id = alerts.row_id LIMIT 1) AS found ON true
+WHERE alerts.project_id = ANY ($1::bigint[]) AND alerts.category = 'secret'
+    AND strpos(coalesce(found.metadata, alerts.metadata), '"secret_id":' || to_json($2::text)::text) > 0
+ORDER BY alerts.id
+`
+
+type AlertIDsWithSecretRow struct {
+	ProjectID int64
+	ID        int64
+}
+
+func (q *Queries) AlertIDsWithSecret(ctx context.Context, projectIds []int64, secretID string) ([]AlertIDsWithSecretRow, error) {
+	rows, err := q.db.Query(ctx, alertIDsWithSecret, projectIds, secretID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []AlertIDsWithSecretRow
+	for rows.Next() {
+		var i AlertIDsWithSecretRow
+		if err := rows.Scan(&i.ProjectID, &i.ID); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const alertIdentities = `-- name: AlertIdentities :many
 SELECT identity FROM alert_identities WHERE alert_id = $1
 `
@@ -169,7 +202,7 @@ type AlertIdentitiesCopyParams struct {
 }
 
 const alertsByID = `-- name: AlertsByID :many
-SELECT id, project_id, identity, first_seen_at, ended_at, row_id, revision, line, severity, regression, status, closed_because, on_default_branch, state, category, rule, path, package, message, metadata, scanners, targets, advisories, members, changed_in, owner_id, due_at, expires_at, gate_severity, own_due_date, doubtful, ticket_url FROM alerts WHERE id = ANY ($1::bigint[]) ORDER BY id
+SELECT id, project_id, identity, first_seen_at, ended_at, row_id, revision, line, severity, regression, status, closed_because, on_default_branch, state, category, rule, path, package, message, metadata, scanners, targets, advisories, members, changed_in, owner_id, due_at, expires_at, gate_severity, own_due_date, doubtful, ticket_url, always_blocked FROM alerts WHERE id = ANY ($1::bigint[]) ORDER BY id
 `
 
 func (q *Queries) AlertsByID(ctx context.Context, ids []int64) ([]Alert, error) {
@@ -214,6 +247,7 @@ func (q *Queries) AlertsByID(ctx context.Context, ids []int64) ([]Alert, error) 
 			&i.OwnDueDate,
 			&i.Doubtful,
 			&i.TicketURL,
+			&i.AlwaysBlocked,
 		); err != nil {
 			return nil, err
 		}
@@ -258,6 +292,7 @@ type AlertsCopyParams struct {
 	OwnDueDate      bool
 	Doubtful        bool
 	TicketURL       string
+	AlwaysBlocked   bool
 }
 
 const alertsDelete = `-- name: AlertsDelete :exec
@@ -270,7 +305,7 @@ func (q *Queries) AlertsDelete(ctx context.Context, ids []int64) error {
 }
 
 const alertsInFull = `-- name: AlertsInFull :many
-SELECT alerts.id, alerts.project_id, alerts.identity, alerts.first_seen_at, alerts.ended_at, alerts.row_id, alerts.revision, alerts.line, alerts.severity, alerts.regression, alerts.status, alerts.closed_because, alerts.on_default_branch, alerts.state, alerts.category, alerts.rule, alerts.path, alerts.package, alerts.message, alerts.metadata, alerts.scanners, alerts.targets, alerts.advisories, alerts.members, alerts.changed_in, alerts.owner_id, alerts.due_at, alerts.expires_at, alerts.gate_severity, alerts.own_due_date, alerts.doubtful, alerts.ticket_url, (SELECT name FROM projects WHERE projects.id = alerts.project_id)::text AS project,
+SELECT alerts.id, alerts.project_id, alerts.identity, alerts.first_seen_at, alerts.ended_at, alerts.row_id, alerts.revision, alerts.line, alerts.severity, alerts.regression, alerts.status, alerts.closed_because, alerts.on_default_branch, alerts.state, alerts.category, alerts.rule, alerts.path, alerts.package, alerts.message, alerts.metadata, alerts.scanners, alerts.targets, alerts.advisories, alerts.members, alerts.changed_in, alerts.owner_id, alerts.due_at, alerts.expires_at, alerts.gate_severity, alerts.own_due_date, alerts.doubtful, alerts.ticket_url, alerts.always_blocked, (SELECT name FROM projects WHERE projects.id = alerts.project_id)::text AS project,
     coalesce(text.line, alerts.line)::integer AS line, coalesce(text.message, alerts.message)::text AS message,
     coalesce(text.metadata, alerts.metadata)::text AS metadata,
     coalesce((SELECT commit FROM first_verdicts WHERE scan_id = alerts.id / 10000000), '')::text AS first_commit
@@ -329,6 +364,7 @@ func (q *Queries) AlertsInFull(ctx context.Context, ids []int64) ([]AlertsInFull
 			&i.Alert.OwnDueDate,
 			&i.Alert.Doubtful,
 			&i.Alert.TicketURL,
+			&i.Alert.AlwaysBlocked,
 			&i.Project,
 			&i.Line,
 			&i.Message,

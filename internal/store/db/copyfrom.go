@@ -117,6 +117,7 @@ func (r iteratorForAlertSetsCopy) Values() ([]interface{}, error) {
 		r.rows[0].Scanners,
 		r.rows[0].Targets,
 		r.rows[0].Ordinals,
+		r.rows[0].AlwaysBlocked,
 	}, nil
 }
 
@@ -125,7 +126,7 @@ func (r iteratorForAlertSetsCopy) Err() error {
 }
 
 func (q *Queries) AlertSetsCopy(ctx context.Context, arg []AlertSetsCopyParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"alert_sets"}, []string{"project_id", "digest", "scan_id", "first_seen_at", "due_at", "ended_at", "expires_at", "owner_id", "severity", "gate_severity", "doubtful", "status", "state", "category", "scanners", "targets", "ordinals"}, &iteratorForAlertSetsCopy{rows: arg})
+	return q.db.CopyFrom(ctx, []string{"alert_sets"}, []string{"project_id", "digest", "scan_id", "first_seen_at", "due_at", "ended_at", "expires_at", "owner_id", "severity", "gate_severity", "doubtful", "status", "state", "category", "scanners", "targets", "ordinals", "always_blocked"}, &iteratorForAlertSetsCopy{rows: arg})
 }
 
 // iteratorForAlertsCopy implements pgx.CopyFromSource.
@@ -180,6 +181,7 @@ func (r iteratorForAlertsCopy) Values() ([]interface{}, error) {
 		r.rows[0].OwnDueDate,
 		r.rows[0].Doubtful,
 		r.rows[0].TicketURL,
+		r.rows[0].AlwaysBlocked,
 	}, nil
 }
 
@@ -188,7 +190,7 @@ func (r iteratorForAlertsCopy) Err() error {
 }
 
 func (q *Queries) AlertsCopy(ctx context.Context, arg []AlertsCopyParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"alerts"}, []string{"id", "project_id", "identity", "first_seen_at", "ended_at", "row_id", "revision", "line", "severity", "regression", "status", "closed_because", "on_default_branch", "state", "category", "rule", "path", "package", "message", "metadata", "scanners", "targets", "advisories", "members", "changed_in", "owner_id", "due_at", "expires_at", "gate_severity", "own_due_date", "doubtful", "ticket_url"}, &iteratorForAlertsCopy{rows: arg})
+	return q.db.CopyFrom(ctx, []string{"alerts"}, []string{"id", "project_id", "identity", "first_seen_at", "ended_at", "row_id", "revision", "line", "severity", "regression", "status", "closed_because", "on_default_branch", "state", "category", "rule", "path", "package", "message", "metadata", "scanners", "targets", "advisories", "members", "changed_in", "owner_id", "due_at", "expires_at", "gate_severity", "own_due_date", "doubtful", "ticket_url", "always_blocked"}, &iteratorForAlertsCopy{rows: arg})
 }
 
 // iteratorForComponentsCopy implements pgx.CopyFromSource.

@@ -107,6 +107,7 @@ type Alert struct {
 	OwnDueDate      bool
 	Doubtful        bool
 	TicketURL       string
+	AlwaysBlocked   bool
 }
 
 type AlertDecision struct {
@@ -124,23 +125,24 @@ type AlertDecision struct {
 }
 
 type AlertSet struct {
-	ProjectID    int64
-	Digest       [16]byte
-	ScanID       int64
-	FirstSeenAt  time.Time
-	DueAt        *time.Time
-	EndedAt      *time.Time
-	ExpiresAt    *time.Time
-	OwnerID      int64
-	Severity     int16
-	GateSeverity int16
-	Doubtful     bool
-	Status       string
-	State        string
-	Category     string
-	Scanners     string
-	Targets      string
-	Ordinals     []byte
+	ProjectID     int64
+	Digest        [16]byte
+	ScanID        int64
+	FirstSeenAt   time.Time
+	DueAt         *time.Time
+	EndedAt       *time.Time
+	ExpiresAt     *time.Time
+	OwnerID       int64
+	Severity      int16
+	GateSeverity  int16
+	Doubtful      bool
+	Status        string
+	State         string
+	Category      string
+	Scanners      string
+	Targets       string
+	Ordinals      []byte
+	AlwaysBlocked bool
 }
 
 type Artifact struct {
