@@ -47,7 +47,7 @@ var foreignJSON = []foreignFormat{
 	},
 	{"an answer of Snyk's REST API", "Run `snyk test --json`.", []string{"/jsonapi /data"}},
 	{"an in-toto attestation", "Submit the document inside it, as from `jq .predicate`.", []string{"/predicateType", "/payloadType /payload"}},
-	{"an OpenVEX document", "It holds decisions and no findings.", []string{"/@context /statements"}},
+	{"an OpenVEX document", "It holds decisions and no findings: import it into a scan with `vaglio decisions import`.", []string{"/@context /statements"}},
 }
 
 // foreignXML names XML documents by their root element.

@@ -3,11 +3,9 @@ package report
 import "vaglio/internal/model/finding"
 
 // rateByLabel is rate for tools whose label may be adjusted to the package's distribution or by the team's
-// own policy. The label decides, and a score is kept where the two agree or there is no label.
+// own policy. The label decides, and the score is only shown, unless there is no label.
 func rateByLabel(draft *finding.Draft, label string, scores opinion) {
-	if severity := severityOfLabel(label); severity != "" && severity != ratingOfScore(scores.score).Severity {
-		scores = opinion{label: label}
-	}
+	scores.label, scores.labelFirst = label, true
 	rate(draft, scores)
 }
 

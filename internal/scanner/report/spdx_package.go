@@ -148,7 +148,7 @@ func (p *spdxPackage) sendAdvisories(d *document, c *sbomComponent) error {
 			continue
 		}
 		id := advisoryPattern().FindString(reference.Locator)
-		draft := &finding.Draft{Finding: finding.Finding{Scanner: "spdx", Rule: firstText(id, reference.Locator, unnamedRule), Metadata: finding.Metadata{
+		draft := &finding.Draft{ListedInSBOM: true, Finding: finding.Finding{Scanner: "spdx", Rule: firstText(id, reference.Locator, unnamedRule), Metadata: finding.Metadata{
 			Advisories: addIDs(nil, id), HelpURL: reference.Locator, Package: c.Name, Version: c.Version, PURL: c.PURL,
 		}}}
 		rate(draft)
