@@ -31,7 +31,7 @@ type webFlags struct {
 	OIDCClientSecret string   `name:"oidc-client-secret" placeholder:"SECRET" help:"Its secret. Prefer the variable to the flag."`
 	OIDCScope        []string `name:"oidc-scope" placeholder:"SCOPE" help:"Scopes to ask for beside openid."`
 	OIDCGroupsClaim  string   `name:"oidc-groups-claim" default:"groups" help:"The claim that lists a person's groups."`
-	OIDCGroup        []string `name:"oidc-group" placeholder:"GROUP=ROLE" help:"Roles by group: security=admin, team-a=shop:reviewer, staff=*:viewer."`
+	OIDCGroup        []string `name:"oidc-group" sep:"none" placeholder:"GROUP=ROLE" help:"Roles by group: security=admin, team-a=shop:reviewer, staff=*:viewer."`
 }
 
 type tlsFlags struct {

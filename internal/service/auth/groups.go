@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/alecthomas/kong"
+
 	"vaglio/internal/model/fault"
 	"vaglio/internal/service/audit"
 	"vaglio/internal/store/db"
@@ -17,6 +19,20 @@ const everyProject = "*"
 type groupRule struct {
 	group, project string
 	role           Role
+}
+
+// parseGroupRules reads mappings that are joined by commas. An LDAP name such as "CN=sec,OU=x" has commas of its own,
+// so a comma ends a mapping only where the text before it is a whole one.
+func parseGroupRules(text string) (rules []groupRule, err error) {
+	var pending []string
+	for _, piece := range kong.SplitEscaped(text, ',') {
+		pending = append(pending, piece)
+		var rule groupRule
+		if rule, err = parseGroupRule(strings.Join(pending, ",")); err == nil {
+			rules, pending = append(rules, rule), nil
+		}
+	}
+	return rules, err
 }
 
 // parseGroupRule splits at the last "=", because LDAP group names such as "cn=leads,ou=groups" contain that character.

@@ -84,6 +84,9 @@ func (o *OIDC) identify(ctx context.Context, code, nonce, verifier string) (iden
 			return identity{}, errProviderDown(err)
 		}
 	}
+	if claims.withholds(o.settings.GroupsClaim) && len(o.rules) > 0 {
+		return identity{}, errGroupsWithheld
+	}
 	return identity{
 		issuer: o.settings.Issuer, subject: token.Subject,
 		names:  append(claims.texts("preferred_username"), claims.texts("email")...),
@@ -91,7 +94,16 @@ func (o *OIDC) identify(ctx context.Context, code, nonce, verifier string) (iden
 	}, nil
 }
 
+var errGroupsWithheld = fault.Forbidden.New("The identity provider left out your groups, as Microsoft Entra does for someone in more than 200. " +
+	"Your roles were not changed. Ask its admin to send only the groups that are assigned to this application.")
+
 type claims map[string]any
+
+// withholds reports whether the provider has groups for the person but sent only a pointer to them, or a flag.
+func (c claims) withholds(groupsClaim string) bool {
+	elsewhere, _ := c["_claim_names"].(map[string]any)
+	return c[groupsClaim] == nil && (elsewhere[groupsClaim] != nil || groupsClaim == "groups" && c["hasgroups"] != nil)
+}
 
 func (c *claims) addUserInfo(ctx context.Context, provider *provider, tokens *oauth2.Token, subject string) error {
 	info, err := provider.UserInfo(ctx, oauth2.StaticTokenSource(tokens))

@@ -184,6 +184,35 @@ func TestGroupsMayComeFromTheUserInformation(t *testing.T) {
 	f.hasRoles("its own", f.actor(must(f.arrive(informed{bare, "subject"}, ""))), false, Reviewer, "")
 }
 
+// inTooManyGroups is a person whose ID token only points to their groups, as Microsoft Entra's does.
+type inTooManyGroups struct{ *mockoidc.MockUser }
+
+func (inTooManyGroups) Claims(_ []string, claims *mockoidc.IDTokenClaims) (jwt.Claims, error) {
+	return struct {
+		*mockoidc.IDTokenClaims
+		Elsewhere map[string]string `json:"_claim_names"`
+	}{claims, map[string]string{"groups": "src1"}}, nil
+}
+
+func (inTooManyGroups) Userinfo([]string) ([]byte, error) { return []byte(`{"sub": "subject"}`), nil }
+
+func TestGroupsThatWereLeftOutChangeNoRole(t *testing.T) {
+	f := federate(newWorld(t))
+	session := must(f.arrive(person("team-a"), ""))
+	_, err := f.arrive(inTooManyGroups{person()}, "")
+	equal(t, "the refusal", fault.From(err).Detail, errGroupsWithheld.Detail)
+	f.hasRoles("afterwards", f.actor(session), false, Reviewer, "")
+}
+
+func TestAGroupsNameMayHaveCommas(t *testing.T) {
+	rules := must(parseGroupRules(`CN=sec,OU=x=admin,staff=*:viewer,CN=ops\,OU=admin\,DC=y=shop:reviewer`))
+	equal(t, "rules", len(rules), 3)
+	equal(t, "an LDAP name", rules[0], groupRule{"CN=sec,OU=x", "", Admin})
+	equal(t, "escaped commas", rules[2].group, "CN=ops,OU=admin,DC=y")
+	f := errOf(parseGroupRules("staff=*:viewer,CN=sec,OU=x"))
+	equal(t, "an unfinished mapping", fault.Is(f, fault.InvalidRequest), true)
+}
+
 func TestAProviderThatIsDownStopsOnlyItsSignIns(t *testing.T) {
 	f := federate(newWorld(t))
 	equal(t, "requests at start", f.requests.Load(), 0)

@@ -60,11 +60,11 @@ func (s *Service) OIDC(settings OIDCSettings) (*OIDC, error) {
 	settings.GroupsClaim = cmp.Or(settings.GroupsClaim, "groups")
 	o := &OIDC{service: s, settings: settings, client: &http.Client{Timeout: providerTimeout}}
 	for _, text := range settings.Groups {
-		rule, err := parseGroupRule(text)
+		rules, err := parseGroupRules(text)
 		if err != nil {
 			return nil, err
 		}
-		o.rules = append(o.rules, rule)
+		o.rules = append(o.rules, rules...)
 	}
 	return o, nil
 }

@@ -63,14 +63,21 @@ func (e *exchange) ask(ctx context.Context, instructions, text string) (review.O
 	timed = httptrace.WithClientTrace(timed, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { e.connected.Store(true) }})
 	config := openai.DefaultConfig(e.Key)
 	config.BaseURL, config.HTTPClient = e.URL, e
-	reply, err := openai.NewClientWithConfig(config).CreateChatCompletion(timed, openai.ChatCompletionRequest{
+	client := openai.NewClientWithConfig(config)
+	request := openai.ChatCompletionRequest{
 		Model:    e.Model,
 		Messages: []openai.ChatCompletionMessage{{Role: openai.ChatMessageRoleSystem, Content: instructions}, {Role: openai.ChatMessageRoleUser, Content: text}},
 		ResponseFormat: &openai.ChatCompletionResponseFormat{
 			Type:       openai.ChatCompletionResponseFormatTypeJSONSchema,
 			JSONSchema: &openai.ChatCompletionResponseFormatJSONSchema{Name: "advice", Strict: true, Schema: json.RawMessage(schema)},
 		},
-	})
+	}
+	reply, err := client.CreateChatCompletion(timed, request)
+	// Some servers know no json_schema, and each says so in its own words. The reply is checked either way.
+	if e.status == http.StatusBadRequest {
+		request.ResponseFormat, e.status = &openai.ChatCompletionResponseFormat{Type: openai.ChatCompletionResponseFormatTypeJSONObject}, 0
+		reply, err = client.CreateChatCompletion(timed, request)
+	}
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return review.Opinion{}, context.Cause(ctx)

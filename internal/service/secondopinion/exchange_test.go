@@ -79,6 +79,14 @@ func TestBadRepliesFailWithTheirCause(t *testing.T) {
 	}
 }
 
+func TestAServerWithoutSchemasIsAskedForAnObject(t *testing.T) {
+	w := start(t, nil, advisortest.Fail(http.StatusBadRequest, nil, "This response_format type is unavailable."), advisortest.Advise(review.TruePositive))
+	ended, asked := w.advise(), w.model.Requests()
+	if w.detail(w.ids[0]).Advice == nil || ended.Attempt != 1 || len(asked) != 2 || asked[0].Format.Type != "json_schema" || asked[1].Format.Type != "json_object" {
+		t.Errorf("it ended %s after %+v", ended.Status, asked)
+	}
+}
+
 func TestTheAnswerIsFoundAmongThoughts(t *testing.T) {
 	w := start(t, nil)
 	for name, replies := range map[string][]http.HandlerFunc{

@@ -8,8 +8,10 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"time"
 
 	embedded "github.com/fergusstrange/embedded-postgres/v2"
@@ -55,9 +57,21 @@ func download(ctx context.Context, options Options, major int) (string, error) {
 	}
 	bin := filepath.Join(build.Dir, "bin")
 	if isRoot() && !openToAll(bin) {
-		return bin, makeReadableToAll(cache)
+		if err := makeReadableToAll(cache); err != nil {
+			return "", err
+		}
 	}
-	return bin, nil
+	return bin, checkRuns(ctx, bin)
+}
+
+// checkRuns finds out whether a downloaded build suits this system. It needs a recent glibc, among other libraries.
+func checkRuns(ctx context.Context, bin string) error {
+	output, err := exec.CommandContext(ctx, filepath.Join(bin, "postgres"), "--version").CombinedOutput()
+	if err == nil {
+		return nil
+	}
+	complaint, _, _ := strings.Cut(strings.TrimSpace(string(output)), "\n")
+	return fmt.Errorf("the downloaded one, which needs glibc 2.36 or later, does not run here (%.300s)", cmp.Or(complaint, err.Error()))
 }
 
 func cacheFolder() (string, error) {

@@ -61,13 +61,10 @@ func ProgramFor(ctx context.Context, options Options, name string, major int) (s
 	}
 	bin, err := download(ctx, options, major)
 	if err != nil {
-		return "", fault.PostgresMissing.New("found no %s of PostgreSQL %d or later, and %w. %s", name, max(major, oldestMajor), err, installAdvice)
+		return "", fault.PostgresMissing.New("found no %s of PostgreSQL %d or later, and %w. %s", name, max(major, oldestMajor), err, installAdvice())
 	}
 	return filepath.Join(bin, name), nil
 }
-
-const installAdvice = "Install PostgreSQL (apt-get install postgresql, or brew install postgresql@18), " +
-	"or name its programs' folder with --postgres-bin"
 
 // findServer returns the folder of a server for a cluster of that major version; 0 means a new one.
 func findServer(ctx context.Context, options Options, major int) (string, error) {
@@ -94,7 +91,7 @@ func findServer(ctx context.Context, options Options, major int) (string, error)
 			"To change version, run vaglio backup with the old one and vaglio restore into a new --data-dir", major, passedOver, err, major)
 	}
 	return "", fault.PostgresMissing.New("found no PostgreSQL %d or later%s, and %w. %s, or use a running server with --database-url",
-		oldestMajor, passedOver, err, installAdvice)
+		oldestMajor, passedOver, err, installAdvice())
 }
 
 type installation struct {

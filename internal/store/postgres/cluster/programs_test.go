@@ -57,7 +57,7 @@ func TestOfflineWithoutPostgresSaysWhatToDo(t *testing.T) {
 	var asked *atomic.Value
 	options.Mirror, asked = mirror(t)
 	_, err := Start(t.Context(), options)
-	expectFault(t, err, fault.PostgresMissing, "--offline", "apt-get install postgresql", "--postgres-bin", "--database-url")
+	expectFault(t, err, fault.PostgresMissing, "--offline", installAdvice(), "--postgres-bin", "--database-url")
 	_, err = Program(t.Context(), options, "pg_dump")
 	expectFault(t, err, fault.PostgresMissing, "pg_dump", "--offline")
 	if path := asked.Load(); path != nil {
@@ -93,6 +93,24 @@ func TestADownloadIsOpenedToTheDatabasesAccount(t *testing.T) {
 	for name, want := range map[string]fs.FileMode{".": 0o755, "bin": 0o755, "bin/postgres": 0o755, "postgres.bki": 0o644} {
 		if got := must(os.Stat(filepath.Join(cache, name)))(t).Mode().Perm(); got != want {
 			t.Errorf("%s has mode %v, want %v", name, got, want)
+		}
+	}
+}
+
+func TestADownloadThatDoesNotRunSaysWhy(t *testing.T) {
+	bin := t.TempDir()
+	script := "#!/bin/sh\necho \"libc.so.6: version 'GLIBC_2.36' not found\" >&2\nexit 1\n"
+	check(t, os.WriteFile(filepath.Join(bin, "postgres"), []byte(script), 0o755))
+	if err := checkRuns(t.Context(), bin); err == nil || !strings.Contains(err.Error(), "'GLIBC_2.36' not found") {
+		t.Errorf("got %v", err)
+	}
+	for release, want := range map[string]string{
+		"ID=ubuntu\nVERSION_CODENAME=jammy":                         "apt-get install postgresql-17",
+		"ID=\"rocky\"\nID_LIKE=\"rhel fedora\"\nVERSION_ID=\"9.4\"": "dnf module enable postgresql:16",
+		"ID=fedora\nVERSION_ID=42":                                  "dnf install postgresql-server",
+	} {
+		if got := installCommand("linux", release); !strings.Contains(got, want) {
+			t.Errorf("%q is told %q", release, got)
 		}
 	}
 }
