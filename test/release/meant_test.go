@@ -5,6 +5,8 @@ package release
 var meant = []struct{ request, field, why string }{
 	{`/tokens`, `items\[\d+\]\.last_used_at`, "The test itself uses the tokens."},
 	{`/scans/\d+/export\?format=vex`, `metadata\.timestamp`, "It is the time of the export."},
+	{`/scans/\d+/export\?format=vex`, `vulnerabilities\[\d+\]\.properties`, "Each entry now names its scanner."},
+	{`/scans/\d+/export\?format=sarif`, `.*\.(locations|driver\.rules)`, "GitHub needs a location in every result, and a rule for each."},
 	{`.*`, `.*gate\.reasons\[\d+\]\.filter`, "The filter for secrets now leaves out doubtful ones."},
 	{`/scans/\d+/reapply`, `digest|carried|groups.*`, "A preview now names the person's own decision, and leaves out one that was undone. TestRescansFindNothingNew checks what carries over."},
 	{`/scans/\d+/export\?format=csv`, `\[\d+\]\.decided_(by|at)`, "Exports name the person who decided, not whoever carried or restored the decision."},

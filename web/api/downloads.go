@@ -15,7 +15,7 @@ import (
 
 type exportInput struct {
 	ByID
-	Format string `query:"format" enum:"jsonl,csv,sarif,vex" default:"jsonl"`
+	Format string `query:"format" enum:"jsonl,csv,sarif,vex,openvex" default:"jsonl"`
 }
 
 func (s *server) downloads() {

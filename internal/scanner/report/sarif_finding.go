@@ -65,7 +65,11 @@ func (r *sarifRun) unlistedRule(id string) *sarifRule {
 }
 
 func (e *sarifResult) rate(draft *finding.Draft, rule *sarifRule) {
-	for _, rating := range [...]word{e.Properties.rating(), rule.rating} {
+	ofRule := rule.rating
+	if e.Properties.Severity != "" {
+		ofRule = "" // In Vaglio's own export, a rule's score only stands for the severity of its worst result.
+	}
+	for _, rating := range [...]word{e.Properties.rating(), ofRule} {
 		if score, ok := rating.score(); ok {
 			draft.Severity, draft.Metadata.Score = finding.SeverityOfScore(score), score
 			return

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 
@@ -35,6 +36,7 @@ var formats = []format{
 	{"csv", ".csv", "text/csv; charset=utf-8", writeCSV},
 	{"sarif", ".sarif", apitype.SARIF, writeSARIF},
 	{"vex", ".vex.cdx.json", apitype.CycloneDX, writeVEX},
+	{"openvex", ".openvex.json", "application/json", writeOpenVEX},
 }
 
 // ContentTypes lists the media types of the formats.
@@ -50,6 +52,8 @@ func ContentTypes() []string {
 type source struct {
 	scan     apitype.Scan
 	findings review.Stream
+	// openSBOM returns the scan's SBOM, if it has one.
+	openSBOM func(context.Context) (*os.File, error)
 }
 
 // complete reports whether the scan covered everything, so that a missing finding was really not found.
@@ -82,7 +86,7 @@ type File struct {
 func Open(ctx context.Context, scans *scan.Service, reviews *review.Service, actor auth.Actor, scanID int64, formatName string, filter review.Filter) (File, error) {
 	at := slices.IndexFunc(formats, func(f format) bool { return f.name == formatName })
 	if at < 0 {
-		return File{}, fault.InvalidRequest.New("%.40q is not an export's format; use jsonl, csv, sarif or vex.", formatName)
+		return File{}, fault.InvalidRequest.New("%.40q is not an export's format; use jsonl, csv, sarif, vex or openvex.", formatName)
 	}
 	exported, err := scans.Get(ctx, actor, scanID)
 	if err != nil {
@@ -97,7 +101,8 @@ func Open(ctx context.Context, scans *scan.Service, reviews *review.Service, act
 	}
 	file := File{
 		Name: fmt.Sprintf("%s-scan-%d", exported.Project, scanID), ContentType: formats[at].contentType,
-		ScanStatus: string(exported.Status), Revision: findings.Revision, format: formats[at], source: source{exported, findings},
+		ScanStatus: string(exported.Status), Revision: findings.Revision, format: formats[at],
+		source: source{exported, findings, func(ctx context.Context) (*os.File, error) { return scans.SBOM(ctx, actor, scanID) }},
 	}
 	if !file.source.complete() {
 		file.Name += "-" + string(exported.Status)

@@ -3,6 +3,7 @@ package export_test
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -76,13 +77,16 @@ func TestOnlyDecisionsSuppressInSARIF(t *testing.T) {
 	}
 }
 
+type vexEntry struct {
+	Ref      string `json:"bom-ref"`
+	Analysis map[string]any
+	Affects  []struct{ Ref string }
+}
+
 type vexDocument struct {
 	Compositions    []struct{ Aggregate string }
-	Vulnerabilities []struct {
-		Analysis map[string]any
-		Affects  []struct{ Ref string }
-	}
-	Components []struct {
+	Vulnerabilities []vexEntry
+	Components      []struct {
 		Ref  string `json:"bom-ref"`
 		PURL string
 	}
@@ -112,6 +116,8 @@ func TestVEXClaimsNoMoreThanTheReviewerDid(t *testing.T) {
 	id := w.scanOf(w.invented("grype", 8), apptest.SARIF(apptest.Finding{Level: "none"}))
 	w.decideEachState(id)
 	vex, findings := valid[vexDocument](w, id, "vex"), w.findings(id)
+	// What was ruled out or fixed is repeated under its CVE id.
+	vex.Vulnerabilities = slices.DeleteFunc(vex.Vulnerabilities, func(v vexEntry) bool { return strings.Contains(v.Ref, "-CVE-") })
 	if len(vex.Vulnerabilities) != 8 || len(vex.Compositions) != 0 {
 		t.Fatalf("got %+v", vex)
 	}
@@ -120,7 +126,7 @@ func TestVEXClaimsNoMoreThanTheReviewerDid(t *testing.T) {
 		purls[component.Ref] = component.PURL
 	}
 	for i, want := range []map[string]any{
-		nil, {"state": "in_triage", "detail": "Why needs_review"}, {"detail": "Why gate_exempt"}, {"detail": "Why accepted_risk"}, {"detail": "Why ignore"},
+		nil, {"state": "in_triage", "detail": "Why needs_review"}, {"detail": "Why gate_exempt"}, {"detail": "Why accepted_risk", "response": []any{"will_not_fix"}}, {"detail": "Why ignore"},
 		{"state": "false_positive", "detail": "Why false_positive"}, {"state": "resolved", "detail": "Why fixed"}, nil,
 	} {
 		entry := vex.Vulnerabilities[i]

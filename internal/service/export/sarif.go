@@ -2,7 +2,6 @@ package export
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -30,7 +29,7 @@ func writeSARIF(ctx context.Context, w *bufio.Writer, from source) error {
 			if slices.Contains(written, coverage.Scanner) {
 				continue
 			}
-			run := source{from.scan, from.findings.Only(facet.Scanner, coverage.Scanner)}
+			run := source{scan: from.scan, findings: from.findings.Only(facet.Scanner, coverage.Scanner)}
 			if err := writeRun(ctx, d, run, coverage, rules); err != nil {
 				return err
 			}
@@ -45,12 +44,7 @@ func writeSARIF(ctx context.Context, w *bufio.Writer, from source) error {
 }
 
 func writeRun(ctx context.Context, d *document, from source, coverage finding.Coverage, rules []finding.Rule) error {
-	driver := sarifDriver{Name: coverage.Scanner, Version: coverage.Version}
-	for _, rule := range rules {
-		if rule.Scanner == coverage.Scanner {
-			driver.Rules = append(driver.Rules, sarifRule{rule.ID, sarifText{Text: cmp.Or(rule.Title, rule.ID)}, sarifText{rule.Help, rule.Help}})
-		}
-	}
+	driver := sarifDriver{coverage.Scanner, coverage.Version, describeRules(from.findings, coverage.Scanner, rules)}
 	_ = d.tokens(jsontext.BeginObject)
 	d.member("tool", object{"driver": driver})
 	d.member("invocations", []object{invocation(from, coverage.Scanner)})
@@ -91,12 +85,6 @@ type sarifDriver struct {
 	Name    string      `json:"name"`
 	Version string      `json:"version,omitzero"`
 	Rules   []sarifRule `json:"rules"`
-}
-
-type sarifRule struct {
-	ID    string    `json:"id"`
-	Title sarifText `json:"shortDescription"`
-	Help  sarifText `json:"help,omitzero"`
 }
 
 type sarifText struct {

@@ -23,6 +23,10 @@ type sarifResult struct {
 	Fingerprints struct {
 		Own string `json:"vaglio/v1"`
 	} `json:"fingerprints"`
+	// GitHub recognises a result in a later upload by this key alone.
+	PartialFingerprints struct {
+		Line string `json:"primaryLocationLineHash"`
+	} `json:"partialFingerprints"`
 	// SARIF wants this list in all results of a run or in none.
 	Suppressions []sarifSuppression `json:"suppressions"`
 	Properties   sarifProperties    `json:"properties"`
@@ -35,6 +39,7 @@ type sarifProperties struct {
 	Severity           finding.Severity `json:"vaglio/severity"`
 	Category           finding.Category `json:"vaglio/category"`
 	State              finding.State    `json:"vaglio/state"`
+	Reason             string           `json:"vaglio/reason,omitzero"`
 	SuppressedInSource bool             `json:"vaglio/suppressed_in_source,omitzero"`
 	Metadata           finding.Metadata `json:"vaglio/metadata,omitzero"`
 }
@@ -86,15 +91,16 @@ func (r *sarifResult) describe(f *apitype.Finding) {
 	}
 	rest := &r.Properties.Metadata
 	rest.CWE, rest.Flow, rest.Related = nil, nil, nil
-	r.Fingerprints.Own = f.Fingerprint
+	r.Fingerprints.Own, r.PartialFingerprints.Line = f.Fingerprint, f.Fingerprint+f.Metadata.LineHash
+	if f.State == finding.NeedsReview {
+		r.Properties.Reason = f.Decision.Reason
+	}
 	if score := f.Metadata.Score; score > 0 && finding.SeverityOfScore(score) == f.Severity {
 		r.Properties.Score = strconv.FormatFloat(score, 'f', -1, 64)
 	} else if f.Severity == finding.Critical {
 		r.Properties.Score = "9.0" // No level says critical.
 	}
-	if f.Path != "" {
-		r.Locations = append(r.Locations, mainLocation(f))
-	}
+	r.Locations = append(r.Locations, mainLocation(f))
 	for i, step := range f.Metadata.Related {
 		r.Related = append(r.Related, locate(step))
 		r.Related[i].ID = i + 1
@@ -117,6 +123,8 @@ func (r *sarifResult) describe(f *apitype.Finding) {
 
 func locate(step finding.Step) (location sarifLocation) {
 	location.Message.Text = step.Message
+	// GitHub refuses a whole file for one location without a path, so the project's folder stands in.
+	location.Physical.Artifact.URI = "."
 	if step.Path != "" {
 		location.Physical.Artifact.URI, location.Physical.Region.StartLine = uriOf(step.Path), step.Line
 	}
@@ -130,7 +138,7 @@ func uriOf(path string) string {
 
 func mainLocation(f *apitype.Finding) sarifLocation {
 	location := locate(finding.Step{Path: f.Path, Line: f.Line})
-	if f.Line == 0 {
+	if f.Line == 0 || f.Path == "" {
 		return location
 	}
 	region := &location.Physical.Region

@@ -76,6 +76,16 @@ func (s Stream) Each(ctx context.Context, use func([]apitype.Finding) error) err
 	return group.Wait()
 }
 
+// Unfiltered returns all the scan's findings, at the same revision.
+func (s Stream) Unfiltered() Stream {
+	s.matcher.facets, s.matcher.others = nil, []*facet.Set{s.matcher.Present}
+	s.Total = int(s.matcher.Present.GetCardinality())
+	return s
+}
+
+// Counts returns the values of a facet that occur in the stream.
+func (s Stream) Counts(name facet.Name) []facet.Count { return s.matcher.Counts(name, s.matcher.all()) }
+
 // Only returns the part of the stream with that value of a facet, at the same revision.
 func (s Stream) Only(name facet.Name, value string) Stream {
 	s.matcher.others = append(slices.Clip(s.matcher.others), s.matcher.Any(name, value))

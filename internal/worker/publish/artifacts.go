@@ -16,7 +16,7 @@ import (
 	"vaglio/internal/store/db"
 )
 
-// copyArtifacts admits what the manifest attests and nothing else.
+// copyArtifacts admits what the manifest attests and nothing else, and then says in the SBOM what it describes.
 func (e *insertion) copyArtifacts(ctx context.Context, tx *db.Queries) error {
 	for _, artifact := range e.stream.manifest.Artifacts {
 		content, err := e.scanner.SBOM(ctx, e.stream.id, artifact.Size)
@@ -40,7 +40,10 @@ func (e *insertion) copyArtifacts(ctx context.Context, tx *db.Queries) error {
 		if err := e.copyComponents(ctx, tx, components); err != nil {
 			return err
 		}
-		row := db.ArtifactCreateParams{ScanID: e.scanID, Kind: artifact.Kind, Size: artifact.Size, Digest: artifact.Digest}
+		if content, err = sbom.Label(content, e.subject); err != nil {
+			return err
+		}
+		row := db.ArtifactCreateParams{ScanID: e.scanID, Kind: artifact.Kind, Size: int64(len(content)), Digest: protocol.Digest(content)}
 		if row.Provenance, err = json.Marshal(artifact.Provenance); err != nil {
 			return err
 		}

@@ -13,6 +13,7 @@ import (
 	"vaglio/internal/redact"
 	"vaglio/internal/scanner/osv"
 	"vaglio/internal/scanner/protocol"
+	"vaglio/internal/scanner/sbom"
 	"vaglio/internal/service/advisory"
 	"vaglio/internal/service/history"
 	"vaglio/internal/store/db"
@@ -21,6 +22,7 @@ import (
 
 // insertion is a result on its way into the database.
 type insertion struct {
+	subject  sbom.Subject
 	scanID   int64
 	scanner  *protocol.Client
 	stream   *stream
@@ -44,7 +46,8 @@ type insertion struct {
 
 func newInsertion(ctx context.Context, known *history.Reader, scan db.Scan, sealed sealedResult, limits protocol.Limits, threats *advisory.Threats) (e *insertion, err error) {
 	e = &insertion{
-		scanID: scan.ID, scanner: sealed.scanner, stream: newStream(sealed.id, sealed.offer, limits),
+		subject: sbom.Subject{Project: known.Project.Name, Commit: scan.Commit, Release: scan.Release},
+		scanID:  scan.ID, scanner: sealed.scanner, stream: newStream(sealed.id, sealed.offer, limits),
 		redactor: redact.New(nil), index: facet.NewIndex(), renamed: map[[2]string]bool{}, metadata: metadataCache{json: map[string]string{}},
 		entries: make([]identity.Entry, 0, sealed.offer.Manifest.Findings),
 		watched: scan.Branch == known.Project.DefaultBranch || scan.Release != "", threats: threats, exploited: map[string]bool{},
