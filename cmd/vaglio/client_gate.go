@@ -39,7 +39,7 @@ func (c *gateCommand) Run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		return c.Report.conclude(s, outcome)
+		return c.Report.conclude(ctx, s, outcome)
 	})
 }
 

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"os"
 	"slices"
 
 	"vaglio/internal/client"
@@ -27,11 +25,6 @@ type submitFlags struct {
 	Connection     connectionFlags `embed:"" group:"Connection"`
 }
 
-type reportFlags struct {
-	JSON     bool   `env:"-" help:"Print the outcome as JSON."`
-	Markdown string `env:"-" placeholder:"FILE" help:"Also append a summary for a pull request to this file."`
-}
-
 type scanCommand struct {
 	Folder string      `arg:"" optional:"" default:"." help:"In a Git work tree, what is ignored and not tracked stays behind."`
 	Submit submitFlags `embed:""`
@@ -46,6 +39,7 @@ func (c *scanCommand) Run(ctx context.Context) error {
 		submission.Format = protocol.SourceFormat
 		// A scan of one part of a repository must not replace that of another.
 		submission.Target = *cmp.Or(c.Submit.Target, new(here.Checkout.Within(c.Folder)))
+		c.Submit.Report.folder = new(here.Checkout.Within(c.Folder))
 		s.status.Show("Packing "+c.Folder, "")
 		archive, err := client.PackFolder(ctx, c.Folder)
 		if err != nil {
@@ -114,7 +108,7 @@ func (f *submitFlags) prepare(ctx context.Context, s session, folder string, rep
 	if err != nil {
 		return client.Surroundings{}, apitype.Submission{}, err
 	}
-	here := surroundings(ctx, folder, project, append([]string{f.Report.Markdown}, reports...)...)
+	here := surroundings(ctx, folder, project, append([]string{f.Report.Markdown, f.Report.CodeQuality}, reports...)...)
 	here.Branch, here.Commit = f.Branch, f.Commit
 	origin, err := here.Locate(ctx)
 	if err != nil {
@@ -143,7 +137,8 @@ func (f *submitFlags) send(ctx context.Context, s session, project client.Projec
 	}
 	s.status.Say("Accepted as scan %d (job %d) of %s, %s", accepted.ID, accepted.JobID, accepted.Project, where)
 	if f.NoWait {
-		return f.Report.print(client.Outcome{Scan: accepted, URL: s.Link(accepted.ID)})
+		outcome := client.Outcome{Scan: accepted, URL: s.Link(accepted.ID)}
+		return errors.Join(f.Report.print(outcome), f.Report.appendMarkdown(outcome.Printout()))
 	}
 	return f.Report.await(ctx, s, accepted.ID, accepted.JobID)
 }
@@ -153,46 +148,4 @@ func describeBranch(branch string) string {
 		return "on no branch"
 	}
 	return "on " + branch
-}
-
-// await ends with the verdict's exit status.
-func (f reportFlags) await(ctx context.Context, s session, scanID, jobID int64) error {
-	judged, err := s.Await(ctx, scanID)
-	if err != nil {
-		return fmt.Errorf("no verdict on scan %d (`vaglio job watch %d` waits again): %w", scanID, jobID, err)
-	}
-	outcome, err := s.Outcome(ctx, judged)
-	if err != nil {
-		return err
-	}
-	return f.conclude(s, outcome)
-}
-
-// printable is the outcome of a scan or of a project's gate.
-type printable interface{ Printout() client.Printout }
-
-// conclude prints the outcome, and ends with its verdict's exit status.
-func (f reportFlags) conclude(s session, outcome printable) error {
-	s.status.Clear()
-	if err := f.print(outcome); err != nil {
-		return err
-	}
-	return exitStatus(client.ExitFor(outcome.Printout().Outcome))
-}
-
-func (f reportFlags) print(outcome printable) (err error) {
-	if f.JSON {
-		err = client.WriteJSON(os.Stdout, outcome)
-	} else {
-		_, err = fmt.Print(outcome.Printout().Text(client.IsTerminal(os.Stdout) && os.Getenv("NO_COLOR") == ""))
-	}
-	if err != nil || f.Markdown == "" {
-		return err
-	}
-	file, err := os.OpenFile(f.Markdown, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666) //nolint:gosec // It is made to be published.
-	if err != nil {
-		return fmt.Errorf("--markdown: %w", err)
-	}
-	_, err = file.WriteString(outcome.Printout().Markdown() + "\n")
-	return errors.Join(err, file.Close())
 }

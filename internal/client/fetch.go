@@ -55,9 +55,9 @@ func exportPath(from Selection, format string, filter url.Values) string {
 	return fmt.Sprintf("/scans/%d/export?%s", from.ScanID, query.Encode())
 }
 
-// WriteLines writes a FindingLine for each selected finding that matches.
-func (c *Client) WriteLines(ctx context.Context, w io.Writer, from []Selection, filter url.Values) error {
-	out, seen := bufio.NewWriter(w), repeats{}
+// eachFinding streams the selected findings that match.
+func (c *Client) eachFinding(ctx context.Context, from []Selection, filter url.Values, use func(*apitype.Finding) error) error {
+	seen := repeats{}
 	for _, selection := range from {
 		err := c.download(ctx, exportPath(selection, "jsonl", filter), apitype.JSONL, func(body io.Reader) error {
 			for decoder := jsontext.NewDecoder(body); ; {
@@ -70,7 +70,7 @@ func (c *Client) WriteLines(ctx context.Context, w io.Writer, from []Selection, 
 				if seen.has(selection, &f) {
 					continue
 				}
-				if _, err := out.WriteString(FindingLine(&f) + "\n"); err != nil {
+				if err := use(&f); err != nil {
 					return err
 				}
 			}
@@ -78,6 +78,19 @@ func (c *Client) WriteLines(ctx context.Context, w io.Writer, from []Selection, 
 		if err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// WriteLines writes a FindingLine for each selected finding that matches.
+func (c *Client) WriteLines(ctx context.Context, w io.Writer, from []Selection, filter url.Values) error {
+	out := bufio.NewWriter(w)
+	err := c.eachFinding(ctx, from, filter, func(f *apitype.Finding) error {
+		_, err := out.WriteString(FindingLine(f) + "\n")
+		return err
+	})
+	if err != nil {
+		return err
 	}
 	return out.Flush()
 }

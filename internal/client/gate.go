@@ -101,7 +101,7 @@ func (c *Client) GateOutcome(ctx context.Context, judged apitype.ProjectGate) (o
 func (o GateOutcome) Printout() Printout {
 	printout := Printout{
 		Verdict: o.Verdict, Highlights: o.Highlights, subject: "Project " + codeSpan(o.Project), url: o.URL,
-		counts: fmt.Sprintf("%d to review", o.Counted), listCommand: "vaglio findings SCAN",
+		counts: fmt.Sprintf("%d to review", o.Counted), listCommand: "vaglio findings SCAN", from: Standing(o.ProjectGate),
 		details: []string{fmt.Sprintf("Judged %s.", Subject{o.Branch, o.Commit, o.Release})},
 	}
 	for _, part := range o.Parts {

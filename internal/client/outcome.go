@@ -66,6 +66,7 @@ func (o Outcome) Printout() Printout {
 		fixed: o.Fixed, moreFixed: o.Changes.Fixed > len(o.Fixed),
 	}
 	if o.PublishedAt != nil {
+		printout.from = []Selection{{ScanID: o.ID}}
 		printout.counts = fmt.Sprintf("%s, %d to review", counted(o.Summary.Total, "finding"), o.Summary.Counted)
 	}
 	if len(o.Baselines) > 0 {

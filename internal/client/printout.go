@@ -30,6 +30,9 @@ type Printout struct {
 	listCommand string
 	fixed       []apitype.Finding
 	moreFixed   bool
+	// from has the findings that were judged, and request what a pull request shows of them.
+	from    []Selection
+	request requestDetails
 }
 
 func (p Printout) outcome() string { return strings.ReplaceAll(string(p.Outcome), "_", " ") }
@@ -66,41 +69,6 @@ func (p Printout) Text(coloured bool) string {
 		text.WriteString(Line(line) + "\n")
 	}
 	return text.String() + "Review: " + p.url + "\n"
-}
-
-// Markdown is for a pull request's comment or a job's summary.
-func (p Printout) Markdown() string {
-	var text strings.Builder
-	fmt.Fprintf(&text, "### Vaglio gate: %s\n\n[%s](<%s>): %s.\n\n", codeSpan(p.outcome()), p.subject, p.url, p.counts)
-	for _, reason := range p.Reasons {
-		text.WriteString("- " + codeSpan(reason.Message) + "\n")
-	}
-	for _, line := range slices.Concat(p.Scope.Lines(), p.details) {
-		text.WriteString("\n" + codeSpan(line) + "\n")
-	}
-	text.WriteString(markdownFindings("Blocking findings", p.Blocking, p.MoreBlocking))
-	text.WriteString(markdownFindings("Found so far", p.Found, p.MoreFound))
-	text.WriteString(markdownFindings("Fixed", p.fixed, p.moreFixed))
-	return text.String()
-}
-
-func markdownFindings(title string, findings []apitype.Finding, more bool) string {
-	if len(findings) == 0 {
-		return ""
-	}
-	var text strings.Builder
-	text.WriteString("\n#### " + title + "\n\n")
-	for _, f := range findings {
-		place := cmp.Or(f.Path, "no file")
-		if f.Line > 0 {
-			place += fmt.Sprint(":", f.Line)
-		}
-		fmt.Fprintf(&text, "- %s %s %s: %s\n", codeSpan(string(f.Severity)), codeSpan(place), codeSpan(f.Rule), codeSpan(shortMessage(&f)))
-	}
-	if more {
-		fmt.Fprintf(&text, "\nThese are the first %d.\n", len(findings))
-	}
-	return text.String()
 }
 
 func shortMessage(f *apitype.Finding) string {
