@@ -61,6 +61,7 @@ func (s *server) pageRoutes(r routes) {
 	s.userRoutes(r.admin())
 	s.instanceRoutes(r.admin())
 	s.scanRoutes(r)
+	s.decisionImportRoutes(r)
 	s.adviceRoutes(r)
 	s.advisorRoutes(r.admin())
 }

@@ -14,13 +14,14 @@ import (
 )
 
 type clientCommands struct {
-	Scan     scanCommand     `cmd:"" group:"Client" help:"Upload a folder's code, wait for the gate, and exit 0 pass, 1 fail, 2 error or 3 incomplete."`
-	Import   importCommand   `cmd:"" group:"Client" help:"Do the same with reports that scanners wrote."`
-	Gate     gateCommand     `cmd:"" group:"Client" help:"Judge a branch or a commit by all its uploads, and exit in the same way."`
-	Upgrades upgradesCommand `cmd:"" group:"Client" help:"List the package upgrades that close findings, the most useful first."`
-	Findings findingsCommand `cmd:"" group:"Client" help:"Print a branch's or a scan's findings as lines for an editor, or as SARIF."`
-	SBOM     sbomCommand     `cmd:"" group:"Client" name:"sbom" help:"Print a scan's CycloneDX SBOM."`
-	Job      jobCommands     `cmd:"" group:"Client" help:"Jobs on a server."`
+	Scan      scanCommand      `cmd:"" group:"Client" help:"Upload a folder's code, wait for the gate, and exit 0 pass, 1 fail, 2 error or 3 incomplete."`
+	Import    importCommand    `cmd:"" group:"Client" help:"Do the same with reports that scanners wrote."`
+	Gate      gateCommand      `cmd:"" group:"Client" help:"Judge a branch or a commit by all its uploads, and exit in the same way."`
+	Upgrades  upgradesCommand  `cmd:"" group:"Client" help:"List the package upgrades that close findings, the most useful first."`
+	Findings  findingsCommand  `cmd:"" group:"Client" help:"Print a branch's or a scan's findings as lines for an editor, or as SARIF."`
+	SBOM      sbomCommand      `cmd:"" group:"Client" name:"sbom" help:"Print a scan's CycloneDX SBOM."`
+	Decisions decisionCommands `cmd:"" group:"Client" help:"Decisions from other tools."`
+	Job       jobCommands      `cmd:"" group:"Client" help:"Jobs on a server."`
 }
 
 // Flags that change what one command means have env:"-", so that a variable meant for another cannot reach them.

@@ -46,6 +46,7 @@ type reapplication struct {
 }
 
 func (s *server) decisions() {
+	s.decisionImport()
 	answer(s, endpoint("POST /findings/{id}/decision", "Decide on a finding"),
 		func(ctx context.Context, actor auth.Actor, in *identified[singleDecision]) (apitype.Finding, error) {
 			return s.Review.Decide(ctx, actor, review.Expected{ID: in.ID, Revision: in.Body.ExpectedRevision}, review.Choice(in.Body.Choice))

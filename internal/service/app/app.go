@@ -13,6 +13,7 @@ import (
 	"vaglio/internal/service/advisory"
 	"vaglio/internal/service/alert"
 	"vaglio/internal/service/auth"
+	"vaglio/internal/service/decisionimport"
 	"vaglio/internal/service/dossier"
 	"vaglio/internal/service/gap"
 	"vaglio/internal/service/metrics"
@@ -64,6 +65,11 @@ type App struct {
 	Webhooks   *webhook.Service
 	Metrics    *metrics.Metrics
 	Advisor    *secondopinion.Service
+}
+
+// DecisionImporter returns the use case that brings decisions in from a file.
+func (a *App) DecisionImporter() decisionimport.Importer {
+	return decisionimport.Importer{Projects: a.Projects, Scans: a.Scans, Review: a.Review, MaxReason: a.MaxReason}
 }
 
 // New makes the services.

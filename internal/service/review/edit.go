@@ -62,12 +62,33 @@ func (e *edit) record(ctx context.Context, actor auth.Actor, entries ...entry) e
 	}
 	e.session.Edited(e.Scan)
 	if kind == evidence.KindDecision {
-		err = e.session.Decided(ctx, rows[0].ID, e.branch, identities)
+		err = e.keepOriginals(ctx, entries, rows, identities)
 	}
 	if err != nil || !stands {
 		return err
 	}
 	return e.session.Changed(ctx, e.Scan, identities, actor.Name)
+}
+
+// keepOriginals lets each of a person's decisions carry over to later scans.
+func (e *edit) keepOriginals(ctx context.Context, entries []entry, rows []db.DecisionsBetweenRow, identities []identity.Entry) error {
+	if len(entries) == 1 {
+		return e.session.Decided(ctx, rows[0].ID, e.branch, identities)
+	}
+	byOrdinal := make(map[uint32]identity.Entry, len(identities))
+	for _, known := range identities {
+		byOrdinal[known.Ordinal] = known
+	}
+	for i, item := range entries {
+		var own []identity.Entry
+		for ordinal := range roaring.Values(item.ordinals) {
+			own = append(own, byOrdinal[ordinal])
+		}
+		if err := e.session.Decided(ctx, rows[i].ID, e.branch, own); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // insert stores the entries, and returns them as a later reader of the history would.
