@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"slices"
 	"time"
 
 	"vaglio/internal/service/app"
@@ -100,7 +101,8 @@ func (r *webRole) prepare(ctx context.Context, services *app.App) (err error) {
 	r.handler, err = web.New(services, web.Config{
 		Hosts: f.AllowedHost, TrustedProxies: f.TrustedProxy, Stopping: r.stopping, Observe: services.Metrics.Observe,
 		OIDC: auth.OIDCSettings{
-			Issuer: f.OIDCIssuer, ClientID: f.OIDCClientID, ClientSecret: f.OIDCClientSecret, Scopes: f.OIDCScope, GroupsClaim: f.OIDCGroupsClaim, Groups: f.OIDCGroup,
+			Issuer: f.OIDCIssuer, ClientID: f.OIDCClientID, ClientSecret: f.OIDCClientSecret, Scopes: f.OIDCScope, GroupsClaim: f.OIDCGroupsClaim,
+			Groups: slices.DeleteFunc(f.OIDCGroup, func(mapping string) bool { return mapping == "" }), // An empty variable maps nothing.
 		},
 	})
 	if err != nil {

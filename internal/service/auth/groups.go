@@ -24,8 +24,12 @@ type groupRule struct {
 // parseGroupRules reads mappings that are joined by commas. An LDAP name such as "CN=sec,OU=x" has commas of its own,
 // so a comma ends a mapping only where the text before it is a whole one.
 func parseGroupRules(text string) (rules []groupRule, err error) {
+	pieces := kong.SplitEscaped(text, ',')
+	if len(pieces) == 0 {
+		pieces = []string{text}
+	}
 	var pending []string
-	for _, piece := range kong.SplitEscaped(text, ',') {
+	for _, piece := range pieces {
 		pending = append(pending, piece)
 		var rule groupRule
 		if rule, err = parseGroupRule(strings.Join(pending, ",")); err == nil {

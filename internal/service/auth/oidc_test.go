@@ -191,7 +191,8 @@ func (inTooManyGroups) Claims(_ []string, claims *mockoidc.IDTokenClaims) (jwt.C
 	return struct {
 		*mockoidc.IDTokenClaims
 		Elsewhere map[string]string `json:"_claim_names"`
-	}{claims, map[string]string{"groups": "src1"}}, nil
+		Sources   map[string]any    `json:"_claim_sources"`
+	}{claims, map[string]string{"groups": "src1"}, map[string]any{"src1": map[string]string{"endpoint": claims.Issuer + "/groups"}}}, nil
 }
 
 func (inTooManyGroups) Userinfo([]string) ([]byte, error) { return []byte(`{"sub": "subject"}`), nil }
