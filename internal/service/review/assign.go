@@ -34,7 +34,7 @@ func (s *Service) DecideUndecided(ctx context.Context, actor auth.Actor, scanID,
 		undecided := roaring.AndNot(e.Present, roaring.AndNot(e.Decided, e.Withdrawn))
 		var entries []entry
 		for _, assignment := range assignments {
-			decision, err := e.check(assignment.Choice)
+			decision, err := e.session.Check(assignment.Choice, e.now)
 			if err != nil {
 				return err
 			}
