@@ -1,5 +1,5 @@
 -- A copy whose original was deleted with its scan, by an earlier version, serves as the original.
--- name: OriginalDecisionCreate :exec
+-- name: OriginalDecisionsCreate :batchexec
 WITH original AS (
     INSERT INTO original_decisions (id, project_id, scan_id, branch, state, reason, expires_at, actor, decided_at)
     SELECT decisions.id, @project_id, coalesce(origin_scan_id, decisions.scan_id), @branch, decisions.state, decisions.reason, decisions.expires_at,

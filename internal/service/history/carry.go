@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -34,13 +35,24 @@ func (r *Reader) Originals(ctx context.Context, branch string) (map[identity.ID]
 
 // Decided keeps a person's decision, which is already in its scan's history, for later scans.
 func (t *Tx) Decided(ctx context.Context, decisionID int64, branch string, entries []identity.Entry) error {
-	var identities []identity.ID
-	for _, entry := range entries {
-		if !entry.Masked {
-			identities = append(identities, entry.Identity)
+	return t.DecidedEach(ctx, branch, map[int64][]identity.Entry{decisionID: entries})
+}
+
+// DecidedEach is Decided for many decisions, by their ids, in one round trip.
+func (t *Tx) DecidedEach(ctx context.Context, branch string, decided map[int64][]identity.Entry) (err error) {
+	var params []db.OriginalDecisionsCreateParams
+	for decisionID, entries := range decided {
+		var identities []identity.ID
+		for _, entry := range entries {
+			if !entry.Masked {
+				identities = append(identities, entry.Identity)
+			}
 		}
+		params = append(params, db.OriginalDecisionsCreateParams{ID: decisionID, ProjectID: t.Project.ID, Branch: branch, Identities: identity.Pack(identities)})
 	}
-	return t.Queries.OriginalDecisionCreate(ctx, db.OriginalDecisionCreateParams{ID: decisionID, ProjectID: t.Project.ID, Branch: branch, Identities: identity.Pack(identities)})
+	batch := t.Queries.OriginalDecisionsCreate(ctx, params)
+	batch.Exec(func(_ int, failure error) { err = cmp.Or(err, failure) })
+	return cmp.Or(err, batch.Close())
 }
 
 // BringAlong lets decisions follow the code into a published scan's branch, as after a merge. It applies to findings that

@@ -79,16 +79,13 @@ func (e *edit) keepOriginals(ctx context.Context, entries []entry, rows []db.Dec
 	for _, known := range identities {
 		byOrdinal[known.Ordinal] = known
 	}
+	decided := make(map[int64][]identity.Entry, len(entries))
 	for i, item := range entries {
-		var own []identity.Entry
 		for ordinal := range roaring.Values(item.ordinals) {
-			own = append(own, byOrdinal[ordinal])
-		}
-		if err := e.session.Decided(ctx, rows[i].ID, e.branch, own); err != nil {
-			return err
+			decided[rows[i].ID] = append(decided[rows[i].ID], byOrdinal[ordinal])
 		}
 	}
-	return nil
+	return e.session.DecidedEach(ctx, e.branch, decided)
 }
 
 // insert stores the entries, and returns them as a later reader of the history would.

@@ -88,6 +88,66 @@ func (b *DecisionsCreateBatchResults) Close() error {
 	return b.br.Close()
 }
 
+const originalDecisionsCreate = `-- name: OriginalDecisionsCreate :batchexec
+WITH original AS (
+    INSERT INTO original_decisions (id, project_id, scan_id, branch, state, reason, expires_at, actor, decided_at)
+    SELECT decisions.id, $1, coalesce(origin_scan_id, decisions.scan_id), $2, decisions.state, decisions.reason, decisions.expires_at,
+        coalesce(nullif(origin_actor, ''), decisions.actor), decisions.decided_at
+    FROM decisions WHERE decisions.id = $3
+)
+INSERT INTO decided_identities (project_id, branch, decision_id, identities) VALUES ($1, $2, $3, $4)
+`
+
+type OriginalDecisionsCreateBatchResults struct {
+	br     pgx.BatchResults
+	tot    int
+	closed bool
+}
+
+type OriginalDecisionsCreateParams struct {
+	ProjectID  int64
+	Branch     string
+	ID         int64
+	Identities []byte
+}
+
+// A copy whose original was deleted with its scan, by an earlier version, serves as the original.
+func (q *Queries) OriginalDecisionsCreate(ctx context.Context, arg []OriginalDecisionsCreateParams) *OriginalDecisionsCreateBatchResults {
+	batch := &pgx.Batch{}
+	for _, a := range arg {
+		vals := []interface{}{
+			a.ProjectID,
+			a.Branch,
+			a.ID,
+			a.Identities,
+		}
+		batch.Queue(originalDecisionsCreate, vals...)
+	}
+	br := q.db.SendBatch(ctx, batch)
+	return &OriginalDecisionsCreateBatchResults{br, len(arg), false}
+}
+
+func (b *OriginalDecisionsCreateBatchResults) Exec(f func(int, error)) {
+	defer b.br.Close()
+	for t := 0; t < b.tot; t++ {
+		if b.closed {
+			if f != nil {
+				f(t, ErrBatchAlreadyClosed)
+			}
+			continue
+		}
+		_, err := b.br.Exec()
+		if f != nil {
+			f(t, err)
+		}
+	}
+}
+
+func (b *OriginalDecisionsCreateBatchResults) Close() error {
+	b.closed = true
+	return b.br.Close()
+}
+
 const partsSave = `-- name: PartsSave :batchexec
 UPDATE parts SET latest_scan_id = $2, whole_scan_id = $3, scan_ids = $4 WHERE id = $1
 `

@@ -17,7 +17,7 @@ var bulkTables = []string{
 	"findings", "finding_decisions", "rules", "components", "scan_identities", "identity_links", "alerts", "alert_identities", "alert_events",
 }
 
-// Most queries are left to PostgreSQL's planner. Three kinds run with sequential scans turned off and
+// Most queries are left to PostgreSQL's planner. Four kinds run with sequential scans turned off and
 // with a generic plan, which is made once and does not depend on the arguments.
 var (
 	// A bulk table can go from a few rows to a million in one transaction. Until its next ANALYZE, a plan that
@@ -28,6 +28,9 @@ var (
 	// The queue can grow as suddenly. A new job looks for its turn there, and the rows that come with it check their
 	// foreign keys, with plans that are cached too.
 	addsToQueue = regexp.MustCompile(`INSERT INTO (jobs|scans|blob_chunks|webhook_deliveries)\b`)
+
+	// An import adds thousands of decisions in one transaction, and each original looks its own up.
+	addsOriginals = regexp.MustCompile(`INSERT INTO original_decisions\b`)
 
 	// PostgreSQL plans a lookup by a short list of ids again at every call. For a scan with its job, that
 	// takes four times as long as running the query.
@@ -46,7 +49,7 @@ var classified sync.Map
 func needsSettings(sql string) bool {
 	needs, known := classified.Load(sql)
 	if !known {
-		needs = usesBulkTable.MatchString(sql) || addsToQueue.MatchString(sql) || looksUpIDs.MatchString(sql)
+		needs = usesBulkTable.MatchString(sql) || addsToQueue.MatchString(sql) || addsOriginals.MatchString(sql) || looksUpIDs.MatchString(sql)
 		classified.Store(sql, needs)
 	}
 	return needs.(bool)

@@ -148,34 +148,6 @@ func (q *Queries) DecidedIdentitiesOnBranches(ctx context.Context, projectID int
 	return items, nil
 }
 
-const originalDecisionCreate = `-- name: OriginalDecisionCreate :exec
-WITH original AS (
-    INSERT INTO original_decisions (id, project_id, scan_id, branch, state, reason, expires_at, actor, decided_at)
-    SELECT decisions.id, $1, coalesce(origin_scan_id, decisions.scan_id), $2, decisions.state, decisions.reason, decisions.expires_at,
-        coalesce(nullif(origin_actor, ''), decisions.actor), decisions.decided_at
-    FROM decisions WHERE decisions.id = $3
-)
-INSERT INTO decided_identities (project_id, branch, decision_id, identities) VALUES ($1, $2, $3, $4)
-`
-
-type OriginalDecisionCreateParams struct {
-	ProjectID  int64
-	Branch     string
-	ID         int64
-	Identities []byte
-}
-
-// A copy whose original was deleted with its scan, by an earlier version, serves as the original.
-func (q *Queries) OriginalDecisionCreate(ctx context.Context, arg OriginalDecisionCreateParams) error {
-	_, err := q.db.Exec(ctx, originalDecisionCreate,
-		arg.ProjectID,
-		arg.Branch,
-		arg.ID,
-		arg.Identities,
-	)
-	return err
-}
-
 const originalDecisions = `-- name: OriginalDecisions :many
 SELECT id, project_id, scan_id, branch, state, reason, expires_at, actor, decided_at, undone_at FROM original_decisions WHERE id = ANY ($1::bigint[])
 `
