@@ -8,4 +8,5 @@ WHERE id < @before
     AND (@project_id::bigint = 0 OR project_id = @project_id)
     AND (@project::text = '' OR project = @project)
     AND (@action::text IN ('', action, split_part(action, '.', 1)))
+    AND (@actor::text = '' OR lower(@actor) IN (lower(actor), lower(split_part(actor, ' (token ', 1))))
 ORDER BY id DESC LIMIT @page_size;

@@ -28,5 +28,16 @@ WITH visible AS MATERIALIZED (
 SELECT visible.name AS project, chosen.target, scans.branch, scans.release, scans.status, sqlc.embed(components)
 FROM chosen JOIN visible ON visible.id = chosen.project_id JOIN scans ON scans.id = chosen.scan_id JOIN components ON components.scan_id = chosen.scan_id
 WHERE strpos(lower(components.name || '@' || components.version), lower(@text::text)) > 0
-ORDER BY lower(components.name) <> lower(@text::text), components.name, components.version, visible.name, scans.id DESC
+    OR (starts_with(ltrim(lower(components.version), 'v'), @version::text) AND CASE
+        WHEN starts_with(@name::text, 'pkg:') THEN starts_with(translate(lower(replace(components.purl, '%40', '@')), '_.', '--'), @name::text)
+        ELSE strpos(translate(lower(components.name), '_.', '--'), @name::text) > 0 END)
+ORDER BY translate(lower(components.name), '_.', '--') <> @name::text, components.name, components.version, visible.name, scans.id DESC
 LIMIT @most;
+
+-- The projects whose default branch's latest scan of dependencies was incomplete, or whose source scan failed.
+-- name: ComponentGaps :many
+SELECT projects.name AS project, max(parts.latest_scan_id)::bigint AS scan_id
+FROM projects JOIN parts ON parts.project_id = projects.id AND parts.ref = 'refs/heads/' || projects.default_branch
+WHERE (@every::boolean OR projects.id = ANY (@project_ids::bigint[]))
+    AND ((parts.failed AND parts.source) OR (parts.scanner = @matcher AND parts.whole_scan_id IS DISTINCT FROM parts.latest_scan_id))
+GROUP BY projects.name ORDER BY projects.name;

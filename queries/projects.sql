@@ -2,6 +2,13 @@
 INSERT INTO projects (name, default_branch, policy, engines, folder, folder_host, default_branch_assumed)
 VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING *;
 
+-- No unique index can keep names apart regardless of case, since older databases may hold both shop and Shop.
+-- name: ProjectNamesLock :exec
+SELECT pg_advisory_xact_lock(hashtext('vaglio project names'));
+
+-- name: ProjectNamesInAnyCase :many
+SELECT name FROM projects WHERE lower(name COLLATE "C") = lower(sqlc.arg(name)::text COLLATE "C");
+
 -- name: ProjectByName :one
 SELECT * FROM projects WHERE name = $1;
 

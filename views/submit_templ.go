@@ -31,7 +31,7 @@ type SubmitData struct {
 func (d SubmitData) inputs() []Field {
 	inputs := []Field{
 		{Value: "report", Label: "Reports", Hint: "What your own scanners wrote, or an SBOM"},
-		{Value: "archive", Label: "Source archive", Hint: "A .zip or .tar.gz for Vaglio to scan"},
+		{Value: "archive", Label: "Source archive", Hint: "A .zip, .tar or .tar.gz for Vaglio to scan"},
 	}
 	if d.Project.Folder != "" || len(d.Roots) > 0 {
 		inputs = append(inputs, Field{Value: "folder", Label: "Folder", Hint: "Source code on the server's host"})

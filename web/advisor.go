@@ -41,6 +41,7 @@ func (s *server) setAdvisor(w http.ResponseWriter, r *http.Request) error {
 	case err != nil:
 		return s.refuse(w, r, err, func(problem *fault.Error) templ.Component {
 			page.Draft, page.Problem = draft, problem
+			page.KeyWasTyped, page.DropKey = r.PostForm.Get("key") != "", r.PostForm.Has("drop_key")
 			return advice.SettingsPage(page)
 		})
 	case page.HasKey && !saved.HasKey:

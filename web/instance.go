@@ -25,7 +25,8 @@ func (s *server) statusPage(w http.ResponseWriter, r *http.Request) error {
 func (s *server) auditPage(w http.ResponseWriter, r *http.Request) error {
 	query := r.URL.Query()
 	filter := auth.AuditFilter{
-		Action: strings.TrimSpace(query.Get("action")), Project: strings.TrimSpace(query.Get("project")), Cursor: wholeNumber(query.Get("before")),
+		Action: strings.TrimSpace(query.Get("action")), Project: strings.TrimSpace(query.Get("project")),
+		Actor: strings.TrimSpace(query.Get("actor")), Cursor: wholeNumber(query.Get("before")),
 	}
 	page, err := s.Auth.AuditLog(r.Context(), actorOf(r), filter)
 	if err != nil {

@@ -49,6 +49,11 @@ func (s *server) jobData(ctx context.Context, actor auth.Actor, id int64, key st
 	if page.Job, err = s.Admin.Job(ctx, actor, id); err == nil && page.Job.Kind == scan.JobKind {
 		page.Scan, err = s.Scans.Get(ctx, actor, page.Job.ScanID)
 	}
+	if err != nil || page.Job.FinishedAt != nil {
+		return page, err
+	}
+	workers, err := s.Admin.Workers(ctx, actor)
+	page.NoWorker = len(workers) == 0
 	return page, err
 }
 

@@ -14,6 +14,10 @@ import (
 
 func (s *server) joinForm(r *http.Request) (form views.JoinForm, err error) {
 	form = views.JoinForm{Secret: chi.URLParam(r, "secret"), Name: r.PostForm.Get("name"), Provider: s.oidc != nil}
+	form.SignInURL = views.WithQuery("/sign-in", "next", LinkPath+form.Secret)
+	if actor, err := s.sessionActor(r.Context()); err == nil {
+		form.SignedInAs = actor.Name
+	}
 	form.Link, err = s.Auth.Link(r.Context(), form.Secret)
 	return form, err
 }
@@ -31,6 +35,9 @@ func (s *server) join(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	if r.PostForm.Has("accept") {
+		return s.acceptInvitation(w, r, form)
+	}
 	session, err := s.Auth.Redeem(r.Context(), form.Secret, form.Name, r.PostForm.Get("password"), s.clientAddress(r))
 	if err != nil {
 		return s.refuse(w, r, err, func(problem *fault.Error) templ.Component {
@@ -46,6 +53,21 @@ func (s *server) join(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	return redirect(w, r, landing)
+}
+
+func (s *server) acceptInvitation(w http.ResponseWriter, r *http.Request, form views.JoinForm) error {
+	actor, err := s.sessionActor(r.Context())
+	if err != nil {
+		return err
+	}
+	if err := s.Auth.AcceptInvitation(r.Context(), actor, form.Secret); err != nil {
+		return err
+	}
+	landing, err := s.landing(r.Context(), form.Link)
+	if err != nil {
+		return err
+	}
+	return s.done(w, r, landing, "Accepted the invitation.")
 }
 
 // landing returns the page to show after joining: the invitation's project or, for the first admin, the scan of the

@@ -1,12 +1,14 @@
 package web
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 
 	"github.com/a-h/templ"
 	"github.com/go-chi/chi/v5"
 
+	"vaglio/internal/model/fault"
 	"vaglio/internal/service/auth"
 	"vaglio/views"
 )
@@ -32,15 +34,15 @@ func (s *server) showMembers(w http.ResponseWriter, r *http.Request, refusal err
 	return s.showForm(w, r, refusal, func(form views.Form) templ.Component { return views.Members(found, members, form) })
 }
 
-func (s *server) changeMember(w http.ResponseWriter, r *http.Request) (err error) {
+func (s *server) changeMember(w http.ResponseWriter, r *http.Request) error {
 	actor, project := actorOf(r), chi.URLParam(r, "name")
-	user, role := strings.TrimSpace(r.PostForm.Get("user")), r.PostForm.Get("role")
-	notice := user + " is now a " + role + "."
+	user, role := strings.TrimSpace(r.PostForm.Get("user")), auth.Role(r.PostForm.Get("role"))
 	if r.PostForm.Has("remove") {
-		notice, err = "Removed "+user+".", s.Auth.RemoveMember(r.Context(), actor, project, user)
-	} else {
-		err = s.Auth.SetMember(r.Context(), actor, project, user, auth.Role(role))
+		role = ""
+	} else if role == "" {
+		return s.showMembers(w, r, fault.InvalidRequest.New("Choose a role."))
 	}
+	effective, err := s.Auth.ReplaceGrant(r.Context(), actor, project, user, auth.Role(r.PostForm.Get("seen")), role)
 	if err != nil {
 		return s.showMembers(w, r, err)
 	}
@@ -48,5 +50,15 @@ func (s *server) changeMember(w http.ResponseWriter, r *http.Request) (err error
 	if strings.EqualFold(user, actor.Name) && !actor.Admin {
 		next = "/" // They may have given up the right to this page.
 	}
-	return s.done(w, r, next, notice)
+	return s.done(w, r, next, memberNotice(user, role, effective))
+}
+
+func memberNotice(user string, granted, effective auth.Role) string {
+	switch {
+	case granted != effective:
+		return fmt.Sprintf("Saved, but %s stays a %s, through a group or as an admin.", user, effective)
+	case granted == "":
+		return "Removed " + user + "."
+	}
+	return fmt.Sprintf("%s is now a %s.", user, granted)
 }

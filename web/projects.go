@@ -91,7 +91,11 @@ func (s *server) packagesPage(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return s.show(w, r, views.Packages(text, uses[:min(len(uses), mostUses)], len(uses) > mostUses))
+	incomplete, err := s.Scans.IncompleteInventories(r.Context(), actorOf(r))
+	if err != nil {
+		return err
+	}
+	return s.show(w, r, views.Packages(text, uses[:min(len(uses), mostUses)], len(uses) > mostUses, incomplete))
 }
 
 // onePage trims a list that was fetched with rowsPerPage+1 rows. If there are more, older is the id to continue below;

@@ -10,6 +10,7 @@ import (
 	"github.com/a-h/templ"
 
 	"vaglio/internal/model/fault"
+	"vaglio/internal/service/access"
 	"vaglio/views"
 )
 
@@ -136,7 +137,7 @@ func (s *server) fail(w http.ResponseWriter, r *http.Request, err error) {
 
 // explain returns what may be shown of an error, and logs one that is the server's own.
 func (s *server) explain(r *http.Request, err error) *fault.Error {
-	problem := fault.From(err)
+	problem := access.Describe(err)
 	if fault.NeedsOperator(err) && r.Context().Err() == nil {
 		s.Log.Error("request failed", "method", r.Method, "route", routeOf(r), "error", err)
 	}

@@ -152,6 +152,9 @@ func (s *server) runAgain(w http.ResponseWriter, r *http.Request) error {
 	}
 	if old.Input != "folder" {
 		fields := []string{"branch", old.Branch, "commit", old.Commit, "target", target, "release", old.Release}
+		if old.Input == "archive" {
+			fields = append(fields, "input", old.Input)
+		}
 		if old.Branch == "" {
 			fields = append(fields, "no_branch", "on")
 		}

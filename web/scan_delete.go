@@ -39,10 +39,14 @@ func (s *server) deleteScan(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	baselineOf, err := s.Scans.BaselineUses(r.Context(), head.Scan)
+	if err != nil {
+		return err
+	}
 	return s.confirmDeletion(w, r, deletion{
 		head: head, then: views.ProjectURL(head.Scan.Project), notice: "Deleted the scan.",
 		form: func(reason string, problem *fault.Error) templ.Component {
-			return workbench.DeleteScan(head, reason, problem)
+			return workbench.DeleteScan(head, baselineOf, reason, problem)
 		},
 		act: func(revision int64, reason string) error {
 			return s.Scans.Delete(r.Context(), head.Actor, head.Scan.ID, revision, reason)

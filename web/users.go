@@ -69,9 +69,14 @@ func (s *server) changeUser(w http.ResponseWriter, r *http.Request) (err error) 
 
 func (s *server) invite(w http.ResponseWriter, r *http.Request) error {
 	form := r.PostForm
-	issued, err := s.Auth.Invite(r.Context(), actorOf(r), auth.NewInvitation{
+	request := auth.NewInvitation{
 		Note: form.Get("note"), Role: auth.Role(form.Get("role")), Project: form.Get("project"), Days: int(wholeNumber(form.Get("days"))),
-	})
+	}
+	// The form starts with a project chosen, which these two choices do not use.
+	if request.Role == auth.Admin || request.Role == "" {
+		request.Project = ""
+	}
+	issued, err := s.Auth.Invite(r.Context(), actorOf(r), request)
 	return s.showUsers(w, r, issued, err)
 }
 

@@ -60,13 +60,28 @@ async function copyText(element) {
   }
 }
 
+// A form whose answer is on its way is not sent again: the browser would drop the first answer, which may hold a
+// new session or a secret, and show the refusal of the second.
+const sending = new Set();
+// No event tells that the user stopped the loading, so the form works again after this many milliseconds.
+const resendAfter = 15000;
+
 document.addEventListener('submit', (event) => {
   const question = event.submitter?.dataset.confirm;
-  if (question && !confirm(question)) {
+  if (sending.has(event.target) || (question && !confirm(question))) {
     event.preventDefault();
     event.stopPropagation();
   }
 }, true);
+
+// htmx has prevented the default of its own forms by now.
+document.addEventListener('submit', ({ target: form, defaultPrevented }) => {
+  if (defaultPrevented || form.getAttribute('method') !== 'post') return;
+  sending.add(form);
+  setTimeout(() => sending.delete(form), resendAfter);
+});
+
+window.addEventListener('pageshow', ({ persisted }) => persisted && sending.clear());
 
 // These are the steps of views.relative.
 const units = [[31536000, 'year'], [2592000, 'month'], [86400, 'day'], [3600, 'hour'], [60, 'minute']];

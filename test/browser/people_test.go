@@ -13,6 +13,7 @@ func TestInvitationsMembersAndAccounts(t *testing.T) {
 	admin := site.Admin
 	admin.Go("/admin/users")
 	admin.Fill("#note", hostileText)
+	admin.Fill("#project", "")
 	admin.Follow("#invite button.primary")
 	admin.WaitText("#invite [role=alert]", "Name the project")
 	same(t, "the refused note", admin.Value("#note"), hostileText)

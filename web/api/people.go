@@ -41,6 +41,7 @@ type auditInput struct {
 	Limited
 	Action  string `query:"action" doc:"A whole one, such as token.create, or its noun."`
 	Project string `query:"project"`
+	Actor   string `query:"actor" doc:"A name. A person's also finds what their tokens did."`
 	Cursor  int64  `query:"cursor" minimum:"0"`
 }
 
@@ -50,7 +51,7 @@ func (s *server) people() {
 	s.tokens()
 	answer(s, endpoint("GET /audit", "Read the audit log"),
 		func(ctx context.Context, actor auth.Actor, in *auditInput) (paged[auth.AuditEntry], error) {
-			found, err := s.Auth.AuditLog(ctx, actor, auth.AuditFilter{Action: in.Action, Project: in.Project, Cursor: in.Cursor, Limit: in.Limit})
+			found, err := s.Auth.AuditLog(ctx, actor, auth.AuditFilter{Action: in.Action, Project: in.Project, Actor: in.Actor, Cursor: in.Cursor, Limit: in.Limit})
 			page := paged[auth.AuditEntry]{Items: found.Items}
 			if found.NextCursor != 0 {
 				page.NextCursor = &found.NextCursor

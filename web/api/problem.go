@@ -11,6 +11,7 @@ import (
 
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/safetext"
+	"vaglio/internal/service/access"
 )
 
 const (
@@ -46,7 +47,7 @@ func problemOf(coded *fault.Error) *problem {
 
 // explain turns any error into what the client may know of it, and logs the rest.
 func (s *server) explain(r *http.Request, err error) *problem {
-	coded := fault.From(err)
+	coded := access.Describe(err)
 	if fault.NeedsOperator(err) {
 		s.logFailure(r, err)
 	}

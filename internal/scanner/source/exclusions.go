@@ -2,6 +2,7 @@ package source
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,6 +20,28 @@ func CheckExclusions(patterns []string) error {
 		}
 	}
 	return nil
+}
+
+var (
+	escapedCharacter = regexp.MustCompile(`\\[][{}?,!\\]`)
+	alternatives     = regexp.MustCompile(`\{.*\}|\[.*\]`)
+)
+
+// CheckNewPattern also refuses a pattern that is well formed but would not do what its writer means.
+// Stored patterns are not held to this, so that their projects still scan.
+func CheckNewPattern(pattern string) error {
+	var advice string
+	switch plain := escapedCharacter.ReplaceAllString(strings.TrimSpace(pattern), "_"); {
+	case strings.Contains(plain, `\`):
+		advice = "Separate folders with /, also for Windows."
+	case strings.HasPrefix(plain, "!"):
+		advice = `A pattern cannot be negated. For a name that starts with !, write \!.`
+	case strings.Contains(alternatives.ReplaceAllString(plain, ""), ","):
+		advice = `Give each pattern by itself, without commas. For a comma in a name, write \,.`
+	default:
+		return CheckExclusions([]string{pattern})
+	}
+	return fault.InvalidRequest.New("The pattern %s would not match what it seems to. %s", pattern, advice)
 }
 
 // Match reports whether one of the patterns names the file or a folder above it. As in

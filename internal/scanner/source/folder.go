@@ -13,20 +13,39 @@ import (
 // The refusal is the same whether or not the folder exists, so it tells nothing about the host.
 func Allowed(folder string, roots []string) (string, error) {
 	resolved, err := realPath(folder)
-	holds := func(root string) bool {
+	if err == nil && underAny(roots, resolved) {
+		if info, err := os.Stat(resolved); err == nil && info.IsDir() {
+			return resolved, nil
+		}
+	}
+	// Only inside a root does the answer tell what exists.
+	if above := existingPart(folder); above != filepath.Clean(folder) {
+		if above, err := realPath(above); err == nil && underAny(roots, above) {
+			return "", fault.FolderUnreadable.New("There is no folder %q. Check its spelling.", folder)
+		}
+	}
+	return "", fault.FolderNotAllowed.New("%q is not a folder under one of the roots that this server's operator allowed.", folder)
+}
+
+func underAny(roots []string, resolved string) bool {
+	return slices.ContainsFunc(roots, func(root string) bool {
 		root, err := realPath(root)
 		if err != nil {
 			return false
 		}
 		relative, err := filepath.Rel(root, resolved)
 		return err == nil && filepath.IsLocal(relative)
-	}
-	if err == nil && slices.ContainsFunc(roots, holds) {
-		if info, err := os.Stat(resolved); err == nil && info.IsDir() {
-			return resolved, nil
+	})
+}
+
+// existingPart returns the path without the names at its end that do not exist.
+func existingPart(name string) string {
+	for name = filepath.Clean(name); name != filepath.Dir(name); name = filepath.Dir(name) {
+		if _, err := os.Lstat(name); !os.IsNotExist(err) {
+			break
 		}
 	}
-	return "", fault.FolderNotAllowed.New("%q is not a folder under one of the roots that this server's operator allowed.", folder)
+	return name
 }
 
 func realPath(name string) (string, error) {

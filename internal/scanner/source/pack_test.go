@@ -120,10 +120,12 @@ func TestOnlyFoldersUnderARootAreAllowed(t *testing.T) {
 	for folder, want := range map[string]string{"/root": "/root", "/alias/app/": "/root/app"} {
 		equal(t, must(source.Allowed(top+folder, roots)), top+want)
 	}
-	for _, folder := range []string{"", "/root-2", "/root/out", "/root/../root-2", "/root/absent", "/root/app/a"} {
+	for _, folder := range []string{"", "/root-2", "/root/out", "/root/../root-2", "/root/out/absent", "/absent/a", "/root/app/a"} {
 		_, err := source.Allowed(top+folder, roots)
 		equal(t, fault.Is(err, fault.FolderNotAllowed), true)
 	}
+	_, err := source.Allowed(top+"/root/absent/a", roots)
+	equal(t, fault.From(err).Code, fault.FolderUnreadable)
 }
 
 func TestWhatASparseCheckoutLacksIsCarriedInTheStream(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"vaglio/internal/model/fault"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/store/db"
+	"vaglio/internal/store/postgres"
 )
 
 // The answers for what is missing or hidden.
@@ -33,6 +34,16 @@ func Check(actor auth.Actor, projectID int64, role auth.Role, readErr, notFound 
 		return notFound
 	}
 	return readErr
+}
+
+// Describe returns what a client may know of a request's error. A request that overlaps the deletion of what it works
+// on misses a row, or cannot refer to it. It gets the status that it would have got a moment later.
+func Describe(err error) *fault.Error {
+	problem := fault.From(err)
+	if problem.Code == fault.Internal && (errors.Is(err, pgx.ErrNoRows) || postgres.IsMissingReference(err)) {
+		return fault.NotFound.New("What this request works on was deleted meanwhile.")
+	}
+	return problem
 }
 
 // Project returns the project with that name if the actor has the role in it.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"strings"
 	"time"
 
 	"vaglio/internal/model/fault"
@@ -21,6 +22,8 @@ type AuditFilter struct {
 	// Action is a full name, such as "token.create", or only the part before the dot.
 	Action  string
 	Project string
+	// Actor is a name, in any case. A person's name also finds what their tokens did.
+	Actor string
 	// Cursor is the NextCursor of the page before.
 	Cursor int64
 	// Limit is 50 unless set, and at most 1,000.
@@ -42,14 +45,15 @@ type AuditPage struct {
 
 // AuditLog shows an admin everything, deleted projects included, and a maintainer their project.
 func (s *Service) AuditLog(ctx context.Context, actor Actor, filter AuditFilter) (AuditPage, error) {
-	if err := cmp.Or(checkText("action", filter.Action), checkText("project", filter.Project)); err != nil {
+	if err := cmp.Or(checkText("action", filter.Action), checkText("project", filter.Project), checkText("actor", filter.Actor)); err != nil {
 		return AuditPage{}, err
 	}
 	if filter.Limit < 0 || filter.Limit > maxAuditPageSize {
 		return AuditPage{}, fault.InvalidRequest.New("The limit is 1 to %d.", maxAuditPageSize)
 	}
 	limit := cmp.Or(filter.Limit, auditPageSize)
-	query := db.AuditEventsParams{Before: cmp.Or(filter.Cursor, math.MaxInt64), Action: filter.Action, PageSize: int32(limit + 1)}
+	query := db.AuditEventsParams{Before: cmp.Or(filter.Cursor, math.MaxInt64), PageSize: int32(limit + 1)}
+	query.Action, query.Actor = strings.ToLower(filter.Action), filter.Actor
 	switch {
 	case actor.Admin:
 		query.Project = filter.Project

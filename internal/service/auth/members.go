@@ -58,6 +58,24 @@ func (s *Service) RemoveMember(ctx context.Context, actor Actor, projectName, us
 	})
 }
 
+// ReplaceGrant changes the role that was granted by hand, provided that it is still the one that the maintainer saw.
+// An empty role stands for none. Repeating a change is no conflict. It returns the account's role from all sources.
+func (s *Service) ReplaceGrant(ctx context.Context, actor Actor, projectName, userName string, seen, next Role) (effective Role, err error) {
+	err = s.changeMember(ctx, actor, projectName, userName, func(q *db.Queries, m membership) error {
+		if err := m.replace(ctx, q, actor, seen, next); err != nil {
+			return err
+		}
+		if m.user.Disabled {
+			effective = next
+			return nil
+		}
+		member, err := sessionActor(ctx, q, m.user.ID, m.user.SessionEpoch)
+		effective = member.RoleIn(m.project.ID)
+		return err
+	})
+	return effective, err
+}
+
 func (s *Service) changeMember(ctx context.Context, actor Actor, projectName, userName string, edit func(*db.Queries, membership) error) error {
 	return s.change(ctx, func(q *db.Queries) error {
 		project, err := projectFor(ctx, q, actor, projectName, Maintainer)
@@ -85,6 +103,29 @@ func (m membership) set(ctx context.Context, q *db.Queries, actor Actor, role Ro
 		return err
 	}
 	return audit.Record(ctx, q, actor.Did("member.set", m.project, "Made %s a %s%s", m.user.Name, role, m.origin()))
+}
+
+func (m membership) replace(ctx context.Context, q *db.Queries, actor Actor, seen, next Role) error {
+	stored, err := q.MemberRole(ctx, m.user.ID, m.project.ID, m.fromProvider)
+	if err := replaceNoRows(err, nil); err != nil {
+		return err
+	}
+	switch held := Role(stored); {
+	case held == next:
+		return nil
+	case held != seen && seen == "":
+		return fault.AlreadyExists.New("%s is already a %s. Change the role in their row.", m.user.Name, held)
+	case held != seen && held == "":
+		return fault.RevisionConflict.New("%s was removed meanwhile, so nothing was changed.", m.user.Name)
+	case held != seen:
+		return fault.RevisionConflict.New("%s was made a %s meanwhile, so nothing was changed.", m.user.Name, held)
+	case next == "":
+		return m.remove(ctx, q, actor)
+	}
+	if err := checkGrant(next, true); err != nil {
+		return err
+	}
+	return m.set(ctx, q, actor, next)
 }
 
 // raise gives the role unless the account already has a higher one.

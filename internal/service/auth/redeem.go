@@ -49,6 +49,30 @@ func (s *Service) Redeem(ctx context.Context, secret, name, password string, fro
 	})
 }
 
+// AcceptInvitation uses an invitation up to give its role to the signed-in account. It never lowers a role.
+func (s *Service) AcceptInvitation(ctx context.Context, actor Actor, secret string) error {
+	if actor.UserID == 0 || actor.TokenID != 0 {
+		return fault.Forbidden.New("Sign in to accept an invitation. A token cannot.")
+	}
+	return s.change(ctx, func(q *db.Queries) error {
+		link, err := consumeLink(ctx, q, secret)
+		if err != nil {
+			return err
+		}
+		if LinkKind(link.Kind) != LinkInvitation {
+			return fault.InvalidRequest.New("This link is not an invitation.")
+		}
+		user, err := q.UserByID(ctx, actor.UserID)
+		if err != nil {
+			return err
+		}
+		if user.Disabled {
+			return errSessionEnded
+		}
+		return acceptLink(ctx, q, link, user)
+	})
+}
+
 func consumeLink(ctx context.Context, q *db.Queries, secret string) (db.Link, error) {
 	row, err := q.LinkByDigest(ctx, digest(secret))
 	if err == nil {

@@ -26,12 +26,10 @@ type Session struct {
 func (s *Service) SignIn(ctx context.Context, name, password string, from netip.Addr) (session Session, err error) {
 	name = strings.TrimSpace(name)
 	user, err := userNamed(ctx, s.q, name)
-	if fault.Is(err, fault.NotFound) || user.Disabled {
-		user = db.User{}
-	} else if err != nil {
+	if err != nil && !fault.Is(err, fault.NotFound) {
 		return Session{}, err
 	}
-	right, err := s.tryPassword(ctx, newPasswordAttempt(name, from), password, user.PasswordHash)
+	right, err := s.tryPassword(ctx, newPasswordAttempt(name, from), password, user)
 	if err != nil {
 		return Session{}, err
 	}
@@ -60,7 +58,11 @@ func startSession(ctx context.Context, q *db.Queries, user db.User, how string) 
 
 // ActorForSession returns a session's rights as they are now, in one query.
 func (s *Service) ActorForSession(ctx context.Context, userID, epoch int64) (Actor, error) {
-	row, err := s.q.UserForSession(ctx, userID, epoch)
+	return sessionActor(ctx, s.q, userID, epoch)
+}
+
+func sessionActor(ctx context.Context, q *db.Queries, userID, epoch int64) (Actor, error) {
+	row, err := q.UserForSession(ctx, userID, epoch)
 	if err != nil {
 		return Actor{}, replaceNoRows(err, errSessionEnded)
 	}
@@ -97,7 +99,7 @@ func (s *Service) ChangePassword(ctx context.Context, actor Actor, current, next
 	case user.PasswordHash == nil:
 		return Session{}, errNoPassword(user)
 	}
-	right, err := s.tryPassword(ctx, newPasswordAttempt(user.Name, from), current, user.PasswordHash)
+	right, err := s.tryPassword(ctx, newPasswordAttempt(user.Name, from), current, user)
 	if err != nil {
 		return Session{}, err
 	}

@@ -38,7 +38,11 @@ func (s *Service) ActorForToken(ctx context.Context, secret string) (Actor, erro
 	if !strings.HasPrefix(secret, TokenPrefix) {
 		return Actor{}, fault.Unauthenticated.New("This is not a Vaglio token: those start with %s.", TokenPrefix)
 	}
-	row, err := s.q.TokenUse(ctx, digest(secret))
+	return tokenActor(ctx, s.q, digest(secret))
+}
+
+func tokenActor(ctx context.Context, q *db.Queries, secretDigest []byte) (Actor, error) {
+	row, err := q.TokenUse(ctx, secretDigest)
 	if err != nil {
 		return Actor{}, replaceNoRows(err, errTokenInvalid)
 	}

@@ -128,6 +128,9 @@ func (s *Service) create(ctx context.Context, actor auth.Actor, params db.Projec
 	}
 	params.Policy, params.Engines = gate.DefaultPolicy(), roster.DefaultEngines(workers)
 	err = postgres.InTx(ctx, s.pool, func(tx pgx.Tx) error {
+		if err := reserveName(ctx, db.New(tx), params.Name); err != nil {
+			return err
+		}
 		row, err := db.New(tx).ProjectCreate(ctx, params)
 		if err != nil {
 			return err
@@ -136,9 +139,25 @@ func (s *Service) create(ctx context.Context, actor auth.Actor, params db.Projec
 		return audit.Record(ctx, db.New(tx), actor.Did("project.create", &row, "Created the project."))
 	})
 	if postgres.IsDuplicate(err) {
-		err = fault.AlreadyExists.New("There is already a project named %s.", params.Name)
+		err = errNameTaken(params.Name)
 	}
 	return created, err
+}
+
+// reserveName refuses a name that a project has in any case, and keeps others from taking it until the transaction ends.
+func reserveName(ctx context.Context, tx *db.Queries, name string) error {
+	if err := tx.ProjectNamesLock(ctx); err != nil {
+		return err
+	}
+	taken, err := tx.ProjectNamesInAnyCase(ctx, name)
+	if len(taken) > 0 {
+		return errNameTaken(taken[0])
+	}
+	return err
+}
+
+func errNameTaken(name string) error {
+	return fault.AlreadyExists.New("There is already a project named %s.", name)
 }
 
 // Delete removes a project with all its scans, if its settings are still at that revision.

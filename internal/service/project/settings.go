@@ -61,7 +61,7 @@ func (s *Service) Save(ctx context.Context, actor auth.Actor, name string, revis
 		return saved, err
 	}
 	err = s.change(ctx, actor, name, revision, (*db.Queries).ProjectLock, func(tx *db.Queries, before db.Project) error {
-		if err := settings.tidy(append(engines, before.Engines...)); err != nil {
+		if err := settings.tidy(append(engines, before.Engines...), before.Exclusions); err != nil {
 			return err
 		}
 		changing, err := history.Begin(ctx, tx, s.scans, before)
@@ -111,7 +111,7 @@ func (s *Service) Save(ctx context.Context, actor auth.Actor, name string, revis
 	return saved, err
 }
 
-func (s *Settings) tidy(engines []string) (err error) {
+func (s *Settings) tidy(engines, storedExclusions []string) (err error) {
 	if s.DefaultBranch, err = gitref.Branch(s.DefaultBranch); err != nil {
 		return err
 	}
@@ -140,8 +140,10 @@ func (s *Settings) tidy(engines []string) (err error) {
 			return fault.InvalidRequest.New("The repository's address is its web page, such as https://github.com/owner/name, without credentials.")
 		}
 	}
-	if err := source.CheckExclusions(s.Exclusions); err != nil {
-		return err
+	for _, pattern := range s.Exclusions {
+		if err := source.CheckNewPattern(pattern); err != nil && !slices.Contains(storedExclusions, pattern) {
+			return err
+		}
 	}
 	return cmp.Or(s.Policy.Check(), s.FixDays.Check())
 }

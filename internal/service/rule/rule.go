@@ -93,7 +93,7 @@ func (d *Draft) normalise() error {
 	if d.Scanner == "" || d.Rule == "" {
 		return fault.InvalidRequest.New("Name the scanner and its rule, as a finding shows them.")
 	}
-	if d.Path != "" && source.CheckExclusions([]string{d.Path}) != nil {
+	if d.Path != "" && source.CheckNewPattern(d.Path) != nil {
 		return fault.InvalidRequest.New("%q is not a path pattern inside the project. Examples: tests, docs/examples, **/*_test.go", d.Path)
 	}
 	return nil

@@ -130,7 +130,7 @@ type Use struct {
 	ScanStatus scanstatus.Status `json:"scan_status"`
 }
 
-// Uses finds which of the projects that the actor may see use a package whose name@version contains the text.
+// Uses finds which of the projects that the actor may see use a package that matches the text; see splitPackageQuery.
 func (s *Service) Uses(ctx context.Context, actor auth.Actor, text string, limit int) ([]Use, error) {
 	uses := []Use{}
 	if text = searchText(text); text == "" {
@@ -140,7 +140,10 @@ func (s *Service) Uses(ctx context.Context, actor auth.Actor, text string, limit
 		return nil, err
 	}
 	every, visible := actor.Visible()
-	rows, err := s.queries().ComponentUses(ctx, db.ComponentUsesParams{Every: every, ProjectIds: visible, Matcher: osv.Scanner, Text: text, Most: apitype.PageSize(limit)})
+	name, version := splitPackageQuery(text)
+	rows, err := s.queries().ComponentUses(ctx, db.ComponentUsesParams{
+		Every: every, ProjectIds: visible, Matcher: osv.Scanner, Text: text, Name: name, Version: version, Most: apitype.PageSize(limit),
+	})
 	findings := map[int64]map[string]int{}
 	for _, row := range rows {
 		scanID := row.Component.ScanID

@@ -39,6 +39,11 @@ func (s *Service) deliver(ctx context.Context, lease *job.Lease) error {
 	if err != nil {
 		return err
 	}
+	if allowed, err := auth.StillHas(ctx, s.queries, lease.Job.Client, row.Project.ID, auth.Reviewer); err != nil {
+		return err
+	} else if !allowed {
+		return fault.Forbidden.New("%s may no longer review in this project, so the question was dropped.", lease.Job.SubmittedBy)
+	}
 	requester := auth.Actor{Name: lease.Job.SubmittedBy, Client: lease.Job.Client}
 	event := requester.Did("advice.send", &row.Project, "Finding %d of scan %d to %s at %s (job %d, attempt %d, %d bytes)",
 		asked.FindingID, asked.ScanID, asked.Model, asked.URL, asked.JobID, lease.Job.Attempt, len(asked.Instructions)+len(asked.Text))

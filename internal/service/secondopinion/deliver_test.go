@@ -1,7 +1,9 @@
 package secondopinion_test
 
 import (
+	"crypto/rand"
 	"net/http"
+	"net/netip"
 	"strings"
 	"testing"
 	"time"
@@ -9,6 +11,7 @@ import (
 	"vaglio/internal/model/fault"
 	"vaglio/internal/queue/job"
 	"vaglio/internal/service/app"
+	"vaglio/internal/service/auth"
 	"vaglio/internal/service/review"
 	"vaglio/internal/service/secondopinion"
 	"vaglio/internal/testkit/advisortest"
@@ -133,5 +136,46 @@ func TestTextGoesOnlyWhereTheReviewerAgreed(t *testing.T) {
 				t.Errorf("the job ended with %s", w.Job(id).ErrorCode)
 			}
 		})
+	}
+}
+
+func TestAQueuedQuestionNeedsItsAskersRights(t *testing.T) {
+	w := start(t, nil, advisortest.Advise(review.TruePositive))
+	ctx := t.Context()
+	w.StopWorker()
+	askAs := func(name string, withToken bool) (jobID int64) {
+		link, err := w.Auth.Invite(ctx, operator, auth.NewInvitation{Role: auth.Reviewer, Project: "shop"})
+		check(t, err)
+		session, err := w.Auth.Redeem(ctx, link.Secret, name, rand.Text(), netip.IPv6Loopback())
+		check(t, err)
+		w.reviewer, err = w.Auth.ActorForSession(ctx, session.UserID, session.Epoch)
+		check(t, err)
+		if withToken {
+			token, err := w.Auth.CreateToken(ctx, w.reviewer, auth.NewToken{Name: "script", Role: auth.Reviewer, Project: "shop"})
+			check(t, err)
+			w.reviewer, err = w.Auth.ActorForToken(ctx, token.Secret)
+			check(t, err)
+		}
+		return w.ask(w.ids[0])
+	}
+	dropped := []int64{askAs("disabled", false), askAs("demoted", false), askAs("disabled-owner", true)}
+	sent := []int64{askAs("stays", false), askAs("owner", true)}
+	for _, name := range []string{"disabled", "disabled-owner"} {
+		_, err := w.Auth.SetDisabled(ctx, operator, name, true)
+		check(t, err)
+	}
+	check(t, w.Auth.SetMember(ctx, operator, "shop", "demoted", auth.Viewer))
+
+	w.StartWorker(nil)
+	for _, id := range dropped {
+		if ended := w.WaitJob(id); ended.ErrorCode != string(fault.Forbidden) || ended.Attempt != 1 {
+			t.Errorf("attempt %d ended with %q: %s", ended.Attempt, ended.ErrorCode, ended.ErrorDetail)
+		}
+	}
+	for _, id := range sent {
+		w.wantSent(id, job.Completed, true)
+	}
+	if got := len(w.model.Requests()); got != len(sent) {
+		t.Errorf("%d requests were sent, want %d", got, len(sent))
 	}
 }

@@ -40,7 +40,8 @@ WHERE id < $1
     AND ($2::bigint = 0 OR project_id = $2)
     AND ($3::text = '' OR project = $3)
     AND ($4::text IN ('', action, split_part(action, '.', 1)))
-ORDER BY id DESC LIMIT $5
+    AND ($5::text = '' OR lower($5) IN (lower(actor), lower(split_part(actor, ' (token ', 1))))
+ORDER BY id DESC LIMIT $6
 `
 
 type AuditEventsParams struct {
@@ -48,6 +49,7 @@ type AuditEventsParams struct {
 	ProjectID int64
 	Project   string
 	Action    string
+	Actor     string
 	PageSize  int32
 }
 
@@ -58,6 +60,7 @@ func (q *Queries) AuditEvents(ctx context.Context, arg AuditEventsParams) ([]Aud
 		arg.ProjectID,
 		arg.Project,
 		arg.Action,
+		arg.Actor,
 		arg.PageSize,
 	)
 	if err != nil {

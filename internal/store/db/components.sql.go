@@ -11,31 +11,70 @@ import (
 	"vaglio/internal/model/scanstatus"
 )
 
+const componentGaps = `-- name: ComponentGaps :many
+SELECT projects.name AS project, max(parts.latest_scan_id)::bigint AS scan_id
+FROM projects JOIN parts ON parts.project_id = projects.id AND parts.ref = 'refs/heads/' || projects.default_branch
+WHERE ($1::boolean OR projects.id = ANY ($2::bigint[]))
+    AND ((parts.failed AND parts.source) OR (parts.scanner = $3 AND parts.whole_scan_id IS DISTINCT FROM parts.latest_scan_id))
+GROUP BY projects.name ORDER BY projects.name
+`
+
+type ComponentGapsRow struct {
+	Project string
+	ScanID  int64
+}
+
+// The projects whose default branch's latest scan of dependencies was incomplete, or whose source scan failed.
+func (q *Queries) ComponentGaps(ctx context.Context, every bool, projectIds []int64, matcher string) ([]ComponentGapsRow, error) {
+	rows, err := q.db.Query(ctx, componentGaps, every, projectIds, matcher)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ComponentGapsRow
+	for rows.Next() {
+		var i ComponentGapsRow
+		if err := rows.Scan(&i.Project, &i.ScanID); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const componentUses = `-- name: ComponentUses :many
 WITH visible AS MATERIALIZED (
-    SELECT id, name, default_branch FROM projects WHERE $3::boolean OR projects.id = ANY ($4::bigint[])
+    SELECT id, name, default_branch FROM projects WHERE $5::boolean OR projects.id = ANY ($6::bigint[])
 ), standing AS MATERIALIZED (
     SELECT DISTINCT visible.id AS project_id, own.target, own.scan_id
     FROM visible JOIN LATERAL (
         SELECT parts.target, unnest(parts.scan_ids || parts.latest_scan_id) AS scan_id FROM parts
-        WHERE parts.project_id = visible.id AND parts.scanner = $5 AND NOT parts.failed AND parts.ref = ANY (ARRAY(
+        WHERE parts.project_id = visible.id AND parts.scanner = $7 AND NOT parts.failed AND parts.ref = ANY (ARRAY(
             SELECT 'refs/tags/' || releases.name FROM releases WHERE releases.project_id = visible.id AND retired_at IS NULL) || ('refs/heads/' || visible.default_branch))
     ) AS own ON true
 ), chosen AS (
     SELECT project_id, target, scan_id FROM standing
     UNION ALL
-    SELECT visible.id, '', (SELECT max(parts.latest_scan_id) FROM parts WHERE parts.project_id = visible.id AND parts.scanner = $5 AND starts_with(parts.ref, 'refs/heads/'))
+    SELECT visible.id, '', (SELECT max(parts.latest_scan_id) FROM parts WHERE parts.project_id = visible.id AND parts.scanner = $7 AND starts_with(parts.ref, 'refs/heads/'))
     FROM visible WHERE visible.id NOT IN (SELECT project_id FROM standing)
 )
 SELECT visible.name AS project, chosen.target, scans.branch, scans.release, scans.status, components.scan_id, components.ordinal, components.name, components.version, components.purl, components.type, components.licences, components.paths, components.checked
 FROM chosen JOIN visible ON visible.id = chosen.project_id JOIN scans ON scans.id = chosen.scan_id JOIN components ON components.scan_id = chosen.scan_id
 WHERE strpos(lower(components.name || '@' || components.version), lower($1::text)) > 0
-ORDER BY lower(components.name) <> lower($1::text), components.name, components.version, visible.name, scans.id DESC
-LIMIT $2
+    OR (starts_with(ltrim(lower(components.version), 'v'), $2::text) AND CASE
+        WHEN starts_with($3::text, 'pkg:') THEN starts_with(translate(lower(replace(components.purl, '%40', '@')), '_.', '--'), $3::text)
+        ELSE strpos(translate(lower(components.name), '_.', '--'), $3::text) > 0 END)
+ORDER BY translate(lower(components.name), '_.', '--') <> $3::text, components.name, components.version, visible.name, scans.id DESC
+LIMIT $4
 `
 
 type ComponentUsesParams struct {
 	Text       string
+	Version    string
+	Name       string
 	Most       int32
 	Every      bool
 	ProjectIds []int64
@@ -55,6 +94,8 @@ type ComponentUsesRow struct {
 func (q *Queries) ComponentUses(ctx context.Context, arg ComponentUsesParams) ([]ComponentUsesRow, error) {
 	rows, err := q.db.Query(ctx, componentUses,
 		arg.Text,
+		arg.Version,
+		arg.Name,
 		arg.Most,
 		arg.Every,
 		arg.ProjectIds,

@@ -251,6 +251,40 @@ func (q *Queries) ProjectLockForScan(ctx context.Context, id int64) (Project, er
 	return i, err
 }
 
+const projectNamesInAnyCase = `-- name: ProjectNamesInAnyCase :many
+SELECT name FROM projects WHERE lower(name COLLATE "C") = lower($1::text COLLATE "C")
+`
+
+func (q *Queries) ProjectNamesInAnyCase(ctx context.Context, name string) ([]string, error) {
+	rows, err := q.db.Query(ctx, projectNamesInAnyCase, name)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var name string
+		if err := rows.Scan(&name); err != nil {
+			return nil, err
+		}
+		items = append(items, name)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const projectNamesLock = `-- name: ProjectNamesLock :exec
+SELECT pg_advisory_xact_lock(hashtext('vaglio project names'))
+`
+
+// No unique index can keep names apart regardless of case, since older databases may hold both shop and Shop.
+func (q *Queries) ProjectNamesLock(ctx context.Context) error {
+	_, err := q.db.Exec(ctx, projectNamesLock)
+	return err
+}
+
 const projectSave = `-- name: ProjectSave :one
 UPDATE projects SET revision = revision + 1, default_branch = $2, policy = $3, allow_reapply = $4,
     engines = $5, exclusions = $6, forge_url = $7, default_branch_assumed = $8, auto_reapply_by = $9, fix_days = $10

@@ -71,3 +71,9 @@ func IsDuplicate(err error) bool {
 	failure, ok := errors.AsType[*pgconn.PgError](err)
 	return ok && failure.Code == "23505"
 }
+
+// IsMissingReference reports whether err is the violation of a foreign key.
+func IsMissingReference(err error) bool {
+	failure, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && failure.Code == "23503"
+}
