@@ -154,8 +154,11 @@ func TestJobsShowEveryKindAndWhyTheyWait(t *testing.T) {
 func TestDeletingABaseline(t *testing.T) {
 	s, admin := adminSite(t)
 	first := s.Scan("shop", "main", apptest.Finding{Path: "a.go"})
-	s.Scan("shop", "main", apptest.Finding{Path: "b.go"})
+	second := s.Scan("shop", "main", apptest.Finding{Path: "b.go"})
 	s.get(fmt.Sprint("/scans/", first.ID, "/delete"), "Cookie", admin).says(t, "the baseline of 1 later scan")
+	apptest.Eventually(t, "every job has ended", func() bool { return s.Count("SELECT count(*) FROM jobs WHERE finished_at IS NULL") == 0 })
+	apptest.Check(t, s.Scans.Delete(t.Context(), auth.Operator(), first.ID, first.FindingsRevision, "A mistake"))
+	s.get(fmt.Sprint("/scans/", second.ID, "/coverage"), "Cookie", admin).says(t, "since deleted")
 }
 
 func TestRacingAProjectsDeletionIsNotFound(t *testing.T) {

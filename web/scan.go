@@ -54,6 +54,9 @@ func (s *server) scanHead(r *http.Request, id int64) (head workbench.Head, err e
 	if head.Scan, err = s.Scans.Get(r.Context(), head.Actor, id); err == nil {
 		head.Project, err = s.Projects.Get(r.Context(), head.Actor, head.Scan.Project)
 	}
+	if err == nil {
+		head.KeptBaselines, err = s.Scans.KeptBaselines(r.Context(), head.Scan)
+	}
 	return head, err
 }
 

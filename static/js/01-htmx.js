@@ -10,9 +10,11 @@ document.addEventListener('htmx:beforeSwap', ({ detail }) => {
   }
 });
 
-// The next poll brings the same news.
+// A poll must not replace what is being clicked or copied. The next one brings the same news.
 document.addEventListener('htmx:beforeSwap', ({ detail }) => {
-  if (vaglio.press && detail.requestConfig.elt.matches('[hx-trigger^=every]')) detail.shouldSwap = false;
+  const selection = getSelection();
+  const inUse = vaglio.press || (!selection.isCollapsed && detail.target.contains(selection.anchorNode));
+  if (inUse && detail.requestConfig.elt.matches('[hx-trigger^=every]')) detail.shouldSwap = false;
 });
 
 let unreachable;

@@ -28,6 +28,8 @@ type Head struct {
 	Scan    apitype.Scan
 	Project project.Project
 	Actor   auth.Actor
+	// KeptBaselines are those of the scan's baselines that have not been deleted.
+	KeptBaselines []int64
 }
 
 func (h Head) can(role auth.Role) bool { return h.Actor.Can(h.Scan.ProjectID, role) }

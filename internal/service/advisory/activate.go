@@ -30,8 +30,20 @@ func (b *Builder) finish(ctx context.Context, lease *job.Lease, cause error) err
 		if _, err := lease.Finish(ctx, tx, outcome); err != nil {
 			return err
 		}
+		if err := auditIfFailed(ctx, tx, lease.Job.ID); err != nil {
+			return err
+		}
 		return deleteUnused(ctx, tx, b.JobLimits)
 	})
+}
+
+func auditIfFailed(ctx context.Context, tx *db.Queries, jobID int64) error {
+	row, err := tx.JobByID(ctx, jobID)
+	if err != nil || row.Status != job.Failed {
+		return err
+	}
+	actor := auth.Actor{Client: row.Client, Name: row.SubmittedBy}
+	return audit.Record(ctx, tx, actor.Did("advisories.fail", nil, "The %s in job %d failed with %s.", describeJob(row).Origin, row.ID, row.ErrorCode))
 }
 
 // activate follows a protected step, so no cancel request can come between it and the job's end.

@@ -46,6 +46,7 @@ func TestABadImportChangesNothing(t *testing.T) {
 	must(0, os.Truncate(filepath.Join(folder, "PyPI", "all.zip"), 100))
 	w.fails(must(w.Advisories.ImportPath(t.Context(), operator, folder, advisory.Options{})), fault.AdvisoryInvalid, "PyPI/all.zip")
 	w.fails(w.askImport(nil), fault.AdvisoryInvalid, "not a whole zip")
+	w.equal("audited", w.Count("SELECT count(*) FROM audit_events WHERE action = 'advisories.fail'"), 2)
 
 	w.Advisories.MaxUpload = 3 << 20
 	zeros := func(n int) io.Reader { return bytes.NewReader(make([]byte, n)) }

@@ -109,7 +109,7 @@ func (w world) unchanged() func() {
 	state := func() string {
 		status := w.status()
 		return fmt.Sprint(status.Active, status.Previous, status.Ecosystems, w.Count("SELECT count(*) FROM advisory_generations"),
-			w.Count("SELECT count(*) FROM advisory_packs"), w.Count("SELECT count(*) FROM blobs"), w.Count("SELECT count(*) FROM audit_events WHERE action LIKE 'advisories.%'"))
+			w.Count("SELECT count(*) FROM advisory_packs"), w.Count("SELECT count(*) FROM blobs"), w.Count("SELECT count(*) FROM audit_events WHERE action LIKE 'advisories.%' AND action <> 'advisories.fail'"))
 	}
 	before := state()
 	return func() {
