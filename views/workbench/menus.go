@@ -101,7 +101,7 @@ func (h Head) baselines() []int64 {
 }
 
 func (b *View) compareChoices() (choices []choice) {
-	p, others := b.Place, b.baselines()
+	p, others := b.Place, b.KeptBaselines
 	for _, c := range [][2]string{{"New", facet.Yes}, {"Still there", "false"}} {
 		chosen := !p.Gone && p.has(facet.New, c[1])
 		count := b.count(facet.New, c[1])
