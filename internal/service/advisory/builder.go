@@ -51,6 +51,9 @@ type Progress struct {
 	Total int64 `json:"total"`
 	// Lacking lists the ecosystems for which the base has no export.
 	Lacking []string `json:"lacking,omitempty"`
+	// Failed lists the ecosystems whose first download failed, and Cause is that of the first of them.
+	Failed []string `json:"failed,omitempty"`
+	Cause  string   `json:"cause,omitempty"`
 	// Generation is the one that the job activated, and Changed its ecosystems whose data is new.
 	Generation int64    `json:"generation,omitzero"`
 	Changed    []string `json:"changed,omitempty"`

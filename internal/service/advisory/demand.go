@@ -43,11 +43,11 @@ func (s *Service) fetchIfMissing(ctx context.Context, tx *db.Queries, ecosystem 
 		return err
 	}
 	if !osv.OnDemand(ecosystem) {
-		// After an update that completed, missing data is data that the base lacks.
+		// After an update that completed, missing data is data that the base lacks, unless its download failed.
 		latest, err := tx.AdvisoryLatestUpdate(ctx)
 		if errors.Is(err, pgx.ErrNoRows) {
 			return nil
-		} else if err != nil || latest.Job.FinishedAt != nil && latest.Job.Status != job.Failed {
+		} else if err != nil || latest.Job.FinishedAt != nil && latest.Job.Status != job.Failed && !slices.Contains(describeJob(latest.Job).Progress.Failed, ecosystem) {
 			return err
 		}
 	}

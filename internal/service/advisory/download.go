@@ -113,25 +113,41 @@ func (w *build) downloadAll(ctx context.Context) error {
 	}
 	wanted := w.wanted(active)
 	w.progress.Exports = len(wanted)
+	var failure *fault.Error
 	for _, ecosystem := range wanted {
 		w.begin(ecosystem)
 		if slices.ContainsFunc(done, func(member db.AdvisoryMember) bool { return member.Ecosystem == ecosystem }) {
 			continue
 		}
-		former, _ := active.find(ecosystem)
+		former, present := active.find(ecosystem)
 		secret, shown := w.Source.address(ecosystem, "all.zip")
-		if err := w.download(ctx, ecosystem, secret, shown, former); err != nil {
+		// An ecosystem that has no data yet loses nothing if the others go ahead without it.
+		if err := w.download(ctx, ecosystem, secret, shown, former); !present && ctx.Err() == nil && w.failedForGood(err) {
+			if failure == nil {
+				failure, _ = errors.AsType[*fault.Error](err)
+			}
+			w.progress.Failed, w.progress.Cause = append(w.progress.Failed, ecosystem), failure.Detail
+		} else if err != nil {
 			return err
 		}
 	}
-	if len(w.progress.Lacking) == len(wanted) {
+	if len(w.progress.Lacking)+len(w.progress.Failed) == len(wanted) {
 		_, shown := w.Source.address()
-		return fault.AdvisoryRefused.New("%s has no export such as %s/all.zip. Check --advisory-base.", shown, wanted[0])
+		return cmp.Or(failure, fault.AdvisoryRefused.New("%s has no export such as %s/all.zip. Check --advisory-base.", shown, wanted[0]))
 	}
 	if w.payload.Only == "" {
 		return w.downloadLists(ctx, active)
 	}
 	return nil
+}
+
+func isBadExport(err error) bool {
+	return fault.Is(err, fault.AdvisoryRefused) || fault.Is(err, fault.AdvisoryInvalid) || fault.Is(err, fault.AdvisoryTooLarge)
+}
+
+// failedForGood reports whether a download failed, and no further attempt of this job would repeat it.
+func (w *build) failedForGood(err error) bool {
+	return isBadExport(err) || fault.Is(err, fault.AdvisoryUnreachable) && w.lease.Job.Attempt >= w.lease.Job.MaxAttempts
 }
 
 // downloadLists fetches KEV and EPSS. No scan needs them, so one that cannot be had keeps its former data and fails nothing.
@@ -145,7 +161,7 @@ func (w *build) downloadLists(ctx context.Context, active generation) error {
 		w.begin(name)
 		former, _ := active.find(name)
 		err := w.download(ctx, name, secret, shown, former)
-		if slices.ContainsFunc([]fault.Code{fault.AdvisoryUnreachable, fault.AdvisoryRefused, fault.AdvisoryInvalid, fault.AdvisoryTooLarge}, func(code fault.Code) bool { return fault.Is(err, code) }) {
+		if isBadExport(err) || fault.Is(err, fault.AdvisoryUnreachable) {
 			w.progress.Lacking, err = append(w.progress.Lacking, name), ctx.Err()
 		}
 		if err != nil {
@@ -165,11 +181,16 @@ func (w *build) download(ctx context.Context, ecosystem, secret, shown string, f
 		}
 	}
 	conditional := len(conditions) > 0
-	response, content, err := w.Source.get(ctx, secret, shown, conditions)
+	get := func(header http.Header) (*http.Response, io.Reader, error) {
+		return w.Source.get(ctx, secret, shown, header)
+	}
+	response, body, err := get(conditions)
 	if err != nil {
 		return err
 	}
 	defer response.Body.Close()
+	content := &resumable{get: get, response: response, content: body, etag: response.Header.Get("ETag"), size: response.ContentLength}
+	defer content.close()
 	switch status := response.StatusCode; {
 	case status == http.StatusOK:
 		return w.take(ctx, content, response.ContentLength, db.AdvisoryMember{

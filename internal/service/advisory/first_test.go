@@ -27,9 +27,15 @@ func TestAScanNeedNotWaitForTheWholeFirstUpdate(t *testing.T) {
 	w.scanned("completed", 1, "pypi/"+mirror.Django.Package)
 	w.equal("the first update has ended", w.Job(first.ID).FinishedAt != nil, false)
 
-	close(release) // npm's export is then empty, which fails the update.
-	w.equal("the first update", w.ended(first).Status, job.Failed)
+	close(release) // npm's export is then empty, which is no zip.
+	ended := w.ended(first)
+	w.equal("the first update", ended.Status, job.Completed)
+	w.equal("what it activated", ended.Progress.Changed, "[Go]")
+	w.equal("what failed", ended.Progress.Failed, "[npm]")
 	w.scanned("completed", 1, "pypi/"+mirror.Django.Package)
+
+	w.mirror.Export(mirror.Lodash)
+	w.scanned("completed", 1, "npm/"+mirror.Lodash.Package)
 }
 
 func TestAnUpdateGoesOnWithoutAListThatItCannotGet(t *testing.T) {

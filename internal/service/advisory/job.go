@@ -101,6 +101,9 @@ func (p Progress) outcome() string {
 	if len(p.Lacking) > 0 {
 		text += " The base has no export for " + strings.Join(p.Lacking, ", ") + "."
 	}
+	if len(p.Failed) > 0 {
+		text += " There is no data yet for " + strings.Join(p.Failed, ", ") + ". " + p.Cause
+	}
 	return text + p.confirmed()
 }
 

@@ -3,7 +3,9 @@ package advisory_test
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -201,4 +203,30 @@ func TestAnOfflineWorkerFetchesOnlyWhatWasAskedFor(t *testing.T) {
 	w.fails(scheduled, fault.WaitExceeded, "--offline")
 	w.equal("answers", w.mirror.Answers(), "")
 	w.equal("changed", w.update().Changed, "[Go PyPI]")
+}
+
+func TestABrokenDownloadIsResumedUnlessTheFileChanged(t *testing.T) {
+	newer := mirror.Django
+	newer.Fixed = "3.0"
+	first := osvtest.Zip(t, mirror.Django)
+	for answers, later := range map[string][]byte{"PyPI 200, PyPI 206": first, "PyPI 200, PyPI 200, PyPI 200": osvtest.Zip(t, newer)} {
+		t.Run(answers, func(t *testing.T) {
+			w := newWorld(t, func(source *advisory.Source, _ *apptest.Options) { source.Ecosystems = []string{"PyPI"} })
+			var asked atomic.Int32
+			w.mirror.Handle("PyPI", func(rw http.ResponseWriter, r *http.Request) {
+				if asked.Add(1) > 1 {
+					mirror.File(later)(rw, r)
+					return
+				}
+				whole := httptest.NewRecorder()
+				mirror.File(first)(whole, r)
+				maps.Copy(rw.Header(), whole.Header())
+				rw.WriteHeader(http.StatusOK)
+				_, _ = rw.Write(first[:len(first)/2])
+			})
+			w.equal("changed", w.update().Changed, "[PyPI]")
+			w.equal("answers", w.mirror.Answers(), answers)
+			w.scanned("completed", 1, "pypi/django")
+		})
+	}
 }
