@@ -42,9 +42,9 @@ func (x *examination) recheck() error {
 	}
 	row, earlier := &x.found.coverage[0], x.basis.Coverage
 	row.Target = earlier.Target
-	row.Gaps = append(earlier.Gaps, slices.DeleteFunc(row.Gaps, func(gap finding.Gap) bool {
+	row.Gaps = slices.Concat(earlier.Gaps, slices.DeleteFunc(row.Gaps, func(gap finding.Gap) bool {
 		return slices.ContainsFunc(earlier.Gaps, func(known finding.Gap) bool { return known.Name == gap.Name })
-	})...)
+	}))
 	fallShort := func(problem string) {
 		row.Outcome, row.Problems, row.Remedy = finding.Partial, append(row.Problems, problem), cmp.Or(row.Remedy, scanAgain)
 	}

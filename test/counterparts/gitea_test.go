@@ -99,7 +99,7 @@ func (g gitea) signIn(vaglio string) (browser *http.Client, status int, page str
 		for _, field := range hiddenField.FindAllStringSubmatch(page, -1) {
 			form.Set(field[1], html.UnescapeString(field[2]))
 		}
-		response, err = browser.PostForm(g.url+action, form) //nolint:bodyclose // The next round closes it.
+		response, err = browser.PostForm(g.url+action, form)
 	}
 	g.t.Fatalf("the browser never came back: %.500s", page)
 	return nil, 0, ""

@@ -9,8 +9,8 @@ import (
 	"vaglio/internal/model/gate"
 	"vaglio/internal/scanner/protocol"
 	"vaglio/internal/service/advisory"
-	"vaglio/internal/service/scan"
 	"vaglio/internal/service/outbox"
+	"vaglio/internal/service/scan"
 	"vaglio/internal/store/backup"
 	"vaglio/internal/testkit/storedjson"
 )

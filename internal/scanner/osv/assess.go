@@ -48,7 +48,7 @@ func assess(pack *packReader, name, version string, advisories []*advisory, orde
 		for _, v := range found.vulnerabilities {
 			v.fixed = order.firstFix(version, v.entries())
 		}
-		found.upgrade = order.upgradeFor(version, found.vulnerabilities, entries)
+		found.upgrade = order.upgradeFor(found.vulnerabilities, entries)
 	}
 	for _, v := range found.vulnerabilities {
 		if err := v.borrowRating(pack); err != nil {

@@ -10,7 +10,7 @@ import (
 
 // upgradeFor returns the lowest version that clears every vulnerability with a fix, or "" if none has one.
 // all is everything that advisories say of the package, since a version may have flaws that the installed one lacks.
-func (o *order) upgradeFor(version string, found []*vulnerability, all []*affected) string {
+func (o *order) upgradeFor(found []*vulnerability, all []*affected) string {
 	var fixable []*affected
 	least := ""
 	for _, v := range found {

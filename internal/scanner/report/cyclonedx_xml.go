@@ -97,15 +97,15 @@ func (c *cycloneDXConverter) list(key string, entry func(name string)) {
 	c.write(jsontext.EndArray)
 }
 
-// texts writes an object of the children named, and of the attributes.
-func (c *cycloneDXConverter) texts(names []string, attributes ...string) {
+// texts writes an object of the children named.
+func (c *cycloneDXConverter) texts(names ...string) {
 	c.object(func() {
 		c.children(func(name string) {
 			if slices.Contains(names, name) {
 				c.member(name, c.text())
 			}
 		})
-	}, attributes...)
+	})
 }
 
 func (c *cycloneDXConverter) bom(version string) {
@@ -142,7 +142,7 @@ func (c *cycloneDXConverter) metadata(name string) {
 		c.component(name)
 		c.subjectEnd = c.out.OutputOffset()
 	case "tools":
-		tool := func(string) { c.texts([]string{"name", "version"}) }
+		tool := func(string) { c.texts("name", "version") }
 		c.list(name, func(name string) {
 			if name == "tool" {
 				tool(name)
@@ -166,7 +166,7 @@ func (c *cycloneDXConverter) component(element string) {
 				c.member(name, c.text())
 			case "supplier":
 				c.write(jsontext.String(name))
-				c.texts([]string{"name"})
+				c.texts("name")
 			case "hashes":
 				c.list(name, c.hash)
 			case "licenses":
@@ -198,7 +198,7 @@ func (c *cycloneDXConverter) licence(name string) {
 			return
 		}
 		c.write(jsontext.String("license"))
-		c.texts([]string{"id", "name", "url"})
+		c.texts("id", "name", "url")
 	})
 }
 
@@ -218,7 +218,7 @@ func (c *cycloneDXConverter) reference(string) {
 func (c *cycloneDXConverter) evidence(name string) {
 	switch name {
 	case "occurrences":
-		c.list(name, func(string) { c.texts([]string{"location"}) })
+		c.list(name, func(string) { c.texts("location") })
 	case "licenses":
 		c.list(name, c.licence)
 	}

@@ -46,7 +46,10 @@ const (
 )
 
 // The keys that go by KEV and EPSS.
-const ByExploited, ByMinEPSS = "exploited", "min_epss"
+const (
+	ByExploited = "exploited"
+	ByMinEPSS   = "min_epss"
+)
 
 // The values of ByOwner that are not names.
 const (

@@ -66,7 +66,7 @@ func read(r io.Reader) ([]*entry, error) {
 			return nil, errTooLarge
 		case isFault:
 			return nil, err
-		case err == io.EOF && decoder.InputOffset() > 0 && decoder.StackDepth() == 0: // A wrapped EOF means that the file was cut short.
+		case err == io.EOF && decoder.InputOffset() > 0 && decoder.StackDepth() == 0: //nolint:errorlint // A wrapped EOF means that the file was cut short.
 			return f.entries, nil
 		case err != nil && decoder.InputOffset() == 0:
 			return nil, errUnknownFormat

@@ -18,3 +18,6 @@ type Payload struct {
 	// Rechecks is the scan whose SBOM is the input.
 	Rechecks int64 `json:"rechecks,omitzero"`
 }
+
+// CleanupKind is the kind of the jobs that make a scanner drop a result after its scan has ended.
+const CleanupKind = "cleanup"

@@ -10,6 +10,7 @@ import (
 	"vaglio/internal/queue/job"
 	"vaglio/internal/scanner/protocol"
 	"vaglio/internal/service/auth"
+	"vaglio/internal/service/scan"
 	"vaglio/internal/store/db"
 )
 
@@ -66,7 +67,7 @@ func discard(ctx context.Context, scanner *protocol.Client, run string) error {
 // scheduleCleanup hands the checkpoint to a job that goes on trying. Only its own host can reach a scanner's socket.
 func (p *publication) scheduleCleanup(ctx context.Context, tx *db.Queries) error {
 	request := job.Request{
-		Kind: CleanupKind, ProjectID: *p.lease.Job.ProjectID, Subject: p.scanID, Client: auth.System().Client, By: auth.System().Name, Payload: p.checkpoint,
+		Kind: scan.CleanupKind, ProjectID: *p.lease.Job.ProjectID, Subject: p.scanID, Client: auth.System().Client, By: auth.System().Name, Payload: p.checkpoint,
 	}
 	if address, err := url.Parse(p.checkpoint.Scanner); err == nil && address.Scheme == "unix" {
 		request.Host = address.Host

@@ -42,7 +42,7 @@ func (p *publication) run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		return p.admit(ctx, tx, sealed, inserted)
+		return p.admit(ctx, tx, inserted)
 	})
 }
 
@@ -112,7 +112,7 @@ func (p *publication) insert(ctx context.Context, tx *db.Queries, sealed sealedR
 
 // Step 3: compare the whole with the manifest, admit its artifacts and mark the result persisted.
 // The lease check comes last, so that the job's row is locked only for the commit.
-func (p *publication) admit(ctx context.Context, tx *db.Queries, sealed sealedResult, inserted *insertion) error {
+func (p *publication) admit(ctx context.Context, tx *db.Queries, inserted *insertion) error {
 	if err := inserted.copyArtifacts(ctx, tx); err != nil {
 		return err
 	}

@@ -18,9 +18,6 @@ import (
 	"vaglio/internal/store/vault"
 )
 
-// CleanupKind is the kind of the jobs that make a scanner drop a result after its scan has ended.
-const CleanupKind = "cleanup"
-
 // DefaultAcknowledgeFor is how long a verdict waits for a scanner that does not answer an acknowledgement.
 const DefaultAcknowledgeFor = 30 * time.Second
 
@@ -64,7 +61,7 @@ type Publisher struct {
 func (p *Publisher) Kinds(slots int) []job.Kind {
 	return []job.Kind{
 		p.scanKind(scan.JobKind, slots), p.scanKind(scan.RecheckKind, 1),
-		{Name: CleanupKind, Slots: 2, Run: p.cleanUp, Finish: p.finishCleanup},
+		{Name: scan.CleanupKind, Slots: 2, Run: p.cleanUp, Finish: p.finishCleanup},
 	}
 }
 

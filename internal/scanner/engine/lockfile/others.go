@@ -3,6 +3,7 @@ package lockfile
 import (
 	"encoding/json"
 	"go/version"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -66,7 +67,7 @@ func readComposer(tree Tree, name string) (entries []*entry) {
 	var manifest composerPackage
 	decodeJSON(tree, name, &lock)
 	decodeJSON(tree, beside(name, "composer.json"), &manifest)
-	known, packages := byName{}, append(lock.Packages, lock.Development...)
+	known, packages := byName{}, slices.Concat(lock.Packages, lock.Development)
 	for i, p := range packages {
 		e := &entry{Package: Package{p.Name, p.Version}, Place: sbom.Place{Development: i >= len(lock.Packages)}}
 		if p.Dist.Type == "path" {

@@ -55,7 +55,7 @@ func (found *inventory) addPlaces(files *resolver) {
 			}
 		}
 	}
-	found.relationships = append(relationships, slices.DeleteFunc(found.relationships, func(r artifact.Relationship) bool { return exact[r.To.ID()] })...)
+	found.relationships = slices.Concat(relationships, slices.DeleteFunc(found.relationships, func(r artifact.Relationship) bool { return exact[r.To.ID()] }))
 }
 
 // archives are the extensions of the declaring files that have no lines.
