@@ -40,9 +40,11 @@ func TestTheFirstFolderScanWaitsForTheFirstUpdate(t *testing.T) {
 	equal(t, []any{ended.Status, ended.Summary.Total, ended.Gate.Outcome}, "[completed 1 fail]")
 	await(t, server.Process, `msg="job ended" job=1 kind=advisories status=completed attempt=1 by=system`)
 
+	// The scan may have asked for its own ecosystem too. A restart asks for nothing.
+	before := len(advisories(t, server.Client).Jobs)
 	check(t, server.Stop())
 	check(t, server.Resume())
-	equal(t, len(advisories(t, server.Client).Jobs), 1)
+	equal(t, len(advisories(t, server.Client).Jobs), before)
 }
 
 func TestSeveralWorkersUpdateOnce(t *testing.T) {
