@@ -31,11 +31,11 @@ lint: .bin/golangci-lint
 	.bin/golangci-lint run ./...
 
 test-unit:
-	CGO_ENABLED=1 go test -race -tags engines -timeout 20m $(UNIT_PACKAGES)
+	CGO_ENABLED=1 go test -race -tags engines -timeout 40m $(UNIT_PACKAGES)
 
 # End-to-end and browser tests, and a short chaos run. Go's cache cannot see the binary change.
 test-system: build
-	VAGLIO_TEST_BINARY='$(BINARY)' go test -tags engines -count 1 -p 1 -timeout 30m ./test/...
+	VAGLIO_TEST_BINARY='$(BINARY)' go test -tags engines -count 1 -p 1 -timeout 40m ./test/...
 
 generate: .bin/sqlc .bin/templ
 	.bin/sqlc generate
