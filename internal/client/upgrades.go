@@ -25,7 +25,7 @@ func (c *Client) Upgrades(ctx context.Context, projectName string, subject Subje
 // PrintUpgrades writes them as a table.
 func PrintUpgrades(w io.Writer, upgrades []apitype.Upgrade) error {
 	if len(upgrades) == 0 {
-		_, err := fmt.Fprintln(w, "Nothing to upgrade.")
+		_, err := fmt.Fprintln(w, "Nothing to upgrade among the packages that were checked. `vaglio gate` says whether that is all of them.")
 		return err
 	}
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
