@@ -33,6 +33,9 @@ func (r *sarifRun) send(e *sarifResult) error {
 	}
 	e.rate(draft, rule)
 	r.place(e, rule, component)
+	if e.Properties.URL != "" {
+		draft.Path = r.webPath(string(e.Properties.URL))
+	}
 	draft.ToolLineHash = r.lineHash(e)
 	if r.tool.scanner == "grype" && r.target.image == "" {
 		r.target.image = imageInGrypeMessage(draft.Message)

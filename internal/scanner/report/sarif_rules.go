@@ -57,6 +57,7 @@ type sarifProperties struct {
 	// Vaglio's own export says here what SARIF has no field for.
 	Severity word `json:"vaglio/severity"`
 	Category word `json:"vaglio/category"`
+	URL      word `json:"vaglio/url"`
 }
 
 // rating returns the best score that the properties have. Tools write a CVSS score that they lack as zero.

@@ -32,7 +32,7 @@ func TestSARIFIsValidAndComesBackTheSame(t *testing.T) {
 	w := start(t)
 	files := [][]byte{[]byte(awkward), apptest.SARIF()}
 	for _, format := range report.Formats() {
-		if format != "cyclonedx" {
+		if format != "cyclonedx" && format != "spdx" { // An SBOM would need advisory data.
 			files = append(files, w.invented(format, 8))
 		}
 	}
@@ -54,7 +54,7 @@ func TestSARIFIsValidAndComesBackTheSame(t *testing.T) {
 			t.Errorf("%d of %d came back of %s", after[text], count, text)
 		}
 	}
-	if len(before) != 82 || len(after) != len(before) {
+	if len(before) != 2+8*(len(files)-2) || len(after) != len(before) {
 		t.Errorf("%d findings came back as %d", len(before), len(after))
 	}
 }

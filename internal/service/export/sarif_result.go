@@ -38,6 +38,7 @@ type sarifProperties struct {
 	ID                 int64            `json:"vaglio/id"`
 	Severity           finding.Severity `json:"vaglio/severity"`
 	Category           finding.Category `json:"vaglio/category"`
+	URL                string           `json:"vaglio/url,omitzero"`
 	State              finding.State    `json:"vaglio/state"`
 	Reason             string           `json:"vaglio/reason,omitzero"`
 	SuppressedInSource bool             `json:"vaglio/suppressed_in_source,omitzero"`
@@ -99,6 +100,9 @@ func (r *sarifResult) describe(f *apitype.Finding) {
 		r.Properties.Score = strconv.FormatFloat(score, 'f', -1, 64)
 	} else if f.Severity == finding.Critical {
 		r.Properties.Score = "9.0" // No level says critical.
+	}
+	if strings.Contains(f.Path, "://") { // As a location, a web finding's URL is read back as a file's path.
+		r.Properties.URL = f.Path
 	}
 	r.Locations = append(r.Locations, mainLocation(f))
 	for i, step := range f.Metadata.Related {
