@@ -111,7 +111,7 @@ func (g *rig) wrap(scanner http.Handler) http.Handler {
 }
 
 func (g *rig) watch(call string, r *http.Request) {
-	if call == "status" || call == "pack" {
+	if call == "status" || call == "pack" || call == "health" {
 		return
 	}
 	var committed bool
