@@ -48,7 +48,9 @@ func (s advisedSite) wantUndecided() {
 
 func TestAnAdminSetsTestsAndTurnsOffTheAdvisor(t *testing.T) {
 	key := rand.Text()
-	model, tab := advisortest.Start(t, advisortest.Fail(400, nil, "I do not like "+key), advisortest.Advise("true_positive")), Start(t).Admin
+	// A refusal with 400 is followed by a second request, for plain JSON.
+	refusal := advisortest.Fail(400, nil, "I do not like "+key)
+	model, tab := advisortest.Start(t, refusal, refusal, advisortest.Advise("true_positive")), Start(t).Admin
 	save := func(url, key string) {
 		tab.Fill("#url", url)
 		tab.Fill("#model", advisortest.Model)
