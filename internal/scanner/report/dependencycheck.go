@@ -170,7 +170,7 @@ func (f *dependencyCheckFile) send(d *document) error {
 // identity names the package by its package URL, or else by a file's name such as "core-2.1.jar".
 func (f *dependencyCheckFile) identity() finding.Metadata {
 	for _, listed := range f.packages {
-		if purl, err := packageurl.FromString(listed.ID); err == nil {
+		if purl, err := packageurl.FromString(withoutSecrets(listed.ID)); err == nil {
 			separator := "/"
 			if purl.Type == packageurl.TypeMaven {
 				separator = ":"
@@ -178,7 +178,7 @@ func (f *dependencyCheckFile) identity() finding.Metadata {
 			return finding.Metadata{PURL: listed.ID, Ecosystem: purl.Type, Package: joinTexts(separator, purl.Namespace, purl.Name), Version: purl.Version}
 		}
 	}
-	name := path.Base(slashed(cmp.Or(f.path, f.name)))
+	name := path.Base(slashed(withoutSecrets(cmp.Or(f.path, f.name))))
 	version := trailingNumber.FindString(name)
 	return finding.Metadata{Package: strings.TrimSuffix(name, version), Version: strings.TrimLeft(strings.TrimSuffix(version, path.Ext(version)), "-_.")}
 }
@@ -188,7 +188,7 @@ var packageCaches = []string{"/.m2/repository/", "/caches/modules-2/", "/.ivy2/c
 
 // location is the file's path. An entry of a lock file has its name after a "?".
 func (f *dependencyCheckFile) location(d *document) string {
-	file, _, _ := strings.Cut(slashed(f.path), "?")
+	file, _, _ := strings.Cut(slashed(withoutSecrets(f.path)), "?")
 	for _, cache := range packageCaches {
 		if strings.Contains(file, cache) {
 			file = path.Base(file)

@@ -138,7 +138,7 @@ func (e *gitLabVulnerability) identifyDependency(draft *finding.Draft) {
 	system, _, _ := strings.Cut(strings.ToLower(at.System), " ")
 	system, _ = ecosystem.Split(system)
 	if m.Ecosystem = cmp.Or(ecosystemOfFile[path.Base(draft.Path)], system); m.Ecosystem == ecosystem.Maven {
-		m.Package = strings.Replace(m.Package, "/", ":", 1)
+		m.Package = strings.Replace(withoutSecrets(m.Package), "/", ":", 1)
 	}
 	if to := strings.Index(e.Solution, " to "); to >= 0 && strings.HasPrefix(e.Solution, "Upgrade") {
 		if fix := gitLabFix().FindStringSubmatch(e.Solution[to:]); fix != nil {

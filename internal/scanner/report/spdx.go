@@ -125,7 +125,7 @@ func (doc *spdxDocument) asCycloneDX(subject *sbomComponent) ([]byte, error) {
 	}
 	about := metadata{Timestamp: doc.creation.Created, Subject: subject}
 	for _, creator := range doc.creation.Creators {
-		if name, isTool := strings.CutPrefix(creator, "Tool:"); isTool {
+		if name, isTool := strings.CutPrefix(withoutSecrets(creator), "Tool:"); isTool {
 			tool := sbomComponent{Name: strings.TrimSpace(name)}
 			if dash := strings.LastIndexByte(tool.Name, '-'); dash > 0 { // SPDX asks for "name-version".
 				tool.Name, tool.Version = tool.Name[:dash], tool.Name[dash+1:]
