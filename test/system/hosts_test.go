@@ -1,6 +1,7 @@
 package system
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
@@ -125,7 +126,7 @@ func TestAFolderIsScannedOnlyOnItsHost(t *testing.T) {
 	}
 }
 
-// Such a worker fails every job at once, so it is always free, and would spend the attempts of the whole queue.
+// Such a worker hands every job back at once, so it is always free, and would keep the queue from the others.
 func TestAWorkerWhoseScannerIsDownLeavesTheQueueToOthers(t *testing.T) {
 	s := newSite(t)
 	client := s.admin(s.start("web"))
@@ -136,14 +137,20 @@ func TestAWorkerWhoseScannerIsDownLeavesTheQueueToOthers(t *testing.T) {
 	for range 20 {
 		scans = append(scans, submit(t, client, project, 1))
 	}
-	_, err := s.start("worker", "--host-name", "deaf", "--scanner-url", down.URL, "--slots", "1").Await("job did not succeed")
-	check(t, err)
+	s.start("worker", "--host-name", "deaf", "--scanner-url", down.URL, "--slots", "1")
+	if !harness.Eventually(func() bool {
+		var first apitype.Scan
+		check(t, client.Call(http.MethodGet, fmt.Sprint("/scans/", scans[0].ID), nil, &first))
+		return first.Stage == "waiting"
+	}) {
+		t.Fatal("the first scan does not wait for a scanner")
+	}
 	s.start("worker")
 	retried := 0
 	for _, accepted := range scans {
 		retried += int(completed(t, client, accepted.ID, 1).Attempt) - 1
 	}
-	if retried > len(scans)/2 {
+	if retried > 0 {
 		t.Errorf("the worker without a scanner spent %d attempts of %d scans", retried, len(scans))
 	}
 }
