@@ -17,6 +17,8 @@ type Tree struct {
 	// Names are the paths of its files, in order.
 	Names []string
 	Text  func(name string) string
+	// Requirements is the set of pip's requirements files, which may have any name.
+	Requirements map[string]bool
 }
 
 // Package names one version of a package.
@@ -51,6 +53,9 @@ type File struct {
 func Read(tree Tree, name string, packages []Package) *File {
 	f := &File{places: map[Package]sbom.Place{}, needs: map[Package][]Package{}, lines: indexLines(tree.Text(name), packages)}
 	read := readers[path.Base(name)]
+	if tree.Requirements[name] {
+		read = readRequirements
+	}
 	if read == nil {
 		return f
 	}

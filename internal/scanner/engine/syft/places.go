@@ -28,7 +28,7 @@ func (found *inventory) addPlaces(files *resolver) {
 			byFile[name] = append(byFile[name], &found.packages[i])
 		}
 	}
-	tree, exact := lockfile.Tree{Names: files.names, Text: files.text}, map[artifact.ID]bool{}
+	tree, exact := lockfile.Tree{Names: files.names, Text: files.text, Requirements: files.requirements}, map[artifact.ID]bool{}
 	var relationships []artifact.Relationship
 	for name, packages := range byFile {
 		if !files.HasPath(name) || slices.Contains(archives, path.Ext(name)) {
