@@ -71,7 +71,9 @@ func (g gauges) queue(ctx context.Context, queries *db.Queries) error {
 		return err
 	}
 	// These kinds report 0 when their queue is empty, because a missing series leaves a gap in graphs.
-	kinds := map[string]map[string]db.MetricsOfQueueRow{scan.JobKind: {}, advisory.Kind: {}, outbox.JobKind: {}}
+	kinds := map[string]map[string]db.MetricsOfQueueRow{
+		scan.JobKind: {}, scan.RecheckKind: {}, advisory.Kind: {}, advisory.WatchKind: {}, outbox.JobKind: {},
+	}
 	for _, row := range rows {
 		if kinds[row.Kind] == nil {
 			kinds[row.Kind] = map[string]db.MetricsOfQueueRow{}

@@ -14,7 +14,7 @@ import (
 	"vaglio/internal/store/evidence"
 )
 
-// concludeRecheck keeps in force the decisions of the scans that a recheck replaces, whatever the project's
+// concludeRecheck keeps in force the decisions and deletions in the scans that a recheck replaces, whatever the project's
 // settings say, since nobody submitted anything. It reports whether the recheck is to enter the standing.
 func (n *Session) concludeRecheck(ctx context.Context, scan *db.Scan) (enters bool, err error) {
 	replaced, stands, err := n.Rechecked(ctx, *scan)
@@ -39,7 +39,10 @@ func (n *Session) concludeRecheck(ctx context.Context, scan *db.Scan) (enters bo
 	return true, err
 }
 
-// addDecisionsInForce adds the matcher's findings of a scan that no later scan has added. An undecided one gets nil.
+// deletion stands in for the decision on a finding that a maintainer deleted.
+var deletion = &apitype.Decision{Kind: evidence.KindDeletion, Reason: "It was deleted from the scan that this one rechecks."}
+
+// addDecisionsInForce adds the matcher's findings of a scan that no later scan has added. An undecided one gets nil, and a deleted one deletion.
 func (n *Session) addDecisionsInForce(ctx context.Context, scanID int64, inForce map[identity.ID]*apitype.Decision) error {
 	scan, err := n.Scan(ctx, scanID)
 	if err != nil {
@@ -52,8 +55,12 @@ func (n *Session) addDecisionsInForce(ctx context.Context, scanID int64, inForce
 	matched := scan.Any(facet.Scanner, osv.Scanner)
 	decisions, err := snapshot{Scan: scan, queries: n.Queries}.decisions(ctx, matched.ToArray())
 	for _, entry := range entries {
-		if _, later := inForce[entry.Identity]; !later && matched.Contains(entry.Ordinal) {
+		switch _, later := inForce[entry.Identity]; {
+		case later || !matched.Contains(entry.Ordinal):
+		case scan.Present.Contains(entry.Ordinal):
 			inForce[entry.Identity] = decisions[finding.ID(scanID, entry.Ordinal)].Decision
+		default:
+			inForce[entry.Identity] = deletion
 		}
 	}
 	return err
@@ -62,9 +69,11 @@ func (n *Session) addDecisionsInForce(ctx context.Context, scanID int64, inForce
 // keep gives the findings copies of those decisions. One whose time has run out is copied as it is, and then expires here too.
 func (e *edit) keep(ctx context.Context, entries []identity.Entry, inForce map[identity.ID]*apitype.Decision) error {
 	originals, byOriginal := map[int64]*history.Original{}, map[*history.Original][]uint32{}
-	var lapsed []uint32
+	var lapsed, deleted []uint32
 	for _, entry := range entries {
 		switch decision := inForce[entry.Identity]; {
+		case decision == deletion:
+			deleted = append(deleted, entry.Ordinal)
 		case decision == nil || decision.State == finding.Open:
 		case decision.OriginalID == 0:
 			lapsed = append(lapsed, entry.Ordinal)
@@ -80,10 +89,15 @@ func (e *edit) keep(ctx context.Context, entries []identity.Entry, inForce map[i
 			return err
 		}
 	}
-	if len(lapsed) == 0 {
+	if len(lapsed) > 0 {
+		if err := e.record(ctx, auth.System(), lapseOf(evidence.SetOf(lapsed))); err != nil {
+			return err
+		}
+	}
+	if len(deleted) == 0 {
 		return nil
 	}
-	return e.record(ctx, auth.System(), lapseOf(evidence.SetOf(lapsed)))
+	return e.remove(ctx, auth.System(), evidence.SetOf(deleted), deletion.Reason)
 }
 
 // lapseOf is the entry for findings whose decision has expired.

@@ -74,6 +74,15 @@ func boundedQueries(ctx context.Context) map[string]query {
 		"ScansWithExpiryDue": func(q *Queries) error { return rowsOf(q.ScansWithExpiryDue(ctx)) },
 		"ScanDelete":         func(q *Queries) error { return q.ScanDelete(ctx, scan) },
 
+		"AlertAdvisories":    func(q *Queries) error { return rowsOf(q.AlertAdvisories(ctx, ids)) },
+		"Watches":            func(q *Queries) error { return rowsOf(q.Watches(ctx, ids)) },
+		"WatchesConfirm":     func(q *Queries) error { return q.WatchesConfirm(ctx, 2, ids) },
+		"WatchSetPackages":   func(q *Queries) error { return q.WatchSetPackages(ctx, scan, new("npm\tleft\t1.0.0")) },
+		"WatchLatestJob":     func(q *Queries) error { return rowsOf(q.WatchLatestJob(ctx)) },
+		"RechecksOf":         func(q *Queries) error { return rowsOf(q.RechecksOf(ctx, scan)) },
+		"RechecksUnfinished": func(q *Queries) error { return rowsOf(q.RechecksUnfinished(ctx)) },
+		"ScansUnderWay":      func(q *Queries) error { return rowsOf(q.ScansUnderWay(ctx, project)) },
+
 		"JobClaim": func(q *Queries) error {
 			return rowsOf(q.JobClaim(ctx, JobClaimParams{Worker: "worker", Kind: "scan", Lease: time.Minute, MayWork: true}))
 		},

@@ -8,7 +8,7 @@ import (
 // seededTables are those that the seeds make large. A new table that grows with use belongs here, and in one of the seeds.
 var seededTables = slices.Concat(bulkTables, []string{
 	"scans", "jobs", "facets", "first_verdicts", "parts", "part_scans", "decisions", "original_decisions", "decided_identities",
-	"advice", "webhook_deliveries", "audit_events",
+	"advice", "webhook_deliveries", "audit_events", "sbom_watches",
 })
 
 var (
@@ -45,6 +45,7 @@ func scansBetween(first, last int) string {
 		INSERT INTO parts (id, project_id, ref, target, source, failed, scanner, latest_scan_id, scan_ids)
 		OVERRIDING SYSTEM VALUE SELECT id, project_id, 'refs/heads/main', id, false, false, 'lint', id, ARRAY[id] FROM added;
 		INSERT INTO part_scans (part_id, scan_id, whole) SELECT id, id, true FROM added;
+		INSERT INTO sbom_watches (scan_id, generation, matches, exploited, packages) SELECT id, 1, '', '{}', 'npm left 1.0.0' FROM added;
 		INSERT INTO advice (job_id, batch_id, scan_id, finding_id, finding_revision, url, model, instructions, text)
 		SELECT id, id, id, id * 10000000, 1, '', '', '', '' FROM added;
 		INSERT INTO webhook_deliveries (job_id, webhook_id, event) SELECT id, project_id, '{"type": "verdict.reached"}' FROM added;
