@@ -24,4 +24,7 @@ INSERT INTO sbom_watches (scan_id, generation, matches, exploited)
 SELECT scans.id, coalesce((SELECT max((row ->> 'generation')::bigint) FROM jsonb_array_elements(scans.coverage) AS row), 0), '', '{}'
 FROM scans JOIN artifacts ON artifacts.scan_id = scans.id;
 
+-- The digest of the KEV list under which the standing was last counted. It is kept up only while the policy fails on known exploitation.
+ALTER TABLE projects ADD COLUMN kev_digest text NOT NULL DEFAULT '';
+
 CREATE INDEX jobs_watch ON jobs (id) WHERE kind = 'watch';

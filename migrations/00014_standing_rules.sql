@@ -13,7 +13,7 @@ CREATE TABLE standing_rules (
 );
 CREATE INDEX standing_rules_project ON standing_rules (project_id);
 
--- Names the policy's always-block list under which the summary was counted. It is empty for none.
+-- Names the policy's always-block list, and the KEV list, under which the summary was counted. It is empty for none.
 ALTER TABLE scans ADD COLUMN blocklist text NOT NULL DEFAULT '';
 
 -- True if the alert counts for the default branch's gate, and the policy always blocks it.

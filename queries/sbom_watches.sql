@@ -55,3 +55,9 @@ SELECT pg_advisory_xact_lock_shared(hashtextextended('vaglio scan order', @proje
 
 -- name: ScanOrderClaim :one
 SELECT pg_try_advisory_xact_lock(hashtextextended('vaglio scan order', @project_id::bigint))::boolean;
+
+-- name: ProjectsBehindCatalogue :many
+SELECT id FROM projects WHERE (policy ->> 'fail_on_exploited')::boolean AND kev_digest <> $1 ORDER BY id;
+
+-- name: ProjectSetCatalogue :exec
+UPDATE projects SET kev_digest = $2 WHERE id = $1;

@@ -59,7 +59,7 @@ func (s *server) decide(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	draft := parseDraft(r.PostForm)
-	applied, group, refusal := s.record(r, place, draft)
+	applied, open, refusal := s.record(r, place, draft)
 	b, err := s.newWorkbenchLoader(r)
 	if err != nil {
 		return err
@@ -73,23 +73,23 @@ func (s *server) decide(w http.ResponseWriter, r *http.Request) error {
 	if draft.Scope == workbench.ScopeFinding {
 		b.Draft.Selected = slices.DeleteFunc(draft.Selected, func(e review.Expected) bool { return e.ID == draft.Finding.ID })
 	}
-	if err := b.advance(r.Context(), rowsAfterDecision(place, draft, group, applied.Applied)); err != nil {
+	if err := b.advance(r.Context(), rowsAfterDecision(place, draft, open, applied.Applied)); err != nil {
 		return err
 	}
 	return s.answer(w, r, b)
 }
 
-// record makes the decision. In a grouped list it also returns the group that was open.
-func (s *server) record(r *http.Request, place workbench.Place, draft workbench.Draft) (applied review.Applied, group string, err error) {
+// record makes the decision. In a grouped or sorted list it also returns the finding that was open.
+func (s *server) record(r *http.Request, place workbench.Place, draft workbench.Draft) (applied review.Applied, wasOpen apitype.Finding, err error) {
 	ctx, actor := r.Context(), actorOf(r)
 	choice, err := choiceOf(draft)
 	if err != nil {
-		return applied, "", err
+		return applied, wasOpen, err
 	}
 	var open review.Detail
-	if place.Group != "" || !slices.Contains([]string{workbench.ScopeFinding, workbench.ScopeSelected, workbench.ScopeAll}, draft.Scope) {
+	if place.Group != "" || place.Sort != "" || !slices.Contains([]string{workbench.ScopeFinding, workbench.ScopeSelected, workbench.ScopeAll}, draft.Scope) {
 		if open, err = s.Review.Get(ctx, actor, draft.Finding.ID); err != nil {
-			return applied, "", err
+			return applied, wasOpen, err
 		}
 	}
 	switch filter, wide := place.Scopes(open)[draft.Scope]; {
@@ -105,12 +105,12 @@ func (s *server) record(r *http.Request, place workbench.Place, draft workbench.
 	default:
 		err = fault.InvalidRequest.New("Select some findings, or choose what else the decision applies to.")
 	}
-	return applied, workbench.GroupOf(place.Group, open.Finding), err
+	return applied, open.Finding, err
 }
 
 // rowsAfterDecision returns a test for whether a row comes after those that were just decided.
-func rowsAfterDecision(place workbench.Place, draft workbench.Draft, group string, decided int) func(workbench.Row) bool {
-	if place.Group != "" {
+func rowsAfterDecision(place workbench.Place, draft workbench.Draft, wasOpen apitype.Finding, decided int) func(workbench.Row) bool {
+	if group := workbench.GroupOf(place.Group, wasOpen); place.Group != "" {
 		// Groups are sorted by size, then by name. A group that was only partly decided stays open.
 		return func(row workbench.Row) bool {
 			if row.Group == group {
@@ -119,8 +119,9 @@ func rowsAfterDecision(place workbench.Place, draft workbench.Draft, group strin
 			return cmp.Or(decided-row.Count, strings.Compare(row.Group, group)) > 0
 		}
 	}
+	wasOpen.ID = draft.Finding.ID // It is all that an unsorted list needs.
 	return func(row workbench.Row) bool {
-		return row.ID > draft.Finding.ID || draft.SparesOpen() && row.ID == draft.Finding.ID
+		return review.Compare(place.Sort, row.Finding, wasOpen) > 0 || draft.SparesOpen() && row.ID == draft.Finding.ID
 	}
 }
 
@@ -131,7 +132,10 @@ func (s *server) undo(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	b.Place.Finding = wholeNumber(r.PostForm.Get("finding"))
-	b.Place.From = min(b.Place.From, b.Place.Finding)
+	// The page must start no later than that finding. In a sorted list, ids do not tell which comes first.
+	if b.Place.From > b.Place.Finding || b.Place.From != 0 && b.Place.Sort != "" {
+		b.Place.From = b.Place.Finding
+	}
 	if refusal != nil {
 		return s.refuseDraft(w, r, b, refusal)
 	}

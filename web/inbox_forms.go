@@ -66,7 +66,7 @@ func (s *server) decideAlerts(w http.ResponseWriter, r *http.Request) error {
 	}
 	isAfter := func(alert.Group) bool { return true }
 	if len(wasOpen) > 0 {
-		isAfter = alertsAfterDecision(b.Place.Group, draft, wasOpen[0], b.Done.Applied)
+		isAfter = alertsAfterDecision(b.Place, draft, wasOpen[0], b.Done.Applied)
 	}
 	if err := b.advance(r.Context(), isAfter); err != nil {
 		return err
@@ -75,18 +75,18 @@ func (s *server) decideAlerts(w http.ResponseWriter, r *http.Request) error {
 }
 
 // alertsAfterDecision returns a test for whether a row comes after those that were just decided.
-func alertsAfterDecision(groupedBy string, draft workbench.Draft, wasOpen apitype.Alert, decided int) func(alert.Group) bool {
-	if group := alert.GroupOf(groupedBy, wasOpen); groupedBy != "" {
+func alertsAfterDecision(place workbench.InboxPlace, draft workbench.Draft, wasOpen apitype.Alert, decided int) func(alert.Group) bool {
+	if group := alert.GroupOf(place.Group, wasOpen); place.Group != "" {
 		// A group that was only partly decided stays open.
 		return func(row alert.Group) bool {
 			if row.Value == group {
-				return draft.Scope != groupedBy
+				return draft.Scope != place.Group
 			}
 			return cmp.Or(row.First.Severity.Rank()-wasOpen.Severity.Rank(), decided-row.Count, strings.Compare(row.Value, group)) > 0
 		}
 	}
 	return func(row alert.Group) bool {
-		return alert.Compare(row.First, wasOpen) > 0 || draft.SparesOpen() && row.First.ID == wasOpen.ID
+		return alert.Compare(place.Sort, row.First, wasOpen) > 0 || draft.SparesOpen() && row.First.ID == wasOpen.ID
 	}
 }
 

@@ -62,12 +62,12 @@ func (b *inboxLoader) loadList(ctx context.Context) (err error) {
 }
 
 func (b *inboxLoader) loadAlerts(ctx context.Context) error {
-	page, err := b.server.Alerts.List(ctx, b.Actor, alert.Query{Filter: b.Place.Filter, Cursor: b.Place.Cursor, Limit: workbench.PageSize})
+	page, err := b.server.Alerts.List(ctx, b.Actor, alert.Query{Filter: b.Place.Filter, Sort: b.Place.Sort, Cursor: b.Place.Cursor, Limit: workbench.PageSize})
 	at := func(cursor *string) *workbench.InboxPlace {
 		if cursor == nil {
 			return nil
 		}
-		return &workbench.InboxPlace{Filter: b.Place.Filter, Cursor: *cursor}
+		return &workbench.InboxPlace{Filter: b.Place.Filter, Sort: b.Place.Sort, Cursor: *cursor}
 	}
 	b.List.Total, b.List.Offset, b.List.Extent, b.List.Previous, b.List.Next = page.Total, page.Offset, page.Extent, at(page.PreviousCursor), at(page.NextCursor)
 	for _, item := range page.Items {

@@ -46,7 +46,7 @@ func (b *workbenchLoader) load(ctx context.Context) error {
 
 func (b *workbenchLoader) loadList(ctx context.Context) error {
 	scanID, filter := b.source()
-	query := review.Query{Filter: filter, Limit: workbench.PageSize, Cursor: b.Place.Cursor, From: b.Place.From, AnyRevision: true, Counts: countedFacets}
+	query := review.Query{Filter: filter, Sort: b.Place.Sort, Limit: workbench.PageSize, Cursor: b.Place.Cursor, From: b.Place.From, AnyRevision: true, Counts: countedFacets}
 	if b.Place.Group != "" {
 		query.Limit, query.Cursor, query.From = 1, "", 0
 	}

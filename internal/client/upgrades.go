@@ -45,7 +45,7 @@ func notesOn(u apitype.Upgrade) string {
 	}
 	note(u.Malware, "malware: remove it and rotate secrets")
 	note(u.Exploited, "known exploited")
-	note(u.EPSS > 0, fmt.Sprintf("EPSS %.1f%%", 100*u.EPSS))
+	note(u.EPSS > 0, "EPSS "+apitype.FormatEPSS(u.EPSS))
 	note(u.Major, "major step")
 	for _, place := range u.Places[:min(len(u.Places), 1)] {
 		note(place.Path != "", place.Path+strings.TrimSuffix(fmt.Sprint(":", place.Line), ":0"))

@@ -28,7 +28,7 @@ var chipForms = map[string]string{
 	alert.ByProject: "Project: %s", alert.ByScanner: "Scanner: %s", alert.ByTarget: "Target: %s", alert.ByRule: "Rule: %s", alert.ByPackage: "Package: %s",
 	alert.ByOwner: "Owner: %s", alert.ByStatus: "Status: %s", alert.ByText: "“%s”", alert.BySecret: "Secret: %.8s",
 	alert.ByMinAge: "Older than %s days", alert.ByMaxAge: "Newer than %s days", alert.ByExpiresWithin: "Expires within %s days",
-	alert.ByMinEPSS:   "EPSS from %s",
+	alert.ByMinEPSS:   epssChip,
 	alert.BySeenSince: "First seen since %s", alert.BySeenBefore: "First seen before %s",
 	alert.ByEndedSince: "Ended since %s", alert.ByEndedBefore: "Ended before %s", alert.ByOpenOn: "Open on %s",
 }
@@ -127,11 +127,3 @@ func (p InboxPlace) chips() (chips []choice) {
 
 // Widened is the place with every status and state.
 func (p InboxPlace) Widened() InboxPlace { return p.with(alert.ByStatus).with(alert.ByState) }
-
-func (p InboxPlace) threatChoices() []choice {
-	choices := []choice{p.switched(markLabels[alert.ByExploited], alert.ByExploited, alert.Yes)}
-	for _, least := range []string{"0.5", "0.1", "0.01"} {
-		choices = append(choices, p.switched(fmt.Sprintf(chipForms[alert.ByMinEPSS], least), alert.ByMinEPSS, least))
-	}
-	return choices
-}

@@ -110,7 +110,7 @@ func (b *Inbox) decidedByOthers() bool {
 
 // FindingOf returns what an alert itself knows of its finding.
 func FindingOf(a apitype.Alert) apitype.Finding {
-	f := apitype.Finding{Rule: a.Rule, Category: a.Category, Severity: a.Severity, Path: a.Path, Line: a.Line, Message: a.Message, Metadata: a.Metadata}
+	f := apitype.Finding{Rule: a.Rule, Category: a.Category, Severity: a.Severity, Path: a.Path, Line: a.Line, Message: a.Message, Metadata: a.Metadata, Threat: a.Threat}
 	if len(a.Scanners) > 0 {
 		f.Scanner = a.Scanners[0]
 	}

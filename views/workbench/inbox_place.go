@@ -14,10 +14,11 @@ import (
 	"vaglio/views"
 )
 
-// InboxPlace is the state of the inbox that its URL holds: filter, grouping, page and open alert.
+// InboxPlace is the state of the inbox that its URL holds: filter, sort, grouping, page and open alert.
 type InboxPlace struct {
 	// Filter always has a status, so that the page shows every filter in force.
 	Filter alert.Filter
+	Sort   apitype.Sort
 	// Group is empty or one of alert.Groupings.
 	Group string
 	// A page of alerts starts at Cursor, and a page of groups at Offset.
@@ -31,6 +32,9 @@ type InboxPlace struct {
 // ParseInboxPlace is the inverse of URL. A list of open alerts shows the unresolved ones, unless it names states.
 func ParseInboxPlace(query url.Values) (p InboxPlace, err error) {
 	p = InboxPlace{Group: query.Get("group"), Cursor: query.Get("cursor"), Alone: query.Has("alone")}
+	if p.Sort, err = apitype.ParseSort(query.Get("sort")); err != nil {
+		return p, err
+	}
 	query = maps.Clone(query)
 	everyStateAsked := query.Get(alert.ByState) == everyState
 	if everyStateAsked {
@@ -73,7 +77,7 @@ func (p InboxPlace) query() url.Values {
 			query.Set(alert.ByState, everyState)
 		}
 	}
-	addNonZero(query, map[string]any{"group": p.Group, "cursor": p.Cursor, "offset": p.Offset, "alert": p.Alert, "alone": p.Alone})
+	addNonZero(query, map[string]any{"sort": string(p.Sort), "group": p.Group, "cursor": p.Cursor, "offset": p.Offset, "alert": p.Alert, "alone": p.Alone})
 	return query
 }
 
@@ -96,7 +100,9 @@ func (p InboxPlace) AfterDecision(made apitype.AlertDecision) string {
 }
 
 // Top is the first page, with nothing opened.
-func (p InboxPlace) Top() InboxPlace { return InboxPlace{Filter: p.Filter, Group: p.Group} }
+func (p InboxPlace) Top() InboxPlace {
+	return InboxPlace{Filter: p.Filter, Sort: p.Sort, Group: p.Group}
+}
 
 func (p InboxPlace) open(id int64) InboxPlace {
 	p.Alert = id
@@ -119,6 +125,11 @@ func (p InboxPlace) toggle(key, value string) InboxPlace {
 
 func (p InboxPlace) grouped(by string) InboxPlace {
 	p.Group = by
+	return p.Top()
+}
+
+func (p InboxPlace) sorted(by apitype.Sort) InboxPlace {
+	p.Sort = by
 	return p.Top()
 }
 

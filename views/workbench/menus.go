@@ -200,6 +200,10 @@ func (p Place) chips() (chips []choice) {
 		without.Filter.NoFile = false
 		add("No file", without)
 	}
+	if without := p; p.Filter.MinEPSS > 0 {
+		without.Filter.MinEPSS = 0
+		add(fmt.Sprintf(epssChip, p.Filter.MinEPSS), without)
+	}
 	if p.Gone {
 		add(fmt.Sprint("Gone since scan ", p.Filter.Against), p.compared(0, ""))
 	} else if p.Filter.Against != 0 {

@@ -23,10 +23,11 @@ const everyState = "all"
 
 var countedStates = finding.CountedStates()
 
-// Place is the state of the workbench that its URL holds: scan, filter, grouping, page and open finding.
+// Place is the state of the workbench that its URL holds: scan, filter, sort, grouping, page and open finding.
 type Place struct {
 	ScanID int64
 	Filter review.Filter
+	Sort   apitype.Sort
 	// Gone lists the findings of Filter.Against that this scan no longer has.
 	Gone bool
 	// Group is empty or one of review.Groupings.
@@ -56,6 +57,9 @@ func ParsePlace(scanID int64, query url.Values) (p Place, err error) {
 	if p.Filter, err = review.ParseFilter(query); err != nil {
 		return p, err
 	}
+	if p.Sort, err = apitype.ParseSort(query.Get("sort")); err != nil {
+		return p, err
+	}
 	var offset int64
 	for key, number := range map[string]*int64{"from": &p.From, "finding": &p.Finding, "offset": &offset} {
 		if text := query.Get(key); text != "" {
@@ -80,7 +84,9 @@ func (p Place) query() url.Values {
 	default:
 		query.Set("state", strings.Join(states, ","))
 	}
-	addNonZero(query, map[string]any{"gone": p.Gone, "group": p.Group, "cursor": p.Cursor, "from": p.From, "offset": p.Offset, "finding": p.Finding})
+	addNonZero(query, map[string]any{
+		"gone": p.Gone, "sort": string(p.Sort), "group": p.Group, "cursor": p.Cursor, "from": p.From, "offset": p.Offset, "finding": p.Finding,
+	})
 	return query
 }
 
@@ -138,6 +144,11 @@ func (p Place) toggle(name facet.Name, value string) Place {
 
 func (p Place) grouped(by string) Place {
 	p.Group = by
+	return p.Top()
+}
+
+func (p Place) sorted(by apitype.Sort) Place {
+	p.Sort = by
 	return p.Top()
 }
 

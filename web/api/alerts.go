@@ -20,6 +20,7 @@ import (
 
 type alertsInput struct {
 	Limited
+	Sorted
 	Cursor string `query:"cursor"`
 }
 
@@ -104,7 +105,7 @@ func withAlertFilter[In, Out any](run func(context.Context, auth.Actor, alert.Fi
 func (s *server) alerts() {
 	answer(s, endpoint("GET /alerts", "List alerts", alertsFiltered),
 		withAlertFilter(func(ctx context.Context, actor auth.Actor, filter alert.Filter, in *alertsInput) (apitype.AlertPage, error) {
-			page, err := s.Alerts.List(ctx, actor, alert.Query{Filter: filter, Cursor: in.Cursor, Limit: in.Limit})
+			page, err := s.Alerts.List(ctx, actor, alert.Query{Filter: filter, Sort: in.Sort, Cursor: in.Cursor, Limit: in.Limit})
 			return page.AlertPage, err
 		}))
 	answer(s, endpoint("GET /alerts/groups", "Group alerts", alertsFiltered),

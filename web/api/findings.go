@@ -30,7 +30,8 @@ var filterParameters = [][2]string{
 	{"against", "A scan to judge new against, instead of the baseline."},
 	{"regression", "true or false: was decided as fixed before."},
 	{"suppressed_in_source", "true or false."},
-	{"exploited", "true or false: known to be exploited when the scan was published."},
+	{"exploited", "true or false: known to be exploited."},
+	{"min_epss", "A vulnerability with at least this probability of exploitation, from 0 to 1."},
 	{"doubtful", "true or false: a match that may be no secret, which the gate does not count as one."},
 	{"advice", "Any of these assessments by the Advisor, joined by commas. Not for decisions."},
 }
@@ -43,9 +44,15 @@ func filtered(operation *huma.Operation) {
 	}
 }
 
+// Sorted is the parameter of a list that can put the greatest threats first.
+type Sorted struct {
+	Sort apitype.Sort `query:"sort" enum:"exploited,epss" doc:"exploited: the known exploited first, then by EPSS. epss: the highest EPSS first."`
+}
+
 type findingsInput struct {
 	ByID
 	Limited
+	Sorted
 	Cursor   string   `query:"cursor" doc:"From an earlier page. It holds only at that page's findings_revision."`
 	Revision int64    `query:"revision" minimum:"0" doc:"With cursor: go on at this findings_revision, after collection_changed."`
 	Counts   []string `query:"counts" enum:"state,severity,category,scanner,rule,package,new,regression,suppressed_in_source,doubtful,exploited,advice" doc:"Also count the matches per value of these."`
@@ -70,7 +77,7 @@ func (s *server) findings() {
 			if err != nil {
 				return apitype.Page{}, err
 			}
-			query := review.Query{Filter: filter, Limit: in.Limit, Cursor: in.Cursor, Revision: in.Revision}
+			query := review.Query{Filter: filter, Sort: in.Sort, Limit: in.Limit, Cursor: in.Cursor, Revision: in.Revision}
 			for _, name := range in.Counts {
 				query.Counts = append(query.Counts, facet.Name(name))
 			}

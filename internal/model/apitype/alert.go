@@ -54,6 +54,7 @@ type Alert struct {
 	Message    string           `json:"message"`
 	Metadata   finding.Metadata `json:"metadata"`
 	Advisories []string         `json:"advisories"`
+	Threat
 
 	FirstSeenAt time.Time  `json:"first_seen_at"`
 	FirstScanID int64      `json:"first_scan_id"`
@@ -128,7 +129,7 @@ type AlertDetail struct {
 	History  []AlertEvent   `json:"history"`
 }
 
-// AlertPage is some alerts: the worst first, and among those the earliest due.
+// AlertPage is some alerts. Unless a sort was asked for, the worst come first, and among those the earliest due.
 type AlertPage struct {
 	Items      []Alert `json:"items"`
 	Total      int     `json:"total"`

@@ -33,6 +33,7 @@ type Finding struct {
 	State              finding.State    `json:"state"`
 	Suppressed         bool             `json:"suppressed"`
 	Revision           int32            `json:"revision"`
+	Threat
 	// Decision is the one in force, if there has been any.
 	Decision *Decision `json:"decision,omitempty"`
 }

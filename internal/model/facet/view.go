@@ -104,11 +104,12 @@ func (v *View) After(revision int64, changes ...Change) *View {
 	return &next
 }
 
-// With returns the view with one more facet, whose sets come from outside the evidence.
+// With returns the view with a facet added or replaced, whose sets come from outside the evidence.
 func (v *View) With(name Name, sets map[string]*Set) *View {
 	next, index := *v, *v.Index
-	index.Sets = map[Name]map[string]*Set{name: sets}
+	index.Sets = map[Name]map[string]*Set{}
 	maps.Copy(index.Sets, v.Sets)
+	index.Sets[name] = sets
 	next.Index = &index
 	return &next
 }

@@ -27,7 +27,6 @@ type Service struct {
 	Pool      *pgxpool.Pool
 	JobLimits job.Limits
 	MaxUpload int64
-	Threats   ThreatCache
 }
 
 // Options go with a request for an update or an import.

@@ -15,7 +15,6 @@ import (
 	"vaglio/internal/model/finding"
 	"vaglio/internal/model/safetext"
 	"vaglio/internal/service/access"
-	"vaglio/internal/service/advisory"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/history"
 	"vaglio/internal/service/review"
@@ -33,7 +32,6 @@ type Service struct {
 	index   alertindex.Cache
 	// maxComment is the same limit as for reasons.
 	maxComment safetext.ReasonLimit
-	threats    advisory.ThreatCache
 }
 
 // New returns the service.
@@ -164,7 +162,7 @@ func (s *Service) describeAll(ctx context.Context, rows []db.AlertsInFullRow) ([
 			alerts[i].Owner, alerts[i].OwnerLeft = &account.name, account.hasLeft(row.Alert.ProjectID)
 		}
 	}
-	return alerts, nil
+	return alerts, s.addThreats(ctx, alerts)
 }
 
 func describe(row db.AlertsInFullRow) (apitype.Alert, error) {

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"sort"
 
 	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/fault"
+	"vaglio/internal/model/finding"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/store/alertindex"
 )
@@ -16,6 +18,7 @@ import (
 // Query asks for a page of alerts.
 type Query struct {
 	Filter Filter
+	Sort   apitype.Sort
 	// Cursor is where the page starts. It stays valid while alerts change.
 	Cursor string
 	Limit  int
@@ -39,15 +42,17 @@ type Extent struct {
 	Seen      Seen
 }
 
-// position is an alert's place in the list: the worst first, then the earliest due. Another order is another rank.
-type position struct{ rank, due, id int64 }
+// position is an alert's place in the list: by the rank that a sort gives its threat, then the worst first, then the earliest due.
+type position struct{ threat, rank, due, id int64 }
 
 func positionOf(kind *alertindex.Kind, set *alertindex.Set, i int) position {
-	return position{int64(kind.Severity), set.Due, set.ID(i)}
+	return position{0, int64(kind.Severity), set.Due, set.ID(i)}
 }
 
 func (p position) compare(other position) int {
 	switch {
+	case p.threat != other.threat:
+		return cmp.Compare(p.threat, other.threat)
 	case p.rank != other.rank:
 		return cmp.Compare(p.rank, other.rank)
 	case p.due != other.due:
@@ -56,15 +61,19 @@ func (p position) compare(other position) int {
 	return cmp.Compare(p.id, other.id)
 }
 
-const cursorForm = "%d.%d.%d"
+const cursorForm = "%d.%d.%d.%d"
 
-func (p position) cursor() *string { return new(fmt.Sprintf(cursorForm, p.rank, p.due, p.id)) }
+func (p position) cursor() *string {
+	return new(fmt.Sprintf(cursorForm, p.threat, p.rank, p.due, p.id))
+}
 
-// Compare orders two alerts as the list does.
-func Compare(a, b apitype.Alert) int { return placeInList(a).compare(placeInList(b)) }
+// Compare orders two alerts as a list with that sort does.
+func Compare(by apitype.Sort, a, b apitype.Alert) int {
+	return placeInList(by, a).compare(placeInList(by, b))
+}
 
-func placeInList(alert apitype.Alert) position {
-	p := position{int64(alert.Severity.Rank()), alertindex.Never, alert.ID}
+func placeInList(by apitype.Sort, alert apitype.Alert) position {
+	p := position{by.Rank(alert.Threat), int64(alert.Severity.Rank()), alertindex.Never, alert.ID}
 	if alert.DueAt != nil {
 		p.due = alert.DueAt.UnixMicro()
 	}
@@ -103,14 +112,35 @@ type pager struct {
 	start         position
 	before, after nearest
 	offset        int
+	// threats has the ranks of the alerts that the sort moves to the front.
+	threats map[int64]int64
+}
+
+// addEach is add for sets whose alerts are not in the list's order.
+func (p *pager) addEach(kind *alertindex.Kind, sets []alertindex.Set) {
+	for s := range sets {
+		for i := range sets[s].Ordinals {
+			at := positionOf(kind, &sets[s], i)
+			if at.threat = p.threats[at.id]; at.compare(p.start) >= 0 {
+				p.after.offer(at)
+			} else {
+				p.before.offer(at)
+				p.offset++
+			}
+		}
+	}
 }
 
 func (p *pager) add(kind *alertindex.Kind, sets []alertindex.Set) {
+	if len(p.threats) > 0 && kind.Category == string(finding.Vulnerability) {
+		p.addEach(kind, sets)
+		return
+	}
 	for s := range sets {
 		set, split := &sets[s], 0
 		if positionOf(kind, set, 0).compare(p.start) < 0 {
 			split = sort.Search(len(set.Ordinals), func(i int) bool { return positionOf(kind, set, i).compare(p.start) >= 0 })
-		} else if last := p.after.most - 1; len(p.after.kept) > last && (position{int64(kind.Severity), set.Due, 0}).compare(p.after.kept[last]) > 0 {
+		} else if last := p.after.most - 1; len(p.after.kept) > last && (position{rank: int64(kind.Severity), due: set.Due}).compare(p.after.kept[last]) > 0 {
 			return // The further sets are due later still.
 		}
 		p.offset += split
@@ -135,12 +165,15 @@ func (e *Extent) add(actor auth.Actor, project *alertindex.Project, kind *alerti
 // List returns a page of the alerts in the projects that the actor may see.
 func (s *Service) List(ctx context.Context, actor auth.Actor, query Query) (page Page, err error) {
 	limit := int(apitype.PageSize(query.Limit))
-	around := pager{start: position{rank: -1}, before: nearest{most: limit, direction: -1}, after: nearest{most: limit + 1, direction: 1}}
-	if _, err := fmt.Sscanf(query.Cursor, cursorForm, &around.start.rank, &around.start.due, &around.start.id); err != nil && query.Cursor != "" {
+	around := pager{start: position{threat: math.MinInt64}, before: nearest{most: limit, direction: -1}, after: nearest{most: limit + 1, direction: 1}}
+	if _, err := fmt.Sscanf(query.Cursor, cursorForm, &around.start.threat, &around.start.rank, &around.start.due, &around.start.id); err != nil && query.Cursor != "" {
 		return page, fault.InvalidRequest.New("The cursor did not come from a page of alerts.")
 	}
 	m, err := s.match(ctx, actor, query.Filter)
 	if err != nil {
+		return page, err
+	}
+	if around.threats, err = s.threatRanks(ctx, m.projects, query.Sort); err != nil {
 		return page, err
 	}
 	m.each(func(project *alertindex.Project, kind *alertindex.Kind, sets []alertindex.Set, count int) {

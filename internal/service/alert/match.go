@@ -165,14 +165,11 @@ func (s *Service) lookUp(ctx context.Context, m *matcher, filter Filter) (err er
 		if err != nil {
 			return err
 		}
-		narrowed := make(map[int64][]int64, len(m.projects))
+		found := make(map[int64][]int64, len(m.projects))
 		for i, project := range m.projects {
-			narrowed[project.ID] = slices.DeleteFunc(columns[i].With(filter.Get(key)), func(id int64) bool {
-				_, found := slices.BinarySearch(m.only[project.ID], id)
-				return m.only != nil && !found
-			})
+			found[project.ID] = columns[i].With(filter.Get(key))
 		}
-		m.only = narrowed
+		m.keepOnly(found)
 	}
 	if secretID := filter.Get(BySecret); secretID != "" {
 		return s.keepSecret(ctx, m, secretID)
@@ -182,14 +179,24 @@ func (s *Service) lookUp(ctx context.Context, m *matcher, filter Filter) (err er
 
 func (s *Service) keepSecret(ctx context.Context, m *matcher, secretID string) error {
 	rows, err := s.queries.AlertIDsWithSecret(ctx, alertindex.IDsOf(m.projects), secretID)
-	narrowed := map[int64][]int64{}
+	found := map[int64][]int64{}
 	for _, row := range rows {
-		if _, kept := slices.BinarySearch(m.only[row.ProjectID], row.ID); kept || m.only == nil {
-			narrowed[row.ProjectID] = append(narrowed[row.ProjectID], row.ID)
-		}
+		found[row.ProjectID] = append(found[row.ProjectID], row.ID)
 	}
-	m.only = narrowed
+	m.keepOnly(found)
 	return err
+}
+
+// keepOnly narrows the match to some alerts, given by project. It takes over the map.
+func (m *matcher) keepOnly(found map[int64][]int64) {
+	for projectID, ids := range found {
+		slices.Sort(ids)
+		found[projectID] = slices.DeleteFunc(ids, func(id int64) bool {
+			_, kept := slices.BinarySearch(m.only[projectID], id)
+			return m.only != nil && !kept
+		})
+	}
+	m.only = found
 }
 
 func allows[T comparable](wanted []T, value T) bool {

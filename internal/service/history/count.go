@@ -69,7 +69,7 @@ func (r *Reader) Count(ctx context.Context, parts []db.Part, onlyNew bool) (gate
 				if groups[f.Identity] = group; details[f] != nil {
 					shared.add(details[f], group)
 				}
-				weights[group] = weights[group].with(finding.Severity(f.from.severity(f.Ordinal)), f.from.gateSecrets.Contains(f.Ordinal), f.from.blocked.Contains(f.Ordinal), f.from.isExploited(f.Ordinal))
+				weights[group] = weights[group].with(finding.Severity(f.from.severity(f.Ordinal)), f.from.gateSecrets.Contains(f.Ordinal), f.from.blocked.Contains(f.Ordinal), f.from.exploited.Contains(f.Ordinal))
 			}
 		}
 	}

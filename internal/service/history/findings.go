@@ -21,15 +21,15 @@ import (
 type source struct {
 	*evidence.Scan
 	state, severity, category, rule, pkg func(ordinal uint32) string
-	gateSecrets, blocked                 *facet.Set
+	gateSecrets, blocked, exploited      *facet.Set
 	expiries                             func() map[uint32]int64
 }
 
 func (r *Reader) newSource(ctx context.Context, scan *evidence.Scan) (*source, error) {
-	blocked, err := scan.Blocked(ctx, r.Queries, r.Project.Policy.AlwaysBlock)
+	blocked, exploited, err := r.policyMarks(ctx, scan)
 	return &source{
-		blocked: blocked,
-		Scan:    scan, state: scan.Lookup(facet.State), severity: scan.Lookup(facet.Severity), category: scan.Lookup(facet.Category),
+		blocked: blocked, exploited: exploited,
+		Scan: scan, state: scan.Lookup(facet.State), severity: scan.Lookup(facet.Severity), category: scan.Lookup(facet.Category),
 		rule: scan.Lookup(facet.Rule), pkg: scan.Lookup(facet.Package), gateSecrets: scan.GateSecrets(), expiries: sync.OnceValue(scan.Expiries),
 	}, err
 }
@@ -41,8 +41,6 @@ func (s *source) expiry(ordinal uint32, state finding.State) int64 {
 	}
 	return s.expiries()[ordinal]
 }
-
-func (s *source) isExploited(ordinal uint32) bool { return s.Has(facet.Exploited, facet.Yes, ordinal) }
 
 // standingFinding is one finding of a part's standing.
 type standingFinding struct {

@@ -39,7 +39,7 @@ func (t *Tx) memberOf(c change) member {
 		part: c.part.ID, identity: c.Identity, key: c.Key, row: c.from.Layout.Row(c.Ordinal),
 		severity: finding.Severity(c.from.severity(c.Ordinal)), state: state, expires: c.from.expiry(c.Ordinal, state),
 		onDefault: t.isDefault(c.part), gateSecret: c.from.gateSecrets.Contains(c.Ordinal), blocked: c.from.blocked.Contains(c.Ordinal),
-		exploited: c.from.isExploited(c.Ordinal),
+		exploited: c.from.exploited.Contains(c.Ordinal),
 	}
 }
 

@@ -95,8 +95,8 @@ func (s *Service) Save(ctx context.Context, actor auth.Actor, name string, revis
 		if row, err = tx.ProjectByID(ctx, row.ID); err != nil {
 			return err
 		}
-		if row.Policy.AlwaysBlock.Key() != before.Policy.AlwaysBlock.Key() {
-			if err := changing.BlocklistChanged(ctx); err != nil {
+		if verdict.CountingKey(row) != verdict.CountingKey(before) {
+			if err := changing.Recount(ctx); err != nil {
 				return err
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/facet"
 	"vaglio/internal/model/fault"
 	"vaglio/internal/model/finding"
@@ -27,6 +28,8 @@ type Filter struct {
 	Lines LineRange
 	// Against, when not 0, is the scan that the "new" facet is judged against instead of the baseline.
 	Against int64
+	// MinEPSS keeps the vulnerabilities with at least that probability of exploitation.
+	MinEPSS float64
 }
 
 // LineRange is a first and a last line. The zero value does not filter.
@@ -84,6 +87,12 @@ func ParseFilter(query url.Values) (Filter, error) {
 			return Filter{}, fault.InvalidRequest.New("lines takes a range such as 10-14, together with file.")
 		}
 	}
+	if least := query.Get("min_epss"); least != "" {
+		var valid bool
+		if filter.MinEPSS, valid = apitype.ParseEPSS(least); !valid {
+			return Filter{}, fault.InvalidRequest.New("min_epss takes a number from 0 to 1, not %.40q.", least)
+		}
+	}
 	if against := query.Get("against"); against != "" {
 		var err error
 		if filter.Against, err = strconv.ParseInt(against, 10, 64); err != nil {
@@ -108,6 +117,9 @@ func (f Filter) Query() url.Values {
 	}
 	if f.Lines.First != 0 && f.File != "" {
 		query.Set("lines", f.Lines.String())
+	}
+	if f.MinEPSS > 0 {
+		query.Set("min_epss", strconv.FormatFloat(f.MinEPSS, 'f', -1, 64))
 	}
 	if f.NoFile {
 		query.Set("no_file", facet.Yes)

@@ -44,5 +44,5 @@ func (r snapshot) load(ctx context.Context, ordinals []uint32) ([]apitype.Findin
 			f.Decision, f.Revision, f.State, f.Suppressed = latest.Decision, latest.revision, latest.State, latest.State.Suppressed()
 		}
 	}
-	return findings, nil
+	return findings, r.addThreats(ctx, findings)
 }

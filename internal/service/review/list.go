@@ -17,6 +17,7 @@ import (
 // Query asks for one page of a scan's findings.
 type Query struct {
 	Filter Filter
+	Sort   apitype.Sort
 	Limit  int
 	// Cursor comes from an earlier page, and holds only at that page's revision,
 	// or at Revision when that is given, or at any when AnyRevision is set.
@@ -29,7 +30,7 @@ type Query struct {
 	Counts []facet.Name
 }
 
-// List returns a page of findings in their published order.
+// List returns a page of findings in their published order, unless the query has a sort.
 func (s *Service) List(ctx context.Context, actor auth.Actor, scanID int64, query Query) (apitype.Page, error) {
 	m, err := s.readMatching(ctx, actor, scanID, query.Filter, query.Counts...)
 	if err != nil {
@@ -50,27 +51,31 @@ func (s *Service) List(ctx context.Context, actor auth.Actor, scanID int64, quer
 			return apitype.Page{}, fault.FindingsChanged(m.Revision)
 		}
 	}
-	matches := m.all()
-	page.Total = int(matches.GetCardinality())
-	if start > 0 {
-		page.Offset = int(matches.Rank(start - 1))
+	matches, err := m.sorted(ctx, query.Sort)
+	if err != nil {
+		return apitype.Page{}, err
+	}
+	page.Total = matches.length()
+	if query.Cursor != "" || query.From > 0 {
+		page.Offset = matches.offsetOf(start)
 	}
 	cursorAt := func(offset int, exists bool) *string {
-		ordinal, err := matches.Select(uint32(max(offset, 0)))
-		if !exists || err != nil {
+		if !exists {
 			return nil
 		}
-		return new(fmt.Sprintf(cursorForm, scanID, m.Revision, ordinal))
+		return new(fmt.Sprintf(cursorForm, scanID, m.Revision, matches.at(max(offset, 0))))
 	}
 	more := page.Offset+limit < page.Total
 	page.NextCursor, page.PreviousCursor = cursorAt(page.Offset+limit, more), cursorAt(page.Offset-limit, page.Offset > 0)
 	page.LastCursor = cursorAt(page.Offset+(page.Total-1-page.Offset)/limit*limit, more)
 
-	iterator, ordinals := matches.Iterator(), make([]uint32, 0, limit)
-	for iterator.AdvanceIfNeeded(start); iterator.HasNext() && len(ordinals) < limit; {
-		ordinals = append(ordinals, iterator.Next())
+	ordinals := make([]uint32, min(limit, page.Total-page.Offset))
+	for i := range ordinals {
+		ordinals[i] = matches.at(page.Offset + i)
 	}
-	page.Items, err = m.load(ctx, ordinals)
+	if page.Items, err = m.load(ctx, ordinals); query.Sort != "" {
+		slices.SortFunc(page.Items, func(a, b apitype.Finding) int { return Compare(query.Sort, a, b) })
+	}
 	return page, err
 }
 
@@ -81,6 +86,9 @@ func (s *Service) readMatching(ctx context.Context, actor auth.Actor, scanID int
 	r, err := s.read(ctx, actor, scanID, access.ErrNoScan)
 	if err == nil && slices.Contains(counted, AdviceFacet) {
 		r, err = r.withAdvice(ctx)
+	}
+	if err == nil && slices.Contains(counted, facet.Exploited) {
+		r, err = r.withExploited(ctx)
 	}
 	if err != nil {
 		return matcher{}, err

@@ -43,6 +43,11 @@ func (s *Service) match(ctx context.Context, r snapshot, filter Filter) (m match
 			return m, err
 		}
 	}
+	if len(filter.Facets[facet.Exploited]) > 0 {
+		if r, err = r.withExploited(ctx); err != nil {
+			return m, err
+		}
+	}
 	m = matcher{snapshot: r, fresh: r.Any(facet.New, facet.Yes), facets: map[facet.Name]*facet.Set{}, others: []*facet.Set{r.Present}}
 	if r.Revision == 0 {
 		return m, nil
@@ -81,6 +86,11 @@ func (s *Service) match(ctx context.Context, r snapshot, filter Filter) (m match
 			found, err = r.orInReasons(ctx, found, filter.Text)
 		}
 		m.others = append(m.others, found)
+	}
+	if filter.MinEPSS > 0 && err == nil {
+		var likely *facet.Set
+		likely, err = r.withEPSSFrom(ctx, filter.MinEPSS)
+		m.others = append(m.others, likely)
 	}
 	if filter.Against != 0 && err == nil {
 		if err = s.checkComparable(ctx, r, filter.Against); err == nil {

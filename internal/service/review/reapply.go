@@ -14,6 +14,7 @@ import (
 	"vaglio/internal/service/access"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/history"
+	"vaglio/internal/service/verdict"
 	"vaglio/internal/store/db"
 	"vaglio/internal/store/evidence"
 )
@@ -70,7 +71,7 @@ func (n *Session) decideAsAsked(ctx context.Context, scan db.Scan, submitter *au
 		})
 	}
 	// Any edit also counts what the policy always blocks, which publication does not know.
-	if err != nil || len(rules) == 0 && scan.Blocklist == n.Project.Policy.AlwaysBlock.Key() {
+	if err != nil || len(rules) == 0 && scan.Blocklist == verdict.CountingKey(n.Project) {
 		return scan, err
 	}
 	return n.ApplyRules(ctx, scan.ID, rules)

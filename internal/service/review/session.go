@@ -70,7 +70,7 @@ func (n *Session) edit(ctx context.Context, scanID int64, work func(*edit) error
 		}
 	}
 	afterExpiry := e.Scan
-	blocklist := n.Project.Policy.AlwaysBlock.Key()
+	blocklist := verdict.CountingKey(n.Project)
 	if err := work(e); err != nil || e.Scan == before && (e.row.Blocklist == blocklist || e.Revision == 0) {
 		return e.row, err
 	}

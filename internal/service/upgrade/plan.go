@@ -49,8 +49,8 @@ func (p plan) add(target string, f *finding.Finding) {
 	if fix != "" && (in.To == "" || osv.CompareVersions(m.Ecosystem, fix, in.To) > 0) {
 		in.To = fix
 	}
-	in.Exploited = in.Exploited || p.threats.Exploited(f.Rule, m.Advisories)
-	in.EPSS = max(in.EPSS, p.threats.Probability(f.Rule, m.Advisories))
+	threat := p.threats.Of(f.Rule, m.Advisories)
+	in.Exploited, in.EPSS = in.Exploited || threat.Exploited, max(in.EPSS, threat.EPSS)
 	in.Malware = in.Malware || rating.IsMalware(m.Advisories)
 	found := in.problemOf(f)
 	found.rank, found.fixable = min(found.rank, f.Severity.Rank()), found.fixable || fix != ""

@@ -20,9 +20,8 @@ import (
 
 // Service holds the use case.
 type Service struct {
-	Pool    *pgxpool.Pool
-	Review  *review.Service
-	threats advisory.ThreatCache
+	Pool   *pgxpool.Pool
+	Review *review.Service
 }
 
 // List returns the upgrades for the standing of a branch or a release, or without either of the default branch.
@@ -59,7 +58,7 @@ func (s *Service) List(ctx context.Context, actor auth.Actor, projectName, branc
 	if len(parts) == 0 && name != "" {
 		return list, fault.InvalidRequest.New("There is no scan of %s.", name)
 	}
-	threats, err := s.threats.Active(ctx, queries, advisory.KEV, advisory.EPSS)
+	threats, err := advisory.ActiveThreats(ctx, queries, advisory.KEV, advisory.EPSS)
 	if err != nil {
 		return list, err
 	}

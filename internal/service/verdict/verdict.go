@@ -98,9 +98,17 @@ func Of(project db.Project, scan db.Scan) gate.Verdict {
 	})
 }
 
-// NeedsRecount reports whether the scan's summary is from before the policy's always-block list changed. Any edit of the scan mends that.
+// CountingKey names what a scan's summary depends on besides the scan: the always-block list, and KEV if the policy heeds it.
+func CountingKey(project db.Project) string {
+	if !project.Policy.FailOnExploited {
+		return project.Policy.AlwaysBlock.Key()
+	}
+	return project.Policy.AlwaysBlock.Key() + " KEV " + project.KevDigest
+}
+
+// NeedsRecount reports whether the scan's summary was counted under another key than today's. Any edit of the scan mends that.
 func NeedsRecount(project db.Project, scan db.Scan) bool {
-	return scan.Status == scanstatus.Completed && scan.Blocklist != project.Policy.AlwaysBlock.Key()
+	return scan.Status == scanstatus.Completed && scan.Blocklist != CountingKey(project)
 }
 
 // IsOtherBranch reports whether a policy may count only the scan's new findings.

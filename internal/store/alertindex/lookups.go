@@ -18,6 +18,7 @@ const cachedSearches = 8
 // Each is read from the table of alerts at first use, and is dropped with the project's index at its next change.
 type lookups struct {
 	rules, packages atomic.Pointer[Column]
+	vulnerabilities atomic.Pointer[[]db.AlertAdvisoriesRow]
 
 	mutex    sync.Mutex
 	searches map[string][]int64
@@ -93,6 +94,29 @@ func columnOf(rows []db.AlertLabelsRow) *Column {
 		column.ids[i], column.places[i] = row.ID, place
 	}
 	return column
+}
+
+// Vulnerabilities returns the rule and the advisories of each project's alerts of that category.
+func Vulnerabilities(ctx context.Context, queries *db.Queries, projects []*Project) ([][]db.AlertAdvisoriesRow, error) {
+	missing := slices.DeleteFunc(slices.Clone(projects), func(p *Project) bool { return p.lookups.vulnerabilities.Load() != nil })
+	for batch := range slices.Chunk(missing, projectsPerQuery) {
+		rows, err := queries.AlertAdvisories(ctx, IDsOf(batch))
+		if err != nil {
+			return nil, err
+		}
+		byProject := map[int64][]db.AlertAdvisoriesRow{}
+		for _, row := range rows {
+			byProject[row.ProjectID] = append(byProject[row.ProjectID], row)
+		}
+		for _, project := range batch {
+			project.lookups.vulnerabilities.Store(new(byProject[project.ID]))
+		}
+	}
+	all := make([][]db.AlertAdvisoriesRow, len(projects))
+	for i, project := range projects {
+		all[i] = *project.lookups.vulnerabilities.Load()
+	}
+	return all, nil
 }
 
 var weakness = regexp.MustCompile(`^(?i:cwe)[- ]?0*(\d{1,6})$`)

@@ -244,7 +244,7 @@ func (q *Queries) AdviceLatest(ctx context.Context, scanID int64, findingID int6
 }
 
 const adviceOfJob = `-- name: AdviceOfJob :one
-SELECT advice.job_id, advice.batch_id, advice.scan_id, advice.finding_id, advice.finding_revision, advice.url, advice.model, advice.instructions, advice.text, advice.deliveries, advice.verdict, advice.confidence, advice.reasoning, advice.fix, advice.answered_at, advice.rule, advice.path, advice.line, projects.id, projects.name, projects.revision, projects.default_branch, projects.policy, projects.allow_reapply, projects.engines, projects.exclusions, projects.forge_url, projects.folder, projects.folder_host, projects.created_at, projects.default_branch_assumed, projects.auto_reapply_by, projects.history_pending, projects.fix_days, projects.alerts_revision, projects.first_due_at
+SELECT advice.job_id, advice.batch_id, advice.scan_id, advice.finding_id, advice.finding_revision, advice.url, advice.model, advice.instructions, advice.text, advice.deliveries, advice.verdict, advice.confidence, advice.reasoning, advice.fix, advice.answered_at, advice.rule, advice.path, advice.line, projects.id, projects.name, projects.revision, projects.default_branch, projects.policy, projects.allow_reapply, projects.engines, projects.exclusions, projects.forge_url, projects.folder, projects.folder_host, projects.created_at, projects.default_branch_assumed, projects.auto_reapply_by, projects.history_pending, projects.fix_days, projects.alerts_revision, projects.first_due_at, projects.kev_digest
 FROM advice JOIN scans ON scans.id = advice.scan_id JOIN projects ON projects.id = scans.project_id WHERE advice.job_id = $1
 `
 
@@ -293,6 +293,7 @@ func (q *Queries) AdviceOfJob(ctx context.Context, jobID int64) (AdviceOfJobRow,
 		&i.Project.FixDays,
 		&i.Project.AlertsRevision,
 		&i.Project.FirstDueAt,
+		&i.Project.KevDigest,
 	)
 	return i, err
 }

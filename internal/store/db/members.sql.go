@@ -100,7 +100,7 @@ func (q *Queries) Members(ctx context.Context, projectID int64) ([]MembersRow, e
 }
 
 const membersFromProvider = `-- name: MembersFromProvider :many
-SELECT projects.id, projects.name, projects.revision, projects.default_branch, projects.policy, projects.allow_reapply, projects.engines, projects.exclusions, projects.forge_url, projects.folder, projects.folder_host, projects.created_at, projects.default_branch_assumed, projects.auto_reapply_by, projects.history_pending, projects.fix_days, projects.alerts_revision, projects.first_due_at, members.role FROM members JOIN projects ON projects.id = members.project_id
+SELECT projects.id, projects.name, projects.revision, projects.default_branch, projects.policy, projects.allow_reapply, projects.engines, projects.exclusions, projects.forge_url, projects.folder, projects.folder_host, projects.created_at, projects.default_branch_assumed, projects.auto_reapply_by, projects.history_pending, projects.fix_days, projects.alerts_revision, projects.first_due_at, projects.kev_digest, members.role FROM members JOIN projects ON projects.id = members.project_id
 WHERE user_id = $1 AND from_provider
 `
 
@@ -137,6 +137,7 @@ func (q *Queries) MembersFromProvider(ctx context.Context, userID int64) ([]Memb
 			&i.Project.FixDays,
 			&i.Project.AlertsRevision,
 			&i.Project.FirstDueAt,
+			&i.Project.KevDigest,
 			&i.Role,
 		); err != nil {
 			return nil, err

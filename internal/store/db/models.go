@@ -316,6 +316,7 @@ type Project struct {
 	FixDays              gate.FixDays
 	AlertsRevision       int64
 	FirstDueAt           *time.Time
+	KevDigest            string
 }
 
 type Release struct {

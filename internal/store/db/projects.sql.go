@@ -12,7 +12,7 @@ import (
 )
 
 const projectByFolder = `-- name: ProjectByFolder :one
-SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed, auto_reapply_by, history_pending, fix_days, alerts_revision, first_due_at FROM projects WHERE folder = $1 AND folder_host = $2 ORDER BY id LIMIT 1
+SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed, auto_reapply_by, history_pending, fix_days, alerts_revision, first_due_at, kev_digest FROM projects WHERE folder = $1 AND folder_host = $2 ORDER BY id LIMIT 1
 `
 
 func (q *Queries) ProjectByFolder(ctx context.Context, folder string, folderHost string) (Project, error) {
@@ -37,12 +37,13 @@ func (q *Queries) ProjectByFolder(ctx context.Context, folder string, folderHost
 		&i.FixDays,
 		&i.AlertsRevision,
 		&i.FirstDueAt,
+		&i.KevDigest,
 	)
 	return i, err
 }
 
 const projectByID = `-- name: ProjectByID :one
-SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed, auto_reapply_by, history_pending, fix_days, alerts_revision, first_due_at FROM projects WHERE id = $1
+SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed, auto_reapply_by, history_pending, fix_days, alerts_revision, first_due_at, kev_digest FROM projects WHERE id = $1
 `
 
 func (q *Queries) ProjectByID(ctx context.Context, id int64) (Project, error) {
@@ -67,12 +68,13 @@ func (q *Queries) ProjectByID(ctx context.Context, id int64) (Project, error) {
 		&i.FixDays,
 		&i.AlertsRevision,
 		&i.FirstDueAt,
+		&i.KevDigest,
 	)
 	return i, err
 }
 
 const projectByName = `-- name: ProjectByName :one
-SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed, auto_reapply_by, history_pending, fix_days, alerts_revision, first_due_at FROM projects WHERE name = $1
+SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed, auto_reapply_by, history_pending, fix_days, alerts_revision, first_due_at, kev_digest FROM projects WHERE name = $1
 `
 
 func (q *Queries) ProjectByName(ctx context.Context, name string) (Project, error) {
@@ -97,13 +99,14 @@ func (q *Queries) ProjectByName(ctx context.Context, name string) (Project, erro
 		&i.FixDays,
 		&i.AlertsRevision,
 		&i.FirstDueAt,
+		&i.KevDigest,
 	)
 	return i, err
 }
 
 const projectCreate = `-- name: ProjectCreate :one
 INSERT INTO projects (name, default_branch, policy, engines, folder, folder_host, default_branch_assumed)
-VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed, auto_reapply_by, history_pending, fix_days, alerts_revision, first_due_at
+VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed, auto_reapply_by, history_pending, fix_days, alerts_revision, first_due_at, kev_digest
 `
 
 type ProjectCreateParams struct {
@@ -146,6 +149,7 @@ func (q *Queries) ProjectCreate(ctx context.Context, arg ProjectCreateParams) (P
 		&i.FixDays,
 		&i.AlertsRevision,
 		&i.FirstDueAt,
+		&i.KevDigest,
 	)
 	return i, err
 }
@@ -160,7 +164,7 @@ func (q *Queries) ProjectDelete(ctx context.Context, id int64) error {
 }
 
 const projectLock = `-- name: ProjectLock :one
-SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed, auto_reapply_by, history_pending, fix_days, alerts_revision, first_due_at FROM projects WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed, auto_reapply_by, history_pending, fix_days, alerts_revision, first_due_at, kev_digest FROM projects WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) ProjectLock(ctx context.Context, id int64) (Project, error) {
@@ -185,12 +189,13 @@ func (q *Queries) ProjectLock(ctx context.Context, id int64) (Project, error) {
 		&i.FixDays,
 		&i.AlertsRevision,
 		&i.FirstDueAt,
+		&i.KevDigest,
 	)
 	return i, err
 }
 
 const projectLockForDeletion = `-- name: ProjectLockForDeletion :one
-SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed, auto_reapply_by, history_pending, fix_days, alerts_revision, first_due_at FROM projects WHERE id = $1 FOR UPDATE
+SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed, auto_reapply_by, history_pending, fix_days, alerts_revision, first_due_at, kev_digest FROM projects WHERE id = $1 FOR UPDATE
 `
 
 // This also keeps out new scans and jobs.
@@ -216,12 +221,13 @@ func (q *Queries) ProjectLockForDeletion(ctx context.Context, id int64) (Project
 		&i.FixDays,
 		&i.AlertsRevision,
 		&i.FirstDueAt,
+		&i.KevDigest,
 	)
 	return i, err
 }
 
 const projectLockForScan = `-- name: ProjectLockForScan :one
-SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed, auto_reapply_by, history_pending, fix_days, alerts_revision, first_due_at FROM projects WHERE projects.id = (SELECT project_id FROM scans WHERE scans.id = $1) FOR NO KEY UPDATE
+SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed, auto_reapply_by, history_pending, fix_days, alerts_revision, first_due_at, kev_digest FROM projects WHERE projects.id = (SELECT project_id FROM scans WHERE scans.id = $1) FOR NO KEY UPDATE
 `
 
 // Whoever changes a scan's verdict or the project's history holds this, so those changes happen one at a time.
@@ -247,6 +253,7 @@ func (q *Queries) ProjectLockForScan(ctx context.Context, id int64) (Project, er
 		&i.FixDays,
 		&i.AlertsRevision,
 		&i.FirstDueAt,
+		&i.KevDigest,
 	)
 	return i, err
 }
@@ -288,7 +295,7 @@ func (q *Queries) ProjectNamesLock(ctx context.Context) error {
 const projectSave = `-- name: ProjectSave :one
 UPDATE projects SET revision = revision + 1, default_branch = $2, policy = $3, allow_reapply = $4,
     engines = $5, exclusions = $6, forge_url = $7, default_branch_assumed = $8, auto_reapply_by = $9, fix_days = $10
-WHERE id = $1 RETURNING id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed, auto_reapply_by, history_pending, fix_days, alerts_revision, first_due_at
+WHERE id = $1 RETURNING id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed, auto_reapply_by, history_pending, fix_days, alerts_revision, first_due_at, kev_digest
 `
 
 type ProjectSaveParams struct {
@@ -337,13 +344,14 @@ func (q *Queries) ProjectSave(ctx context.Context, arg ProjectSaveParams) (Proje
 		&i.FixDays,
 		&i.AlertsRevision,
 		&i.FirstDueAt,
+		&i.KevDigest,
 	)
 	return i, err
 }
 
 const projectSettleDefaultBranch = `-- name: ProjectSettleDefaultBranch :one
 UPDATE projects SET default_branch_assumed = false, default_branch = $2, revision = revision + (default_branch <> $2)::integer
-WHERE id = $1 RETURNING id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed, auto_reapply_by, history_pending, fix_days, alerts_revision, first_due_at
+WHERE id = $1 RETURNING id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed, auto_reapply_by, history_pending, fix_days, alerts_revision, first_due_at, kev_digest
 `
 
 func (q *Queries) ProjectSettleDefaultBranch(ctx context.Context, iD int64, defaultBranch string) (Project, error) {
@@ -368,12 +376,13 @@ func (q *Queries) ProjectSettleDefaultBranch(ctx context.Context, iD int64, defa
 		&i.FixDays,
 		&i.AlertsRevision,
 		&i.FirstDueAt,
+		&i.KevDigest,
 	)
 	return i, err
 }
 
 const projectShareForScan = `-- name: ProjectShareForScan :one
-SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed, auto_reapply_by, history_pending, fix_days, alerts_revision, first_due_at FROM projects WHERE projects.id = (SELECT project_id FROM scans WHERE scans.id = $1) FOR SHARE
+SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed, auto_reapply_by, history_pending, fix_days, alerts_revision, first_due_at, kev_digest FROM projects WHERE projects.id = (SELECT project_id FROM scans WHERE scans.id = $1) FOR SHARE
 `
 
 func (q *Queries) ProjectShareForScan(ctx context.Context, id int64) (Project, error) {
@@ -398,12 +407,13 @@ func (q *Queries) ProjectShareForScan(ctx context.Context, id int64) (Project, e
 		&i.FixDays,
 		&i.AlertsRevision,
 		&i.FirstDueAt,
+		&i.KevDigest,
 	)
 	return i, err
 }
 
 const projects = `-- name: Projects :many
-SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed, auto_reapply_by, history_pending, fix_days, alerts_revision, first_due_at FROM projects WHERE $1::boolean OR id = ANY ($2::bigint[]) ORDER BY lower(name), id
+SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed, auto_reapply_by, history_pending, fix_days, alerts_revision, first_due_at, kev_digest FROM projects WHERE $1::boolean OR id = ANY ($2::bigint[]) ORDER BY lower(name), id
 `
 
 func (q *Queries) Projects(ctx context.Context, every bool, ids []int64) ([]Project, error) {
@@ -434,6 +444,7 @@ func (q *Queries) Projects(ctx context.Context, every bool, ids []int64) ([]Proj
 			&i.FixDays,
 			&i.AlertsRevision,
 			&i.FirstDueAt,
+			&i.KevDigest,
 		); err != nil {
 			return nil, err
 		}
@@ -446,7 +457,7 @@ func (q *Queries) Projects(ctx context.Context, every bool, ids []int64) ([]Proj
 }
 
 const projectsByID = `-- name: ProjectsByID :many
-SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed, auto_reapply_by, history_pending, fix_days, alerts_revision, first_due_at FROM projects WHERE id = ANY ($1::bigint[]) ORDER BY id
+SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed, auto_reapply_by, history_pending, fix_days, alerts_revision, first_due_at, kev_digest FROM projects WHERE id = ANY ($1::bigint[]) ORDER BY id
 `
 
 func (q *Queries) ProjectsByID(ctx context.Context, ids []int64) ([]Project, error) {
@@ -477,6 +488,7 @@ func (q *Queries) ProjectsByID(ctx context.Context, ids []int64) ([]Project, err
 			&i.FixDays,
 			&i.AlertsRevision,
 			&i.FirstDueAt,
+			&i.KevDigest,
 		); err != nil {
 			return nil, err
 		}

@@ -11,6 +11,39 @@ import (
 	"time"
 )
 
+const projectSetCatalogue = `-- name: ProjectSetCatalogue :exec
+UPDATE projects SET kev_digest = $2 WHERE id = $1
+`
+
+func (q *Queries) ProjectSetCatalogue(ctx context.Context, iD int64, kevDigest string) error {
+	_, err := q.db.Exec(ctx, projectSetCatalogue, iD, kevDigest)
+	return err
+}
+
+const projectsBehindCatalogue = `-- name: ProjectsBehindCatalogue :many
+SELECT id FROM projects WHERE (policy ->> 'fail_on_exploited')::boolean AND kev_digest <> $1 ORDER BY id
+`
+
+func (q *Queries) ProjectsBehindCatalogue(ctx context.Context, kevDigest string) ([]int64, error) {
+	rows, err := q.db.Query(ctx, projectsBehindCatalogue, kevDigest)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var id int64
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const recheckCreate = `-- name: RecheckCreate :exec
 INSERT INTO scans (id, project_id, job_id, input, label, branch, commit, target, release, rechecks, reported_at)
 SELECT $1, origin.project_id, $2, origin.input, $3, $4, origin.commit, origin.target, $5, origin.id, origin.accepted_at

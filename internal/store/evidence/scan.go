@@ -35,8 +35,13 @@ type Scan struct {
 	Layout Layout
 	// Copies are the reapplied decisions, in the order in which they were made.
 	Copies []Copy
-	// oldCWEs is shared by all revisions of a scan whose facets lack the CWEs.
-	oldCWEs *atomic.Pointer[map[string]*facet.Set]
+	*fromRows
+}
+
+// fromRows caches what the facets lack and was read from the rows. All revisions of a scan share it.
+type fromRows struct {
+	oldCWEs         atomic.Pointer[map[string]*facet.Set]
+	vulnerabilities atomic.Pointer[knownVulnerabilities]
 }
 
 // Cache holds committed scans only. A reader first learns the scan's revision from the database, so none is ever stale.
@@ -95,7 +100,7 @@ func published(ctx context.Context, queries *db.Queries, id int64) (*Scan, error
 		return nil, err
 	}
 	layout, err := decodeLayout(id, stored.Layout, index.Size)
-	return &Scan{View: facet.Published(index), ID: id, Layout: layout, oldCWEs: new(atomic.Pointer[map[string]*facet.Set])}, err
+	return &Scan{View: facet.Published(index), ID: id, Layout: layout, fromRows: &fromRows{}}, err
 }
 
 // Remember keeps a scan whose revision is committed, unless a later one is known.

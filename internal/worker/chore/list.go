@@ -31,6 +31,7 @@ func List(services *app.App, options Options) []Chore {
 	chores := []Chore{
 		CompleteHistory(services), ExpireDecisions(services), RemindOfDeadlines(services), JudgeOverdueAlerts(services),
 		DisableFailedEngines(services), SweepUploads(services), SweepAdvisories(services), SweepAccounts(services), ScheduleWatch(services),
+		FollowCatalogue(services),
 	}
 	if !options.Offline {
 		chores = append(chores, ScheduleAdvisoryUpdate(services))
@@ -104,4 +105,9 @@ func DeleteOldScans(services *app.App, keep time.Duration) Chore {
 // ScheduleWatch has the standing SBOMs compared with advisory data that they have not been matched against.
 func ScheduleWatch(services *app.App) Chore {
 	return Chore{Name: "schedule a watch", Interval: 3 * time.Second, Do: services.Advisories.ScheduleWatch}
+}
+
+// FollowCatalogue judges projects again when the list of known exploited vulnerabilities has changed.
+func FollowCatalogue(services *app.App) Chore {
+	return Chore{Name: "follow the KEV list", Interval: 3 * time.Second, Do: services.Review.FollowCatalogue}
 }

@@ -147,7 +147,7 @@ func (e *insertion) add(f *finding.Finding) (row int64, isNew bool) {
 		return redacted
 	})
 	// Only the worker knows the catalogue, whoever reported the finding.
-	if f.Metadata.Exploited = e.threats.Exploited(f.Rule, f.Metadata.Advisories); f.Metadata.Exploited && f.Scanner == osv.Scanner {
+	if f.Metadata.Exploited = e.threats.Of(f.Rule, f.Metadata.Advisories).Exploited; f.Metadata.Exploited && f.Scanner == osv.Scanner {
 		e.exploited[f.Rule] = true
 	}
 	if changed {

@@ -99,7 +99,7 @@ func (p *publication) insert(ctx context.Context, tx *db.Queries, sealed sealedR
 	} else if taken {
 		return nil, fault.ScanEvidenceConflict.New("The scan already has findings or artifacts, which are never replaced.")
 	}
-	threats, err := p.threats.Active(ctx, tx, advisory.KEV)
+	threats, err := advisory.ActiveThreats(ctx, tx, advisory.KEV)
 	if err != nil {
 		return nil, err
 	}

@@ -11,7 +11,6 @@ import (
 	"vaglio/internal/model/scanstatus"
 	"vaglio/internal/queue/job"
 	"vaglio/internal/scanner/protocol"
-	"vaglio/internal/service/advisory"
 	"vaglio/internal/service/review"
 	"vaglio/internal/service/scan"
 	"vaglio/internal/store/db"
@@ -54,7 +53,6 @@ type Publisher struct {
 	Published func(time.Duration)
 
 	scannerFailed atomic.Bool
-	threats       advisory.ThreatCache
 }
 
 // Kinds returns the jobs for a worker that does that many scans at a time.

@@ -57,7 +57,7 @@ func (s *sweep) run(ctx context.Context) (err error) {
 	if s.data, err = advisory.Select(ctx, s.queries, osv.Ecosystems()); err != nil {
 		return err
 	}
-	if s.threats, err = s.Advisories.Threats.Active(ctx, s.queries, advisory.KEV); err != nil {
+	if s.threats, err = advisory.ActiveThreats(ctx, s.queries, advisory.KEV); err != nil {
 		return err
 	}
 	due, err := advisory.WatchesDue(ctx, s.queries, s.data.Generation.ID)
@@ -109,7 +109,7 @@ func (s *sweep) look(ctx context.Context, watch db.SbomWatch) (changed bool, err
 	}
 	var exploited []string
 	for _, ids := range advisories {
-		if s.threats.Exploited(ids[0], ids) {
+		if s.threats.Of(ids[0], ids).Exploited {
 			exploited = append(exploited, ids[0])
 		}
 	}

@@ -46,7 +46,7 @@ func newWorld(t testing.TB) world {
 	scratch := t.TempDir()
 	w := world{apptest.New(t, apptest.Options{Kinds: func(services *app.App) []job.Kind {
 		builder := &advisory.Builder{Queries: db.New(services.Pool), JobLimits: services.JobLimits, Scratch: scratch}
-		return []job.Kind{builder.Kind(), watch.Kind(services, scratch)}
+		return []job.Kind{builder.Kind(), watch.Kind(services, scratch), services.Webhooks.Kind()}
 	}}), t}
 	w.Project("shop")
 	w.activate()
@@ -79,13 +79,14 @@ func (w world) activate(advisories ...osvtest.Advisory) {
 	w.importFile(osvtest.Zip(w, append(advisories, unrelated)...))
 }
 
-// settle does the chore's work until every SBOM has been compared and every recheck has ended.
+// settle does the chores' work until every SBOM has been compared and every recheck has ended.
 func (w world) settle() {
 	apptest.Eventually(w, "all is rechecked", func() bool {
 		if w.Count("SELECT count(*) FROM jobs WHERE finished_at IS NULL") > 0 {
 			return false
 		}
 		jobs := w.Count("SELECT count(*) FROM jobs")
+		apptest.Check(w, w.Review.FollowCatalogue(w.Context()))
 		apptest.Check(w, w.Advisories.ScheduleWatch(w.Context()))
 		return w.Count("SELECT count(*) FROM jobs") == jobs
 	})
