@@ -16,15 +16,18 @@ ALTER TABLE scans
     ADD COLUMN release text NOT NULL DEFAULT '',
     -- True once the scan is in no standing. Its verdict is then brought up to date only when it is read.
     ADD COLUMN superseded boolean NOT NULL DEFAULT false,
+    -- True once it has stood for weeks on a branch that is not the default one, as after a merge. It is then treated in the same way.
+    ADD COLUMN dormant boolean NOT NULL DEFAULT false,
     -- How many of its baselines' findings the scan no longer has, and the ids of the first ones.
     ADD COLUMN fixed integer NOT NULL DEFAULT 0,
     ADD COLUMN fixed_findings bigint[] NOT NULL DEFAULT '{}';
 UPDATE scans SET target = '' WHERE published_at IS NULL AND finished_at IS NULL;
 CREATE INDEX scans_commit ON scans (project_id, commit, id) WHERE commit <> '';
 CREATE INDEX scans_unfinished ON scans (project_id) WHERE finished_at IS NULL;
-CREATE INDEX scans_standing ON scans (project_id, id) WHERE NOT superseded;
+CREATE INDEX scans_standing ON scans (project_id, branch) WHERE NOT superseded;
+CREATE INDEX scans_awake ON scans (project_id, id) WHERE NOT superseded AND NOT dormant;
 DROP INDEX scans_expiry;
-CREATE INDEX scans_expiry ON scans (next_expiry) WHERE next_expiry IS NOT NULL AND NOT superseded;
+CREATE INDEX scans_expiry ON scans (next_expiry) WHERE next_expiry IS NOT NULL AND NOT superseded AND NOT dormant;
 
 -- What CI was told, and under which policy. It outlives the scan.
 CREATE TABLE first_verdicts (
@@ -118,8 +121,13 @@ DROP INDEX decisions_fixed, decisions_latest;
 CREATE OR REPLACE FUNCTION drop_evidence() RETURNS trigger LANGUAGE plpgsql SET enable_seqscan = off AS $$
 BEGIN
     DELETE FROM finding_decisions WHERE finding_id BETWEEN OLD.id * 10000000 AND OLD.id * 10000000 + 9999999;
-    DELETE FROM rules WHERE scan_id = OLD.id;
-    DELETE FROM components WHERE scan_id = OLD.id;
+    -- Rows that are in scan_lists may be shared, and drop_unused_lists sees to them.
+    IF NOT EXISTS (SELECT FROM scan_lists WHERE scan_id = OLD.id AND kind = 'rules') THEN
+        DELETE FROM rules WHERE scan_id = OLD.id;
+    END IF;
+    IF NOT EXISTS (SELECT FROM scan_lists WHERE scan_id = OLD.id AND kind = 'components') THEN
+        DELETE FROM components WHERE scan_id = OLD.id;
+    END IF;
     RETURN OLD;
 END $$;
 -- +goose StatementEnd

@@ -49,6 +49,7 @@ CREATE TABLE alert_sets (
     ordinals bytea NOT NULL,
     PRIMARY KEY (project_id, digest)
 );
+CREATE INDEX alert_sets_due ON alert_sets (project_id, due_at) WHERE gate_severity >= 0;
 
 -- A decision on alerts, with the revisions that it gave their scans, so that it can be undone as a whole.
 CREATE TABLE alert_decisions (

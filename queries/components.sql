@@ -3,7 +3,7 @@ INSERT INTO components (scan_id, ordinal, name, version, purl, type, licences, p
 
 -- name: Components :many
 SELECT * FROM components
-WHERE scan_id = $1 AND ordinal >= @start
+WHERE scan_id = stored_under(@scan_id::bigint, 'components') AND ordinal >= @start
     AND (@text::text = '' OR strpos(lower(concat_ws(' ', name || '@' || version, purl, array_to_string(licences, ' '))), lower(@text)) > 0)
     AND (NOT @only_listed::boolean OR concat_ws('@', name, nullif(version, '')) = ANY (@listed::text[]))
 ORDER BY ordinal LIMIT @most;
@@ -25,8 +25,9 @@ WITH visible AS MATERIALIZED (
     SELECT visible.id, '', (SELECT max(parts.latest_scan_id) FROM parts WHERE parts.project_id = visible.id AND parts.scanner = @matcher AND starts_with(parts.ref, 'refs/heads/'))
     FROM visible WHERE visible.id NOT IN (SELECT project_id FROM standing)
 )
-SELECT visible.name AS project, chosen.target, scans.branch, scans.release, scans.status, sqlc.embed(components)
-FROM chosen JOIN visible ON visible.id = chosen.project_id JOIN scans ON scans.id = chosen.scan_id JOIN components ON components.scan_id = chosen.scan_id
+SELECT visible.name AS project, chosen.target, scans.id AS scan_id, scans.branch, scans.release, scans.status, sqlc.embed(components)
+FROM chosen JOIN visible ON visible.id = chosen.project_id JOIN scans ON scans.id = chosen.scan_id
+JOIN components ON components.scan_id = stored_under(chosen.scan_id, 'components')
 WHERE strpos(lower(components.name || '@' || components.version), lower(@text::text)) > 0
     OR (starts_with(ltrim(lower(components.version), 'v'), @version::text) AND CASE
         WHEN starts_with(@name::text, 'pkg:') THEN starts_with(translate(lower(replace(components.purl, '%40', '@')), '_.', '--'), @name::text)

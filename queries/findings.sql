@@ -31,6 +31,9 @@ JOIN LATERAL (
 -- name: FindingsDelete :exec
 DELETE FROM findings WHERE id = ANY (@ids::bigint[]);
 
+-- name: FindingsDeleteRanges :exec
+DELETE FROM findings USING (SELECT unnest(@firsts::bigint[]) AS first, unnest(@lasts::bigint[]) AS last) AS run WHERE findings.id BETWEEN run.first AND run.last;
+
 -- name: ReleasedRowsAdd :exec
 INSERT INTO released_rows (project_id, row_ids) VALUES ($1, $2);
 

@@ -1,8 +1,8 @@
 -- name: RuleText :one
-SELECT title, help FROM rules WHERE scan_id = $1 AND scanner = $2 AND rule = $3;
+SELECT title, help FROM rules WHERE scan_id = stored_under(@scan_id::bigint, 'rules') AND scanner = @scanner AND rule = @rule;
 
 -- name: Rules :many
-SELECT * FROM rules WHERE scan_id = $1 ORDER BY scanner, rule;
+SELECT * FROM rules WHERE scan_id = stored_under(@scan_id::bigint, 'rules') ORDER BY scanner, rule;
 
 -- name: RuleTitles :many
-SELECT scanner, rule, title FROM rules WHERE scan_id = $1 AND title <> '';
+SELECT scanner, rule, title FROM rules WHERE scan_id = stored_under(@scan_id::bigint, 'rules') AND title <> '';

@@ -50,8 +50,8 @@ SELECT FROM scans WHERE id = $1 FOR UPDATE;
 -- name: ScansKeep :many
 SELECT id, findings_revision FROM scans WHERE id = ANY (@ids::bigint[]) ORDER BY id FOR KEY SHARE;
 
--- name: ScansLockStanding :many
-SELECT * FROM scans WHERE project_id = $1 AND NOT superseded AND finished_at IS NOT NULL ORDER BY id FOR NO KEY UPDATE;
+-- name: ScansLockAwake :many
+SELECT * FROM scans WHERE project_id = $1 AND NOT superseded AND NOT dormant AND finished_at IS NOT NULL ORDER BY id FOR NO KEY UPDATE;
 
 -- name: ScanHasEvidence :one
 SELECT (EXISTS (SELECT FROM findings WHERE id BETWEEN @first AND @last)
@@ -83,7 +83,21 @@ UPDATE scans SET findings_revision = $2, summary = $3, gate = $4, next_expiry = 
 UPDATE scans SET cleanup = $2 WHERE id = $1;
 
 -- name: ScansWithExpiryDue :many
-SELECT id, project_id FROM scans WHERE next_expiry <= now() AND NOT superseded;
+SELECT id, project_id FROM scans WHERE next_expiry <= now() AND NOT superseded AND NOT dormant;
+
+-- name: ScansOfBranchWithExpiryDue :many
+SELECT id FROM scans WHERE project_id = $1 AND branch = $2 AND NOT superseded AND next_expiry <= now();
+
+-- name: ProjectsWithQuietBranches :many
+SELECT DISTINCT projects.id FROM scans JOIN projects ON projects.id = scans.project_id
+WHERE NOT superseded AND NOT dormant AND release = '' AND branch <> default_branch AND finished_at < now() - @quiet::interval;
+
+-- name: ScansMarkDormant :exec
+UPDATE scans SET dormant = true
+WHERE project_id = @project_id AND NOT superseded AND NOT dormant AND release = '' AND branch <> @default_branch AND finished_at < now() - @quiet::interval;
+
+-- name: ScansWakeBranch :exec
+UPDATE scans SET dormant = false WHERE project_id = $1 AND branch = $2 AND dormant;
 
 -- A recheck counts once it has a result. Nobody waits for it.
 -- name: ScansOfCommit :many
@@ -97,10 +111,12 @@ SELECT id, branch, commit, accepted_at FROM scans WHERE project_id = $1 AND publ
 
 -- The standing scans of those branches, and of releases, to which decisions were carried after that one was made.
 -- name: ScansWithCopiesSince :many
-SELECT scans.id FROM scans
-WHERE scans.project_id = @project_id AND NOT superseded AND (branch = ANY (@branches::text[]) OR release <> '')
-    AND (SELECT max(decisions.id) FROM decisions WHERE decisions.scan_id = scans.id AND copies IS NOT NULL) > @decision_id::bigint
-ORDER BY scans.id;
+SELECT standing.id FROM (
+    SELECT own.id FROM scans AS own WHERE own.project_id = @project_id AND NOT own.superseded AND own.branch = ANY (@branches::text[])
+    UNION SELECT shipped.id FROM scans AS shipped WHERE shipped.project_id = @project_id AND NOT shipped.superseded AND NOT shipped.dormant AND shipped.release <> ''
+) AS standing
+WHERE (SELECT max(decisions.id) FROM decisions WHERE decisions.scan_id = standing.id AND copies IS NOT NULL) > @decision_id::bigint
+ORDER BY standing.id;
 
 -- name: ScanDelete :exec
 DELETE FROM scans WHERE id = $1;

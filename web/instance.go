@@ -11,6 +11,7 @@ import (
 func (s *server) instanceRoutes(r routes) {
 	r.get("/admin", func(w http.ResponseWriter, r *http.Request) error { return redirect(w, r, "/admin/jobs") })
 	r.get("/admin/status", s.statusPage)
+	r.get("/admin/status/storage", s.storagePage)
 	r.get("/admin/audit", s.auditPage)
 }
 
@@ -20,6 +21,14 @@ func (s *server) statusPage(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	return s.show(w, r, views.Status(s.Version, s.PublicURL, workers))
+}
+
+func (s *server) storagePage(w http.ResponseWriter, r *http.Request) error {
+	storage, err := s.Admin.Storage(r.Context(), actorOf(r), int(wholeNumber(r.URL.Query().Get("days"))))
+	if err != nil {
+		return err
+	}
+	return s.show(w, r, views.Storage(storage))
 }
 
 func (s *server) auditPage(w http.ResponseWriter, r *http.Request) error {

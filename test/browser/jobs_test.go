@@ -61,6 +61,7 @@ func TestCancelARunningJob(t *testing.T) {
 	list.Go("/admin/status")
 	list.WaitText("[data-engine=secrets]", "Ready")
 	list.WaitText("[data-engine=absent]", "Ask <b>the vendor</b>")
+	list.WaitText("#storage", "would delete no scan today")
 	list.Inspect("status")
 	list.Go("/projects/shop/settings")
 	list.WaitText("[data-engine=absent]", "the program no-such-scanner was not found")

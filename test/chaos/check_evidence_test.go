@@ -10,7 +10,7 @@ func (w *world) checkEvidence() {
 		Digest                          string
 	}
 	rows, err := query[row](w, `SELECT id, status, published_at IS NOT NULL, `+starved+`, found.count,
-			(SELECT count(*) FROM components WHERE scan_id = scans.id), (SELECT count(*) FROM artifacts WHERE scan_id = scans.id), found.digest
+			(SELECT count(*) FROM components WHERE scan_id = stored_under(scans.id, 'components')), (SELECT count(*) FROM artifacts WHERE scan_id = scans.id), found.digest
 		FROM scans, LATERAL (
 			SELECT count(*), md5(coalesce(string_agg(format('%s:%s:%s:%s;', path, line, severity, category), '' ORDER BY line), '')) AS digest
 			FROM history.findings_of(scans.id)) AS found`)
@@ -38,5 +38,5 @@ func (w *world) checkEvidence() {
 	w.forbid(wholeOrAbsent, `SELECT format('job %s changed its binding after the commit', job) FROM history.jobs
 		WHERE before @> '{"checkpoint": {"scanner_persisted": true}}' AND after->'checkpoint' <> before->'checkpoint'`)
 	w.forbid(wholeOrAbsent, `SELECT format('the SBOM of scan %s is not what its index says', scan_id) FROM artifacts
-		WHERE digest IS DISTINCT FROM (SELECT encode(sha256(string_agg(data, '' ORDER BY position)), 'hex') FROM blob_chunks WHERE blob_id = artifacts.blob_id)`)
+		WHERE digest IS DISTINCT FROM (SELECT encode(sha256(head || string_agg(data, '' ORDER BY position)), 'hex') FROM blob_chunks WHERE blob_id = artifacts.blob_id)`)
 }

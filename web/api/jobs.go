@@ -35,4 +35,11 @@ func (s *server) jobs() {
 		func(ctx context.Context, actor auth.Actor, _ *struct{}) (list[roster.Worker], error) {
 			return listOf(s.Admin.Workers(ctx, actor))
 		})
+	answer(s, endpoint("GET /storage", "Show what takes the space, and what retention would free"),
+		func(ctx context.Context, actor auth.Actor, in *struct {
+			Days int `query:"retention_days" doc:"The age of the scans to delete. The default is 90."`
+		},
+		) (admin.Storage, error) {
+			return s.Admin.Storage(ctx, actor, in.Days)
+		})
 }

@@ -29,10 +29,11 @@ type labelled struct {
 
 // Label says in a sanitised document what it describes, and gives it a serial number that follows from its content.
 // A subject that the document names already, such as an image, stays.
-func Label(data []byte, subject Subject) ([]byte, error) {
+// The document is returned in two pieces. The head has the label, so the body is the same wherever the packages are.
+func Label(data []byte, subject Subject) (head, body []byte, err error) {
 	var doc labelled
 	if err := json.Unmarshal(data, &doc); err != nil {
-		return nil, fmt.Errorf("labelling the SBOM: %w", err)
+		return nil, nil, fmt.Errorf("labelling the SBOM: %w", err)
 	}
 	serial := uuid.NewSHA1(uuid.NewSHA1(uuid.Nil, fmt.Appendf(nil, "%q", subject)), data)
 	doc.Serial, doc.Version = serial.URN(), 1
@@ -41,10 +42,18 @@ func Label(data []byte, subject Subject) ([]byte, error) {
 	}, func(p property) bool { return p.Value == "" })
 	if doc.Metadata.Subject == nil {
 		project := component{Ref: text(serial.String()), Type: "application", Name: text(subject.Project), Version: text(cmp.Or(subject.Release, subject.Commit))}
-		var err error
 		if doc.Metadata.Subject, err = json.Marshal(&project); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
-	return json.Marshal(&doc)
+	whole, err := json.Marshal(&doc)
+	if err != nil {
+		return nil, nil, err
+	}
+	doc.Rest = nil
+	if head, err = json.Marshal(&doc); err != nil {
+		return nil, nil, err
+	}
+	split := len(head) - len("}")
+	return whole[:split], whole[split:], nil
 }

@@ -23,7 +23,7 @@ func (s *Service) change(ctx context.Context, actor auth.Actor, projectIDs []int
 		}
 	}
 	sessions := map[int64]*review.Session{}
-	err := postgres.InTx(ctx, s.pool, func(transaction pgx.Tx) error {
+	err := postgres.InProjectsTx(ctx, s.pool, projectIDs, func(transaction pgx.Tx) error {
 		tx := db.New(transaction)
 		for _, id := range projectIDs {
 			project, err := tx.ProjectLock(ctx, id)

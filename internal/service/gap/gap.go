@@ -105,7 +105,7 @@ func (s *Service) change(ctx context.Context, actor auth.Actor, projectName stri
 	if err != nil {
 		return err
 	}
-	return postgres.InTx(ctx, s.Pool, func(transaction pgx.Tx) error {
+	return postgres.InProjectTx(ctx, s.Pool, found.ID, func(transaction pgx.Tx) error {
 		tx := db.New(transaction)
 		project, err := tx.ProjectLock(ctx, found.ID)
 		if err := access.Check(actor, found.ID, auth.Maintainer, err, auth.ErrNoProject); err != nil {

@@ -26,7 +26,7 @@ func CatchUp(ctx context.Context, pool *pgxpool.Pool, cache *evidence.Cache, wan
 	ids, err := db.New(pool).ProjectsWithHistoryPending(ctx)
 	for _, id := range ids {
 		for pending := wanted(id); pending; {
-			err := postgres.InTx(ctx, pool, func(transaction pgx.Tx) error {
+			err := postgres.InProjectTx(ctx, pool, id, func(transaction pgx.Tx) error {
 				tx := db.New(transaction)
 				project, err := tx.ProjectLock(ctx, id)
 				if err != nil {

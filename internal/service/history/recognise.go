@@ -124,6 +124,18 @@ func (p *Predecessors) SharedRow(entry identity.Entry) (row int64, found bool) {
 	return 0, false
 }
 
+// SameLists returns the predecessors' rules or components that have that digest.
+func (p *Predecessors) SameLists(ctx context.Context, kind, digest string) ([]db.ScanList, error) {
+	if len(p.scans) == 0 {
+		return nil, nil
+	}
+	ids := make([]int64, len(p.scans))
+	for i, earlier := range p.scans {
+		ids[i] = earlier.ID
+	}
+	return p.Queries.ScanListsLike(ctx, ids, kind, digest)
+}
+
 // Recognise gives each finding of the new scan its identity, and stores those. The scan's rows must be readable.
 func (p *Predecessors) Recognise(ctx context.Context, scan *evidence.Scan, entries []identity.Entry) error {
 	side := func(scan *evidence.Scan, entries []identity.Entry) identity.Scan {

@@ -115,6 +115,21 @@ func (t *Tx) RetirePart(ctx context.Context, part db.Part, by string) error {
 	return update.close(ctx, apitype.ClosedAsRetired, by)
 }
 
+// RetireBranches takes branches other than the default one out of the standings. A later scan of one starts it anew.
+func (t *Tx) RetireBranches(ctx context.Context, refs []string) error {
+	parts, err := t.Queries.PartsOfRefs(ctx, t.Project.ID, refs)
+	if err != nil {
+		return err
+	}
+	update := standingUpdate{Tx: t}
+	for _, part := range pointers(parts) {
+		if err := update.remove(ctx, part); err != nil {
+			return err
+		}
+	}
+	return update.finish(ctx, occasion{})
+}
+
 // RetireRelease stops watching a release. It keeps its scans and its verdict.
 func (t *Tx) RetireRelease(ctx context.Context, name, by string) (retired bool, err error) {
 	if count, err := t.Queries.ReleaseRetire(ctx, t.Project.ID, name); err != nil || count == 0 {
@@ -129,6 +144,9 @@ func (t *Tx) RetireRelease(ctx context.Context, name, by string) (retired bool, 
 
 // DefaultBranchChanged moves the alerts from the former default branch to the project's present one.
 func (t *Tx) DefaultBranchChanged(ctx context.Context, former, by string) error {
+	if err := t.Queries.ScansWakeBranch(ctx, t.Project.ID, t.Project.DefaultBranch); err != nil {
+		return err
+	}
 	leaving, err := t.allOf(ctx, BranchRef(former), true)
 	if err != nil {
 		return err

@@ -173,7 +173,7 @@ func (s *Service) Delete(ctx context.Context, actor auth.Actor, name string, rev
 		if err := audit.Record(ctx, tx, actor.Did("project.delete", &row, "%s", reason)); err != nil {
 			return err
 		}
-		if err := evidence.DeleteAll(ctx, tx, s.scans, row.ID); err != nil {
+		if err := evidence.DeleteAllRows(ctx, tx, row.ID); err != nil {
 			return err
 		}
 		return tx.ProjectDelete(ctx, row.ID)
@@ -188,7 +188,7 @@ func (s *Service) change(ctx context.Context, actor auth.Actor, name string, rev
 	if err != nil {
 		return err
 	}
-	return postgres.InTx(ctx, s.pool, func(tx pgx.Tx) error {
+	return postgres.InProjectTx(ctx, s.pool, found.ID, func(tx pgx.Tx) error {
 		row, err := lock(db.New(tx), ctx, found.ID)
 		if err := access.Check(actor, row.ID, auth.Maintainer, err, auth.ErrNoProject); err != nil {
 			return err

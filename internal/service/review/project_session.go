@@ -18,7 +18,7 @@ func (s *Service) InProject(ctx context.Context, actor auth.Actor, projectName s
 		return err
 	}
 	var session *Session
-	err = postgres.InTx(ctx, s.pool, func(transaction pgx.Tx) error {
+	err = postgres.InProjectTx(ctx, s.pool, found.ID, func(transaction pgx.Tx) error {
 		tx := db.New(transaction)
 		project, err := tx.ProjectLock(ctx, found.ID)
 		if err := access.Check(actor, project.ID, role, err, auth.ErrNoProject); err != nil {

@@ -29,8 +29,12 @@ func (s *Service) Open(ctx context.Context, tx *db.Queries, project db.Project) 
 
 // change runs work as one edit in a transaction of its own, and returns the resulting revision.
 func (s *Service) change(ctx context.Context, actor auth.Actor, role auth.Role, scanID int64, missing error, work func(*edit) error) (revision int64, err error) {
+	head, err := s.queries.ScanHead(ctx, scanID)
+	if err := access.Check(actor, head.ProjectID, role, err, missing); err != nil {
+		return 0, err
+	}
 	var session *Session
-	err = postgres.InTx(ctx, s.pool, func(transaction pgx.Tx) error {
+	err = postgres.InProjectTx(ctx, s.pool, head.ProjectID, func(transaction pgx.Tx) error {
 		tx := db.New(transaction)
 		project, err := tx.ProjectLockForScan(ctx, scanID)
 		if err := access.Check(actor, project.ID, role, err, missing); err != nil {
@@ -78,8 +82,8 @@ func (n *Session) edit(ctx context.Context, scanID int64, work func(*edit) error
 		return e.row, err
 	}
 	e.row.FindingsRevision, e.row.NextExpiry, e.row.Blocklist = e.Revision, e.NextExpiry(), blocklist
-	// An expiry or a recount in a scan that no longer stands is no news.
-	return e.row, verdict.Renew(ctx, n.Queries, n.Project, e.row, !e.row.Superseded || e.Scan != afterExpiry)
+	// An expiry or a recount in a scan that is superseded or dormant is no news.
+	return e.row, verdict.Renew(ctx, n.Queries, n.Project, e.row, !e.row.Superseded && !e.row.Dormant || e.Scan != afterExpiry)
 }
 
 // Decide records one decision on some findings of a scan, whatever their revisions, and returns the scan's new revision.
@@ -109,7 +113,18 @@ func (s *Service) Expire(ctx context.Context, scanID int64) (int64, error) {
 	return s.change(ctx, auth.System(), auth.Viewer, scanID, access.ErrNoScan, func(*edit) error { return nil })
 }
 
-// ExpireAll does so for every scan that stands, whether or not anyone is reading it.
+// ExpireBranch does so for the scans that stand for a branch, which may be dormant.
+func (s *Service) ExpireBranch(ctx context.Context, projectID int64, branch string) error {
+	due, err := s.queries.ScansOfBranchWithExpiryDue(ctx, projectID, branch)
+	for _, id := range due {
+		if _, err := s.Expire(ctx, id); err != nil && !errors.Is(err, access.ErrNoScan) {
+			return err
+		}
+	}
+	return err
+}
+
+// ExpireAll does so for every scan that stands and is not dormant, whether or not anyone is reading it.
 func (s *Service) ExpireAll(ctx context.Context) error {
 	return s.expireStanding(ctx, func(int64) bool { return true })
 }

@@ -24,6 +24,7 @@ import (
 	"vaglio/internal/service/review"
 	"vaglio/internal/store/blob"
 	"vaglio/internal/store/db"
+	"vaglio/internal/store/evidence"
 )
 
 // SBOM returns the scan's SBOM in a file without a name, once its size and digest have been checked. Close it.
@@ -51,7 +52,7 @@ func (s *Service) SBOM(ctx context.Context, actor auth.Actor, id int64) (_ *os.F
 		return nil, err
 	}
 	digest := sha256.New()
-	size, err := io.Copy(io.MultiWriter(file, digest), io.LimitReader(blob.NewReader(ctx, s.queries(), artifact.BlobID), artifact.Size+1))
+	size, err := io.Copy(io.MultiWriter(file, digest), io.LimitReader(evidence.OpenSBOM(ctx, s.queries(), artifact), artifact.Size+1))
 	if err != nil && !errors.Is(err, blob.ErrLost) {
 		return nil, err
 	}
@@ -146,7 +147,7 @@ func (s *Service) Uses(ctx context.Context, actor auth.Actor, text string, limit
 	})
 	findings := map[int64]map[string]int{}
 	for _, row := range rows {
-		scanID := row.Component.ScanID
+		scanID := row.ScanID
 		if findings[scanID] == nil {
 			if findings[scanID], err = s.findingsByPackage(ctx, actor, scanID); err != nil {
 				return nil, err

@@ -19,7 +19,11 @@ import (
 // Delete removes a scan with its findings and jobs, if it is still at that collection revision. The scans before
 // it stand again. Alerts, its first verdict and what people decided on it stay in the project's history.
 func (s *Service) Delete(ctx context.Context, actor auth.Actor, id, revision int64, reason string) error {
-	return postgres.InTx(ctx, s.Pool, func(transaction pgx.Tx) error {
+	head, err := s.queries().ScanHead(ctx, id)
+	if err := access.Check(actor, head.ProjectID, auth.Maintainer, err, access.ErrNoScan); err != nil {
+		return err
+	}
+	return postgres.InProjectTx(ctx, s.Pool, head.ProjectID, func(transaction pgx.Tx) error {
 		tx := db.New(transaction)
 		owner, err := tx.ProjectLockForScan(ctx, id)
 		if err := access.Check(actor, owner.ID, auth.Maintainer, err, access.ErrNoScan); err != nil {

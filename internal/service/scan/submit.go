@@ -91,7 +91,7 @@ func (s *Service) accept(ctx context.Context, actor auth.Actor, owner db.Project
 		return apitype.Scan{}, err
 	}
 	var id int64
-	err = postgres.InTx(ctx, s.Pool, func(transaction pgx.Tx) (err error) {
+	err = postgres.InSubmissionTx(ctx, s.Pool, owner.ID, func(transaction pgx.Tx) (err error) {
 		tx := db.New(transaction)
 		// A folder's repository is seen only by the worker, which then does this.
 		if a.payload.Folder == "" {

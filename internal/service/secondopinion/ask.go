@@ -92,8 +92,12 @@ func (s *Service) Ask(ctx context.Context, actor auth.Actor, scanID int64, findi
 	if consent.Digest != "" && consent.Digest != preview.Digest {
 		return Batch{}, fault.AdvisorChanged.New("The text or its destination is not what the preview showed. Nothing was sent. Look at the preview again.")
 	}
+	head, err := db.New(s.pool).ScanHead(ctx, scanID)
+	if err := access.Check(actor, head.ProjectID, auth.Reviewer, err, access.ErrNoFinding); err != nil {
+		return Batch{}, err
+	}
 	var batchID int64
-	err = postgres.InTx(ctx, s.pool, func(tx pgx.Tx) (err error) {
+	err = postgres.InProjectTx(ctx, s.pool, head.ProjectID, func(tx pgx.Tx) (err error) {
 		batchID, err = s.accept(ctx, db.New(tx), actor, scanID, preview, consent.IdempotencyKey)
 		return err
 	})

@@ -16,9 +16,6 @@ import (
 	"vaglio/internal/store/db"
 )
 
-// staleAfter is how long a part may go without a report before it is shown as stale.
-const staleAfter = 14 * 24 * time.Hour
-
 const codeNoScan, codeScannerMissing = "no_scan", "scanner_missing"
 
 func (b *basis) judge() apitype.ProjectGate {
@@ -115,7 +112,7 @@ func hasStopped(part db.Part, all []db.Part, reportedAt time.Time) bool {
 	turnedOff := part.Source && slices.ContainsFunc(all, func(other db.Part) bool {
 		return other.Source && !other.Failed && other.Target == part.Target && other.LatestScanID > part.LatestScanID
 	})
-	return turnedOff || time.Since(reportedAt) > staleAfter
+	return turnedOff || time.Since(reportedAt) > history.StaleAfter
 }
 
 // whyIncomplete gives the reasons that the part's latest scan gives for this scanner, and says which scan that is.

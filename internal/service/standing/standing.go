@@ -57,9 +57,12 @@ func (s *Service) Gate(ctx context.Context, actor auth.Actor, projectName string
 		return judged, err
 	}
 	if subject.Commit != "" {
-		if err := s.expireScansOf(ctx, project.ID, subject.Commit); err != nil {
-			return judged, err
-		}
+		err = s.expireScansOf(ctx, project.ID, subject.Commit)
+	} else if subject.Branch != "" {
+		err = s.review.ExpireBranch(ctx, project.ID, subject.Branch)
+	}
+	if err != nil {
+		return judged, err
 	}
 	err = s.inSnapshot(ctx, func(tx *db.Queries) error {
 		project, err := tx.ProjectByID(ctx, project.ID)

@@ -25,7 +25,7 @@ func RejudgeOverdue(ctx context.Context, pool *pgxpool.Pool) error {
 		if !project.Policy.FailOnOverdue || project.FirstDueAt == nil || project.FirstDueAt.After(time.Now()) {
 			continue
 		}
-		failure := postgres.InTx(ctx, pool, func(tx pgx.Tx) error {
+		failure := postgres.InProjectTx(ctx, pool, project.ID, func(tx pgx.Tx) error {
 			locked, err := db.New(tx).ProjectLock(ctx, project.ID)
 			if err != nil {
 				return err

@@ -46,10 +46,10 @@ func Renew(ctx context.Context, tx *db.Queries, project db.Project, scan db.Scan
 	})
 }
 
-// Rejudge renews the verdicts of the scans that stand, after a change of the project's settings.
+// Rejudge renews the verdicts of the scans that stand and are not dormant, after a change of the project's settings.
 // The others need nothing: whoever reads a scan gets its verdict from Of.
 func Rejudge(ctx context.Context, tx *db.Queries, project db.Project) error {
-	scans, err := tx.ScansLockStanding(ctx, project.ID)
+	scans, err := tx.ScansLockAwake(ctx, project.ID)
 	for _, scan := range scans {
 		if verdict := Of(project, scan); verdict.Outcome == scan.Gate.Outcome && slices.Equal(verdict.Reasons, scan.Gate.Reasons) {
 			continue

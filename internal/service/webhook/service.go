@@ -81,7 +81,7 @@ func findWebhook(ctx context.Context, queries *db.Queries, projectID int64, name
 
 // withProjectLocked runs work in a transaction. The lock keeps a project's webhooks as they are while events are queued for them.
 func (s *Service) withProjectLocked(ctx context.Context, projectID int64, work func(*db.Queries, db.Project) error) error {
-	return postgres.InTx(ctx, s.Pool, func(tx pgx.Tx) error {
+	return postgres.InProjectTx(ctx, s.Pool, projectID, func(tx pgx.Tx) error {
 		project, err := db.New(tx).ProjectLock(ctx, projectID)
 		if err != nil {
 			return err

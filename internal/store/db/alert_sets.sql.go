@@ -49,7 +49,8 @@ func (q *Queries) AlertAdvisories(ctx context.Context, projectIds []int64) ([]Al
 const alertIDsFound = `-- name: AlertIDsFound :many
 WITH titled AS MATERIALIZED (
     SELECT DISTINCT parts.project_id, titles.rule
-    FROM parts JOIN LATERAL (SELECT rule, title FROM rules WHERE scan_id = ANY (parts.scan_ids) AND scanner = parts.scanner OFFSET 0) AS titles ON true
+    FROM parts CROSS JOIN unnest(parts.scan_ids) AS standing
+    JOIN LATERAL (SELECT rule, title FROM rules WHERE scan_id = stored_under(standing, 'rules') AND scanner = parts.scanner OFFSET 0) AS titles ON true
     WHERE parts.project_id = ANY ($1::bigint[]) AND strpos(lower(titles.title), lower($2)) > 0
 ), reasoned AS MATERIALIZED (
     SELECT original.project_id, encode(substring(decided.identities FROM start FOR 16), 'hex')::uuid AS identity

@@ -10,7 +10,7 @@ import (
 )
 
 const artifact = `-- name: Artifact :one
-SELECT scan_id, kind, blob_id, size, digest, provenance FROM artifacts WHERE scan_id = $1 AND kind = $2
+SELECT scan_id, kind, blob_id, size, digest, provenance, head FROM artifacts WHERE scan_id = $1 AND kind = $2
 `
 
 func (q *Queries) Artifact(ctx context.Context, scanID int64, kind string) (Artifact, error) {
@@ -23,12 +23,13 @@ func (q *Queries) Artifact(ctx context.Context, scanID int64, kind string) (Arti
 		&i.Size,
 		&i.Digest,
 		&i.Provenance,
+		&i.Head,
 	)
 	return i, err
 }
 
 const artifactCreate = `-- name: ArtifactCreate :exec
-INSERT INTO artifacts (scan_id, kind, blob_id, size, digest, provenance) VALUES ($1, $2, $3, $4, $5, $6)
+INSERT INTO artifacts (scan_id, kind, blob_id, size, digest, provenance, head) VALUES ($1, $2, $3, $4, $5, $6, $7)
 `
 
 type ArtifactCreateParams struct {
@@ -38,6 +39,7 @@ type ArtifactCreateParams struct {
 	Size       int64
 	Digest     string
 	Provenance []byte
+	Head       []byte
 }
 
 func (q *Queries) ArtifactCreate(ctx context.Context, arg ArtifactCreateParams) error {
@@ -48,6 +50,7 @@ func (q *Queries) ArtifactCreate(ctx context.Context, arg ArtifactCreateParams) 
 		arg.Size,
 		arg.Digest,
 		arg.Provenance,
+		arg.Head,
 	)
 	return err
 }

@@ -61,8 +61,9 @@ WITH visible AS MATERIALIZED (
     SELECT visible.id, '', (SELECT max(parts.latest_scan_id) FROM parts WHERE parts.project_id = visible.id AND parts.scanner = $7 AND starts_with(parts.ref, 'refs/heads/'))
     FROM visible WHERE visible.id NOT IN (SELECT project_id FROM standing)
 )
-SELECT visible.name AS project, chosen.target, scans.branch, scans.release, scans.status, components.scan_id, components.ordinal, components.name, components.version, components.purl, components.type, components.licences, components.paths, components.checked
-FROM chosen JOIN visible ON visible.id = chosen.project_id JOIN scans ON scans.id = chosen.scan_id JOIN components ON components.scan_id = chosen.scan_id
+SELECT visible.name AS project, chosen.target, scans.id AS scan_id, scans.branch, scans.release, scans.status, components.scan_id, components.ordinal, components.name, components.version, components.purl, components.type, components.licences, components.paths, components.checked
+FROM chosen JOIN visible ON visible.id = chosen.project_id JOIN scans ON scans.id = chosen.scan_id
+JOIN components ON components.scan_id = stored_under(chosen.scan_id, 'components')
 WHERE strpos(lower(components.name || '@' || components.version), lower($1::text)) > 0
     OR (starts_with(ltrim(lower(components.version), 'v'), $2::text) AND CASE
         WHEN starts_with($3::text, 'pkg:') THEN starts_with(translate(lower(replace(components.purl, '%40', '@')), '_.', '--'), $3::text)
@@ -84,6 +85,7 @@ type ComponentUsesParams struct {
 type ComponentUsesRow struct {
 	Project   string
 	Target    string
+	ScanID    int64
 	Branch    string
 	Release   string
 	Status    scanstatus.Status
@@ -111,6 +113,7 @@ func (q *Queries) ComponentUses(ctx context.Context, arg ComponentUsesParams) ([
 		if err := rows.Scan(
 			&i.Project,
 			&i.Target,
+			&i.ScanID,
 			&i.Branch,
 			&i.Release,
 			&i.Status,
@@ -136,7 +139,7 @@ func (q *Queries) ComponentUses(ctx context.Context, arg ComponentUsesParams) ([
 
 const components = `-- name: Components :many
 SELECT scan_id, ordinal, name, version, purl, type, licences, paths, checked FROM components
-WHERE scan_id = $1 AND ordinal >= $2
+WHERE scan_id = stored_under($1::bigint, 'components') AND ordinal >= $2
     AND ($3::text = '' OR strpos(lower(concat_ws(' ', name || '@' || version, purl, array_to_string(licences, ' '))), lower($3)) > 0)
     AND (NOT $4::boolean OR concat_ws('@', name, nullif(version, '')) = ANY ($5::text[]))
 ORDER BY ordinal LIMIT $6

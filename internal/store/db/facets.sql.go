@@ -27,6 +27,8 @@ func (q *Queries) Facets(ctx context.Context, scanID int64) (FacetsRow, error) {
 
 const layouts = `-- name: Layouts :many
 SELECT scans.id, facets.layout,
+    CASE WHEN facets.layout IS NULL THEN coalesce((
+        SELECT max(findings.id) % 10000000 + 1 FROM findings WHERE findings.id BETWEEN scans.id * 10000000 AND scans.id * 10000000 + 9999999), 0) ELSE 0 END::integer AS own_rows,
     ARRAY(SELECT ordinals FROM decisions WHERE decisions.scan_id = scans.id AND kind = 'deletion')::bytea[] AS deleted
 FROM scans JOIN facets ON facets.scan_id = scans.id
 WHERE scans.project_id = $1 AND scans.id < $2 ORDER BY scans.id DESC LIMIT $3
@@ -35,10 +37,12 @@ WHERE scans.project_id = $1 AND scans.id < $2 ORDER BY scans.id DESC LIMIT $3
 type LayoutsRow struct {
 	ID      int64
 	Layout  []byte
+	OwnRows int32
 	Deleted [][]byte
 }
 
 // Which rows of findings a project's scans use, the latest scans first.
+// A scan from before layouts has none. It uses its own rows, up to the last that exists.
 func (q *Queries) Layouts(ctx context.Context, projectID int64, before int64, most int32) ([]LayoutsRow, error) {
 	rows, err := q.db.Query(ctx, layouts, projectID, before, most)
 	if err != nil {
@@ -48,7 +52,12 @@ func (q *Queries) Layouts(ctx context.Context, projectID int64, before int64, mo
 	var items []LayoutsRow
 	for rows.Next() {
 		var i LayoutsRow
-		if err := rows.Scan(&i.ID, &i.Layout, &i.Deleted); err != nil {
+		if err := rows.Scan(
+			&i.ID,
+			&i.Layout,
+			&i.OwnRows,
+			&i.Deleted,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

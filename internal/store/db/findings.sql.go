@@ -96,6 +96,15 @@ func (q *Queries) FindingsDelete(ctx context.Context, ids []int64) error {
 	return err
 }
 
+const findingsDeleteRanges = `-- name: FindingsDeleteRanges :exec
+DELETE FROM findings USING (SELECT unnest($1::bigint[]) AS first, unnest($2::bigint[]) AS last) AS run WHERE findings.id BETWEEN run.first AND run.last
+`
+
+func (q *Queries) FindingsDeleteRanges(ctx context.Context, firsts []int64, lasts []int64) error {
+	_, err := q.db.Exec(ctx, findingsDeleteRanges, firsts, lasts)
+	return err
+}
+
 const findingsMatching = `-- name: FindingsMatching :many
 SELECT found.id FROM (SELECT unnest($1::bigint[]) AS first, unnest($2::bigint[]) AS last) AS run
 JOIN LATERAL (

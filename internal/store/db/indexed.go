@@ -14,7 +14,7 @@ import (
 
 // bulkTables get a row, or part of one, for each finding or component of a scan.
 var bulkTables = []string{
-	"findings", "finding_decisions", "rules", "components", "scan_identities", "identity_links", "alerts", "alert_identities", "alert_events",
+	"findings", "finding_decisions", "rules", "components", "scan_lists", "scan_identities", "identity_links", "alerts", "alert_identities", "alert_events",
 }
 
 // Most queries are left to PostgreSQL's planner. Four kinds run with sequential scans turned off and

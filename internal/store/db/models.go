@@ -152,6 +152,7 @@ type Artifact struct {
 	Size       int64
 	Digest     string
 	Provenance []byte
+	Head       []byte
 }
 
 type AuditEvent struct {
@@ -368,11 +369,19 @@ type Scan struct {
 	BaselineScans    []int64
 	Release          string
 	Superseded       bool
+	Dormant          bool
 	Fixed            int32
 	FixedFindings    []int64
 	Rechecks         int64
 	ReportedAt       *time.Time
 	Blocklist        string
+}
+
+type ScanList struct {
+	ScanID      int64
+	Kind        string
+	Digest      string
+	StoredUnder int64
 }
 
 type StandingRule struct {

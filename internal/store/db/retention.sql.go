@@ -11,6 +11,30 @@ import (
 	"time"
 )
 
+const retentionDeadRefs = `-- name: RetentionDeadRefs :many
+SELECT dead_refs($1::bigint, $2::interval)::text LIMIT $3
+`
+
+func (q *Queries) RetentionDeadRefs(ctx context.Context, projectID int64, keep time.Duration, most int32) ([]string, error) {
+	rows, err := q.db.Query(ctx, retentionDeadRefs, projectID, keep, most)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var column_1 string
+		if err := rows.Scan(&column_1); err != nil {
+			return nil, err
+		}
+		items = append(items, column_1)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const retentionDeleteJobs = `-- name: RetentionDeleteJobs :execrows
 DELETE FROM jobs WHERE id IN (
     SELECT old.id FROM jobs AS old WHERE old.subject IS NULL AND old.finished_at < clock_timestamp() - $1::interval
@@ -26,8 +50,9 @@ func (q *Queries) RetentionDeleteJobs(ctx context.Context, keep time.Duration, m
 }
 
 const retentionExpiredScans = `-- name: RetentionExpiredScans :many
+WITH dead AS MATERIALIZED (SELECT dead_refs($1::bigint, $2::interval) AS ref)
 SELECT id FROM scans
-WHERE scans.project_id = $1 AND superseded AND release = '' AND finished_at < clock_timestamp() - $2::interval
+WHERE scans.project_id = $1 AND (superseded OR 'refs/heads/' || branch IN (SELECT ref FROM dead)) AND release = '' AND finished_at < now() - $2::interval
     AND NOT EXISTS (SELECT FROM decisions WHERE decisions.scan_id = scans.id AND kind = 'decision')
     AND NOT EXISTS (SELECT FROM jobs WHERE jobs.subject = scans.id AND jobs.finished_at IS NULL)
     AND NOT EXISTS (SELECT FROM scans AS unfinished WHERE unfinished.project_id = $1 AND unfinished.finished_at IS NULL AND unfinished.accepted_at < (
@@ -35,12 +60,13 @@ WHERE scans.project_id = $1 AND superseded AND release = '' AND finished_at < cl
     AND NOT EXISTS (SELECT FROM scans AS recheck WHERE recheck.rechecks = scans.id AND recheck.rechecks <> 0)
     AND id NOT IN (
         SELECT baseline.value::bigint FROM scans AS standing, jsonb_each_text(standing.baselines) AS baseline
-        WHERE standing.project_id = $1 AND NOT standing.superseded)
+        WHERE standing.project_id = $1 AND NOT standing.superseded
+            AND (standing.release <> '' OR 'refs/heads/' || standing.branch NOT IN (SELECT ref FROM dead)))
 ORDER BY id LIMIT $3
 `
 
 // A scan that a person decided on stays. A scan that stood when an unfinished one was accepted stays too, since that may compare itself with it.
-// A scan outlasts its rechecks.
+// A scan outlasts its rechecks. Those of dead branches are listed even while they still stand, for a forecast.
 func (q *Queries) RetentionExpiredScans(ctx context.Context, projectID int64, keep time.Duration, most int32) ([]int64, error) {
 	rows, err := q.db.Query(ctx, retentionExpiredScans, projectID, keep, most)
 	if err != nil {

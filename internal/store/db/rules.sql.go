@@ -10,7 +10,7 @@ import (
 )
 
 const ruleText = `-- name: RuleText :one
-SELECT title, help FROM rules WHERE scan_id = $1 AND scanner = $2 AND rule = $3
+SELECT title, help FROM rules WHERE scan_id = stored_under($1::bigint, 'rules') AND scanner = $2 AND rule = $3
 `
 
 type RuleTextRow struct {
@@ -26,7 +26,7 @@ func (q *Queries) RuleText(ctx context.Context, scanID int64, scanner string, ru
 }
 
 const ruleTitles = `-- name: RuleTitles :many
-SELECT scanner, rule, title FROM rules WHERE scan_id = $1 AND title <> ''
+SELECT scanner, rule, title FROM rules WHERE scan_id = stored_under($1::bigint, 'rules') AND title <> ''
 `
 
 type RuleTitlesRow struct {
@@ -56,7 +56,7 @@ func (q *Queries) RuleTitles(ctx context.Context, scanID int64) ([]RuleTitlesRow
 }
 
 const rules = `-- name: Rules :many
-SELECT scan_id, scanner, rule, title, help FROM rules WHERE scan_id = $1 ORDER BY scanner, rule
+SELECT scan_id, scanner, rule, title, help FROM rules WHERE scan_id = stored_under($1::bigint, 'rules') ORDER BY scanner, rule
 `
 
 func (q *Queries) Rules(ctx context.Context, scanID int64) ([]Rule, error) {

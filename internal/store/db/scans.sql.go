@@ -15,6 +15,31 @@ import (
 	"vaglio/internal/model/scanstatus"
 )
 
+const projectsWithQuietBranches = `-- name: ProjectsWithQuietBranches :many
+SELECT DISTINCT projects.id FROM scans JOIN projects ON projects.id = scans.project_id
+WHERE NOT superseded AND NOT dormant AND release = '' AND branch <> default_branch AND finished_at < now() - $1::interval
+`
+
+func (q *Queries) ProjectsWithQuietBranches(ctx context.Context, quiet time.Duration) ([]int64, error) {
+	rows, err := q.db.Query(ctx, projectsWithQuietBranches, quiet)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var id int64
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const scanBranches = `-- name: ScanBranches :many
 SELECT branch FROM (SELECT id, branch FROM scans WHERE project_id = $1 ORDER BY id DESC LIMIT 1000) AS recent
 WHERE branch <> '' GROUP BY branch ORDER BY max(id) DESC LIMIT 50
@@ -239,7 +264,7 @@ func (q *Queries) ScanIDsOfBranch(ctx context.Context, arg ScanIDsOfBranchParams
 }
 
 const scanLock = `-- name: ScanLock :one
-SELECT scans.id, scans.project_id, scans.job_id, scans.input, scans.label, scans.branch, scans.commit, scans.status, scans.findings_revision, scans.summary, scans.coverage, scans.baselines, scans.baseline_branch, scans.gate, scans.cleanup, scans.next_expiry, scans.error_code, scans.error_detail, scans.accepted_at, scans.published_at, scans.finished_at, scans.target, scans.baseline_scans, scans.release, scans.superseded, scans.fixed, scans.fixed_findings, scans.rechecks, scans.reported_at, scans.blocklist, clock_timestamp()::timestamptz AS now FROM scans WHERE id = $1 FOR NO KEY UPDATE
+SELECT scans.id, scans.project_id, scans.job_id, scans.input, scans.label, scans.branch, scans.commit, scans.status, scans.findings_revision, scans.summary, scans.coverage, scans.baselines, scans.baseline_branch, scans.gate, scans.cleanup, scans.next_expiry, scans.error_code, scans.error_detail, scans.accepted_at, scans.published_at, scans.finished_at, scans.target, scans.baseline_scans, scans.release, scans.superseded, scans.dormant, scans.fixed, scans.fixed_findings, scans.rechecks, scans.reported_at, scans.blocklist, clock_timestamp()::timestamptz AS now FROM scans WHERE id = $1 FOR NO KEY UPDATE
 `
 
 type ScanLockRow struct {
@@ -277,6 +302,7 @@ func (q *Queries) ScanLock(ctx context.Context, id int64) (ScanLockRow, error) {
 		&i.Scan.BaselineScans,
 		&i.Scan.Release,
 		&i.Scan.Superseded,
+		&i.Scan.Dormant,
 		&i.Scan.Fixed,
 		&i.Scan.FixedFindings,
 		&i.Scan.Rechecks,
@@ -390,7 +416,7 @@ func (q *Queries) ScanSetSource(ctx context.Context, iD int64, branch string, co
 }
 
 const scansByID = `-- name: ScansByID :many
-SELECT id, project_id, job_id, input, label, branch, commit, status, findings_revision, summary, coverage, baselines, baseline_branch, gate, cleanup, next_expiry, error_code, error_detail, accepted_at, published_at, finished_at, target, baseline_scans, release, superseded, fixed, fixed_findings, rechecks, reported_at, blocklist FROM scans WHERE id = ANY ($1::bigint[]) ORDER BY id
+SELECT id, project_id, job_id, input, label, branch, commit, status, findings_revision, summary, coverage, baselines, baseline_branch, gate, cleanup, next_expiry, error_code, error_detail, accepted_at, published_at, finished_at, target, baseline_scans, release, superseded, dormant, fixed, fixed_findings, rechecks, reported_at, blocklist FROM scans WHERE id = ANY ($1::bigint[]) ORDER BY id
 `
 
 func (q *Queries) ScansByID(ctx context.Context, ids []int64) ([]Scan, error) {
@@ -428,6 +454,7 @@ func (q *Queries) ScansByID(ctx context.Context, ids []int64) ([]Scan, error) {
 			&i.BaselineScans,
 			&i.Release,
 			&i.Superseded,
+			&i.Dormant,
 			&i.Fixed,
 			&i.FixedFindings,
 			&i.Rechecks,
@@ -445,7 +472,7 @@ func (q *Queries) ScansByID(ctx context.Context, ids []int64) ([]Scan, error) {
 }
 
 const scansInFull = `-- name: ScansInFull :many
-SELECT scans.id, scans.project_id, scans.job_id, scans.input, scans.label, scans.branch, scans.commit, scans.status, scans.findings_revision, scans.summary, scans.coverage, scans.baselines, scans.baseline_branch, scans.gate, scans.cleanup, scans.next_expiry, scans.error_code, scans.error_detail, scans.accepted_at, scans.published_at, scans.finished_at, scans.target, scans.baseline_scans, scans.release, scans.superseded, scans.fixed, scans.fixed_findings, scans.rechecks, scans.reported_at, scans.blocklist, jobs.id, jobs.kind, jobs.project_id, jobs.subject, jobs.run_id, jobs.client, jobs.submitted_by, jobs.idempotency_key, jobs.command_digest, jobs.payload, jobs.blob_id, jobs.host, jobs.turn, jobs.status, jobs.stage, jobs.protected, jobs.progress, jobs.checkpoint, jobs.revision, jobs.attempt, jobs.max_attempts, jobs.claim, jobs.history, jobs.worker, jobs.lease_expires_at, jobs.heartbeat_at, jobs.error_code, jobs.error_detail, jobs.created_at, jobs.available_at, jobs.wait_deadline, jobs.started_at, jobs.deadline, jobs.cancel_requested_at, jobs.finished_at, projects.id, projects.name, projects.revision, projects.default_branch, projects.policy, projects.allow_reapply, projects.engines, projects.exclusions, projects.forge_url, projects.folder, projects.folder_host, projects.created_at, projects.default_branch_assumed, projects.auto_reapply_by, projects.history_pending, projects.fix_days, projects.alerts_revision, projects.first_due_at, projects.kev_digest,
+SELECT scans.id, scans.project_id, scans.job_id, scans.input, scans.label, scans.branch, scans.commit, scans.status, scans.findings_revision, scans.summary, scans.coverage, scans.baselines, scans.baseline_branch, scans.gate, scans.cleanup, scans.next_expiry, scans.error_code, scans.error_detail, scans.accepted_at, scans.published_at, scans.finished_at, scans.target, scans.baseline_scans, scans.release, scans.superseded, scans.dormant, scans.fixed, scans.fixed_findings, scans.rechecks, scans.reported_at, scans.blocklist, jobs.id, jobs.kind, jobs.project_id, jobs.subject, jobs.run_id, jobs.client, jobs.submitted_by, jobs.idempotency_key, jobs.command_digest, jobs.payload, jobs.blob_id, jobs.host, jobs.turn, jobs.status, jobs.stage, jobs.protected, jobs.progress, jobs.checkpoint, jobs.revision, jobs.attempt, jobs.max_attempts, jobs.claim, jobs.history, jobs.worker, jobs.lease_expires_at, jobs.heartbeat_at, jobs.error_code, jobs.error_detail, jobs.created_at, jobs.available_at, jobs.wait_deadline, jobs.started_at, jobs.deadline, jobs.cancel_requested_at, jobs.finished_at, projects.id, projects.name, projects.revision, projects.default_branch, projects.policy, projects.allow_reapply, projects.engines, projects.exclusions, projects.forge_url, projects.folder, projects.folder_host, projects.created_at, projects.default_branch_assumed, projects.auto_reapply_by, projects.history_pending, projects.fix_days, projects.alerts_revision, projects.first_due_at, projects.kev_digest,
     coalesce((SELECT verdict FROM first_verdicts WHERE scan_id = scans.id), scans.gate)::jsonb AS first_gate,
     coalesce(scans.next_expiry <= clock_timestamp(), false)::boolean AS expiry_due,
     EXISTS (SELECT FROM artifacts WHERE scan_id = scans.id) AS has_sbom
@@ -497,6 +524,7 @@ func (q *Queries) ScansInFull(ctx context.Context, ids []int64) ([]ScansInFullRo
 			&i.Scan.BaselineScans,
 			&i.Scan.Release,
 			&i.Scan.Superseded,
+			&i.Scan.Dormant,
 			&i.Scan.Fixed,
 			&i.Scan.FixedFindings,
 			&i.Scan.Rechecks,
@@ -600,12 +628,12 @@ func (q *Queries) ScansKeep(ctx context.Context, ids []int64) ([]ScansKeepRow, e
 	return items, nil
 }
 
-const scansLockStanding = `-- name: ScansLockStanding :many
-SELECT id, project_id, job_id, input, label, branch, commit, status, findings_revision, summary, coverage, baselines, baseline_branch, gate, cleanup, next_expiry, error_code, error_detail, accepted_at, published_at, finished_at, target, baseline_scans, release, superseded, fixed, fixed_findings, rechecks, reported_at, blocklist FROM scans WHERE project_id = $1 AND NOT superseded AND finished_at IS NOT NULL ORDER BY id FOR NO KEY UPDATE
+const scansLockAwake = `-- name: ScansLockAwake :many
+SELECT id, project_id, job_id, input, label, branch, commit, status, findings_revision, summary, coverage, baselines, baseline_branch, gate, cleanup, next_expiry, error_code, error_detail, accepted_at, published_at, finished_at, target, baseline_scans, release, superseded, dormant, fixed, fixed_findings, rechecks, reported_at, blocklist FROM scans WHERE project_id = $1 AND NOT superseded AND NOT dormant AND finished_at IS NOT NULL ORDER BY id FOR NO KEY UPDATE
 `
 
-func (q *Queries) ScansLockStanding(ctx context.Context, projectID int64) ([]Scan, error) {
-	rows, err := q.db.Query(ctx, scansLockStanding, projectID)
+func (q *Queries) ScansLockAwake(ctx context.Context, projectID int64) ([]Scan, error) {
+	rows, err := q.db.Query(ctx, scansLockAwake, projectID)
 	if err != nil {
 		return nil, err
 	}
@@ -639,6 +667,7 @@ func (q *Queries) ScansLockStanding(ctx context.Context, projectID int64) ([]Sca
 			&i.BaselineScans,
 			&i.Release,
 			&i.Superseded,
+			&i.Dormant,
 			&i.Fixed,
 			&i.FixedFindings,
 			&i.Rechecks,
@@ -655,8 +684,42 @@ func (q *Queries) ScansLockStanding(ctx context.Context, projectID int64) ([]Sca
 	return items, nil
 }
 
+const scansMarkDormant = `-- name: ScansMarkDormant :exec
+UPDATE scans SET dormant = true
+WHERE project_id = $1 AND NOT superseded AND NOT dormant AND release = '' AND branch <> $2 AND finished_at < now() - $3::interval
+`
+
+func (q *Queries) ScansMarkDormant(ctx context.Context, projectID int64, defaultBranch string, quiet time.Duration) error {
+	_, err := q.db.Exec(ctx, scansMarkDormant, projectID, defaultBranch, quiet)
+	return err
+}
+
+const scansOfBranchWithExpiryDue = `-- name: ScansOfBranchWithExpiryDue :many
+SELECT id FROM scans WHERE project_id = $1 AND branch = $2 AND NOT superseded AND next_expiry <= now()
+`
+
+func (q *Queries) ScansOfBranchWithExpiryDue(ctx context.Context, projectID int64, branch string) ([]int64, error) {
+	rows, err := q.db.Query(ctx, scansOfBranchWithExpiryDue, projectID, branch)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var id int64
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const scansOfCommit = `-- name: ScansOfCommit :many
-SELECT id, project_id, job_id, input, label, branch, commit, status, findings_revision, summary, coverage, baselines, baseline_branch, gate, cleanup, next_expiry, error_code, error_detail, accepted_at, published_at, finished_at, target, baseline_scans, release, superseded, fixed, fixed_findings, rechecks, reported_at, blocklist FROM scans WHERE project_id = $1 AND commit = $2 AND commit <> '' AND (rechecks = 0 OR status IN ('completed', 'partial')) ORDER BY id
+SELECT id, project_id, job_id, input, label, branch, commit, status, findings_revision, summary, coverage, baselines, baseline_branch, gate, cleanup, next_expiry, error_code, error_detail, accepted_at, published_at, finished_at, target, baseline_scans, release, superseded, dormant, fixed, fixed_findings, rechecks, reported_at, blocklist FROM scans WHERE project_id = $1 AND commit = $2 AND commit <> '' AND (rechecks = 0 OR status IN ('completed', 'partial')) ORDER BY id
 `
 
 // A recheck counts once it has a result. Nobody waits for it.
@@ -695,6 +758,7 @@ func (q *Queries) ScansOfCommit(ctx context.Context, projectID int64, commit str
 			&i.BaselineScans,
 			&i.Release,
 			&i.Superseded,
+			&i.Dormant,
 			&i.Fixed,
 			&i.FixedFindings,
 			&i.Rechecks,
@@ -783,11 +847,22 @@ func (q *Queries) ScansUnfinished(ctx context.Context, projectIds []int64) ([]Sc
 	return items, nil
 }
 
+const scansWakeBranch = `-- name: ScansWakeBranch :exec
+UPDATE scans SET dormant = false WHERE project_id = $1 AND branch = $2 AND dormant
+`
+
+func (q *Queries) ScansWakeBranch(ctx context.Context, projectID int64, branch string) error {
+	_, err := q.db.Exec(ctx, scansWakeBranch, projectID, branch)
+	return err
+}
+
 const scansWithCopiesSince = `-- name: ScansWithCopiesSince :many
-SELECT scans.id FROM scans
-WHERE scans.project_id = $1 AND NOT superseded AND (branch = ANY ($2::text[]) OR release <> '')
-    AND (SELECT max(decisions.id) FROM decisions WHERE decisions.scan_id = scans.id AND copies IS NOT NULL) > $3::bigint
-ORDER BY scans.id
+SELECT standing.id FROM (
+    SELECT own.id FROM scans AS own WHERE own.project_id = $1 AND NOT own.superseded AND own.branch = ANY ($2::text[])
+    UNION SELECT shipped.id FROM scans AS shipped WHERE shipped.project_id = $1 AND NOT shipped.superseded AND NOT shipped.dormant AND shipped.release <> ''
+) AS standing
+WHERE (SELECT max(decisions.id) FROM decisions WHERE decisions.scan_id = standing.id AND copies IS NOT NULL) > $3::bigint
+ORDER BY standing.id
 `
 
 // The standing scans of those branches, and of releases, to which decisions were carried after that one was made.
@@ -812,7 +887,7 @@ func (q *Queries) ScansWithCopiesSince(ctx context.Context, projectID int64, bra
 }
 
 const scansWithExpiryDue = `-- name: ScansWithExpiryDue :many
-SELECT id, project_id FROM scans WHERE next_expiry <= now() AND NOT superseded
+SELECT id, project_id FROM scans WHERE next_expiry <= now() AND NOT superseded AND NOT dormant
 `
 
 type ScansWithExpiryDueRow struct {

@@ -41,6 +41,7 @@ func scansBetween(first, last int) string {
 		SELECT id, project_id, id, 'main', 'ignore', 'Checked.', 'reviewer', now() FROM added;
 		INSERT INTO decided_identities (project_id, branch, decision_id, identities) SELECT project_id, 'main', id, uuid_send(md5('0')::uuid) FROM added;
 		INSERT INTO facets (scan_id, data) SELECT id, 'The index of the scan.' FROM added;
+		INSERT INTO scan_lists (scan_id, kind, digest, stored_under) SELECT id, 'rules', md5(id::text), id FROM added;
 		INSERT INTO first_verdicts (scan_id, project_id, branch, commit, verdict, policy) SELECT id, project_id, 'main', id, '{}', '{}' FROM added;
 		INSERT INTO parts (id, project_id, ref, target, source, failed, scanner, latest_scan_id, scan_ids)
 		OVERRIDING SYSTEM VALUE SELECT id, project_id, 'refs/heads/main', id, false, false, 'lint', id, ARRAY[id] FROM added;

@@ -2,7 +2,6 @@ package evidence
 
 import (
 	"context"
-	"math"
 
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
@@ -11,8 +10,6 @@ import (
 	"vaglio/internal/model/finding"
 	"vaglio/internal/store/db"
 )
-
-const layoutsPerQuery = 200
 
 // Release notes that the scan no longer uses the rows of those findings. Sweep then deletes the ones that no other scan uses.
 func (s *Scan) Release(ctx context.Context, tx *db.Queries, projectID int64, ordinals *facet.Set) error {
@@ -34,34 +31,16 @@ func (s *Scan) Release(ctx context.Context, tx *db.Queries, projectID int64, ord
 // Sweep deletes the released rows that none of the project's scans uses. The caller holds the project's lock.
 // A publication that is under way cannot lose a row: it locks the scans whose rows it shares, so those still use them.
 func Sweep(ctx context.Context, tx *db.Queries, projectID int64) error {
-	released, err := tx.ReleasedRowsTake(ctx, projectID)
-	if err != nil {
+	unused, err := takeReleased(ctx, tx, projectID)
+	if err != nil || unused.IsEmpty() {
 		return err
 	}
-	unused := roaring64.New()
-	for _, stored := range released {
-		rows := roaring64.New()
-		if err := rows.UnmarshalBinary(stored); err != nil {
-			return err
-		}
-		unused.Or(rows)
-	}
-	for before := int64(math.MaxInt64); !unused.IsEmpty(); {
-		scans, err := tx.Layouts(ctx, projectID, before, layoutsPerQuery)
-		if err != nil {
-			return err
-		}
-		if len(scans) == 0 {
-			break
-		}
-		for _, scan := range scans {
-			used, err := rowsInUse(scan)
-			if err != nil {
-				return err
-			}
-			unused.AndNot(used)
-			before = scan.ID
-		}
+	err = EachScanRows(ctx, tx, projectID, func(_ int64, used *roaring64.Bitmap) bool {
+		unused.AndNot(used)
+		return !unused.IsEmpty()
+	})
+	if err != nil {
+		return err
 	}
 	for rows := unused.Iterator(); rows.HasNext(); {
 		ids := make([]int64, 0, rowBatch)
@@ -75,39 +54,41 @@ func Sweep(ctx context.Context, tx *db.Queries, projectID int64) error {
 	return nil
 }
 
-func rowsInUse(scan db.LayoutsRow) (*roaring64.Bitmap, error) {
-	layout, err := decodeLayout(scan.ID, scan.Layout, finding.MaxPerScan)
-	if err != nil {
-		return nil, err
-	}
-	used := roaring64.New()
-	for _, run := range layout {
-		used.AddRange(uint64(run.FirstRow), uint64(run.LastRow())+1)
-	}
-	for _, stored := range scan.Deleted {
-		deleted := roaring.New()
-		if err := deleted.UnmarshalBinary(stored); err != nil {
+func takeReleased(ctx context.Context, tx *db.Queries, projectID int64) (*roaring64.Bitmap, error) {
+	released, err := tx.ReleasedRowsTake(ctx, projectID)
+	all := roaring64.New()
+	for _, stored := range released {
+		rows := roaring64.New()
+		if err := rows.UnmarshalBinary(stored); err != nil {
 			return nil, err
 		}
-		for ordinal := range roaring.Values(deleted) {
-			used.Remove(uint64(layout.Row(ordinal)))
-		}
+		all.Or(rows)
 	}
-	return used, nil
+	return all, err
 }
 
-// DeleteAll removes every scan of a project with all its rows.
-func DeleteAll(ctx context.Context, tx *db.Queries, cache *Cache, projectID int64) error {
-	ids, err := tx.ScanIDs(ctx, projectID, math.MaxInt64, math.MaxInt32)
+// DeleteAllRows removes the rows of all findings of a project that is being deleted.
+func DeleteAllRows(ctx context.Context, tx *db.Queries, projectID int64) error {
+	rows, err := takeReleased(ctx, tx, projectID)
 	if err != nil {
 		return err
 	}
-	for _, id := range ids {
-		if err := Delete(ctx, tx, cache, projectID, id); err != nil {
-			return err
-		}
+	err = EachScanRows(ctx, tx, projectID, func(_ int64, used *roaring64.Bitmap) bool {
+		rows.Or(used)
+		return true
+	})
+	if err != nil {
+		return err
 	}
-	return Sweep(ctx, tx, projectID)
+	// Projects share no rows, so all that one scan stored can go as a range.
+	var firsts, lasts []int64
+	for next := rows.Iterator(); next.HasNext(); {
+		storedBy, _ := finding.Split(int64(next.Next()))
+		first, last := finding.IDRange(storedBy)
+		firsts, lasts = append(firsts, first), append(lasts, last)
+		next.AdvanceIfNeeded(uint64(last) + 1)
+	}
+	return tx.FindingsDeleteRanges(ctx, firsts, lasts)
 }
 
 // Delete removes a scan and releases its rows.

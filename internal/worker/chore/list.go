@@ -31,7 +31,7 @@ func List(services *app.App, options Options) []Chore {
 	chores := []Chore{
 		CompleteHistory(services), ExpireDecisions(services), RemindOfDeadlines(services), JudgeOverdueAlerts(services),
 		DisableFailedEngines(services), SweepUploads(services), SweepAdvisories(services), SweepAccounts(services), ScheduleWatch(services),
-		FollowCatalogue(services),
+		FollowCatalogue(services), MarkDormantBranches(services),
 	}
 	if !options.Offline {
 		chores = append(chores, ScheduleAdvisoryUpdate(services))
@@ -63,6 +63,13 @@ func RemindOfDeadlines(services *app.App) Chore {
 func JudgeOverdueAlerts(services *app.App) Chore {
 	return Chore{Name: "judge overdue alerts", Interval: deadlineInterval, AtStart: true, Do: func(ctx context.Context) error {
 		return verdict.RejudgeOverdue(ctx, services.Pool)
+	}}
+}
+
+// MarkDormantBranches keeps branches that stopped reporting from slowing their project and flooding its webhooks.
+func MarkDormantBranches(services *app.App) Chore {
+	return Chore{Name: "mark dormant branches", Interval: time.Hour, AtStart: true, Do: func(ctx context.Context) error {
+		return history.MarkDormant(ctx, services.Pool)
 	}}
 }
 

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
+	"io"
 	"slices"
 	"strings"
 
@@ -37,24 +39,61 @@ func (e *insertion) copyArtifacts(ctx context.Context, tx *db.Queries) error {
 		for i := range components {
 			components[i].Checked = artifact.Checked.Has(i)
 		}
-		if err := e.copyComponents(ctx, tx, components); err != nil {
-			return err
-		}
-		if content, err = sbom.Label(content, e.subject); err != nil {
-			return err
-		}
-		row := db.ArtifactCreateParams{ScanID: e.scanID, Kind: artifact.Kind, Size: int64(len(content)), Digest: protocol.Digest(content)}
-		if row.Provenance, err = json.Marshal(artifact.Provenance); err != nil {
-			return err
-		}
-		if row.BlobID, err = blob.Store(ctx, tx, bytes.NewReader(content)); err != nil {
-			return err
-		}
-		if err := tx.ArtifactCreate(ctx, row); err != nil {
+		e.index.Components = len(components)
+		if err := e.storeSBOM(ctx, tx, artifact, content, components); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// storeSBOM stores the document and its components, unless a predecessor has the same but for the label.
+func (e *insertion) storeSBOM(ctx context.Context, tx *db.Queries, artifact protocol.Artifact, content []byte, components []sbom.Component) error {
+	head, body, err := sbom.Label(content, e.subject)
+	if err != nil {
+		return err
+	}
+	row := db.ArtifactCreateParams{
+		ScanID: e.scanID, Kind: artifact.Kind, Head: head, Size: int64(len(head) + len(body)), Digest: protocol.Digest(slices.Concat(head, body)),
+	}
+	if row.Provenance, err = json.Marshal(artifact.Provenance); err != nil {
+		return err
+	}
+	list := db.ScanListCreateParams{ScanID: e.scanID, Kind: "components", Digest: protocol.DigestOf([]any{protocol.Digest(body), artifact.Checked}), StoredUnder: e.scanID}
+	same, err := e.earlier.SameLists(ctx, list.Kind, list.Digest)
+	if err == nil && len(same) > 0 {
+		row.BlobID, err = soundBlob(ctx, tx, same[0].ScanID, body)
+	}
+	if err != nil {
+		return err
+	}
+	if row.BlobID != 0 {
+		list.StoredUnder = same[0].StoredUnder
+	} else {
+		if row.BlobID, err = blob.Store(ctx, tx, bytes.NewReader(body)); err != nil {
+			return err
+		}
+		if err := e.copyComponents(ctx, tx, components); err != nil {
+			return err
+		}
+	}
+	if err := tx.ScanListCreate(ctx, list); err != nil {
+		return err
+	}
+	return tx.ArtifactCreate(ctx, row)
+}
+
+// soundBlob returns the blob of a scan's SBOM, or 0 if it no longer holds that body. Scanning again must mend a damaged one.
+func soundBlob(ctx context.Context, tx *db.Queries, scanID int64, body []byte) (int64, error) {
+	artifact, err := tx.Artifact(ctx, scanID, protocol.SBOM)
+	if err != nil {
+		return 0, err
+	}
+	stored, err := io.ReadAll(blob.NewReader(ctx, tx, artifact.BlobID))
+	if errors.Is(err, blob.ErrLost) || err == nil && !bytes.Equal(stored, body) {
+		return 0, nil
+	}
+	return artifact.BlobID, err
 }
 
 func (e *insertion) copyComponents(ctx context.Context, tx *db.Queries, components []sbom.Component) error {
@@ -68,7 +107,6 @@ func (e *insertion) copyComponents(ctx context.Context, tx *db.Queries, componen
 			Licences: append([]string{}, c.Licences...), Paths: append([]string{}, c.Paths...), Checked: &c.Checked,
 		}
 	}
-	e.index.Components = len(rows)
 	_, err := tx.ComponentsCopy(ctx, rows)
 	return err
 }

@@ -3,6 +3,10 @@ package publish
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"hash"
 	"strings"
 
 	"vaglio/internal/model/facet"
@@ -31,8 +35,10 @@ type insertion struct {
 	redactor *redact.Redactor
 	index    *facet.Index
 	// renamed holds rules whose names the second redaction changed, which may have made two of them one.
-	renamed  map[[2]string]bool
-	metadata metadataCache
+	renamed map[[2]string]bool
+	// rulesDigest covers the rules as they are stored, so that a stricter redaction does not share what an older one let through.
+	rulesDigest hash.Hash
+	metadata    metadataCache
 	// layout and entries grow by one finding at a time, like the index.
 	layout  evidence.Layout
 	entries []identity.Entry
@@ -48,9 +54,10 @@ func newInsertion(ctx context.Context, known *history.Reader, scan db.Scan, seal
 	e = &insertion{
 		subject: sbom.Subject{Project: known.Project.Name, Commit: scan.Commit, Release: scan.Release},
 		scanID:  scan.ID, scanner: sealed.scanner, stream: newStream(sealed.id, sealed.offer, limits),
-		redactor: redact.New(nil), index: facet.NewIndex(), renamed: map[[2]string]bool{}, metadata: metadataCache{json: map[string]string{}},
-		entries: make([]identity.Entry, 0, sealed.offer.Manifest.Findings),
-		watched: scan.Branch == known.Project.DefaultBranch || scan.Release != "", threats: threats, exploited: map[string]bool{},
+		redactor: redact.New(nil), index: facet.NewIndex(), renamed: map[[2]string]bool{}, rulesDigest: sha256.New(),
+		metadata: metadataCache{json: map[string]string{}},
+		entries:  make([]identity.Entry, 0, sealed.offer.Manifest.Findings),
+		watched:  scan.Branch == known.Project.DefaultBranch || scan.Release != "", threats: threats, exploited: map[string]bool{},
 	}
 	e.coverage = e.cleanCoverage(sealed.offer.Manifest.Coverage)
 	scan.Coverage = e.coverage
@@ -73,35 +80,60 @@ func (e *insertion) cleanCoverage(coverage []finding.Coverage) []finding.Coverag
 	return coverage
 }
 
-// copyPages inserts the rules and then the findings. Pages are checked while PostgreSQL takes in the ones before.
+// copyPages inserts the rules and then the findings.
 func (e *insertion) copyPages(ctx context.Context, tx *db.Queries, checked func(findings int)) error {
-	for _, table := range []struct {
-		statement string
-		end       int
-	}{{db.CopyRules, e.stream.manifest.Rules}, {db.CopyFindings, e.stream.manifest.Rules + e.stream.manifest.Findings}} {
-		more := func() bool { return e.stream.cursor != "" && e.stream.records < table.end }
-		if !more() {
-			continue
-		}
-		rows := pipe.Produce(ctx, func(ctx context.Context, send func([]byte) error) error {
-			for more() {
-				page, err := e.nextPage(ctx)
-				if err == nil {
-					err = send(page)
-				}
-				if err != nil {
-					return err
-				}
-				checked(int(e.index.Size))
-			}
-			return nil
-		})
-		err := tx.Copy(ctx, table.statement, rows)
-		if err := cmp.Or(rows.Close(), err); err != nil {
+	manifest := &e.stream.manifest
+	if e.hasPageBefore(manifest.Rules) {
+		if err := e.copyRules(ctx, tx); err != nil {
 			return err
 		}
 	}
-	return nil
+	if !e.hasPageBefore(manifest.Rules + manifest.Findings) {
+		return nil
+	}
+	return e.copyUpTo(ctx, tx, db.CopyFindings, nil, manifest.Rules+manifest.Findings, checked)
+}
+
+func (e *insertion) hasPageBefore(record int) bool {
+	return e.stream.cursor != "" && e.stream.records < record
+}
+
+// copyRules stores the rules, unless a predecessor has the same. Only those that fit one page are held back to compare.
+func (e *insertion) copyRules(ctx context.Context, tx *db.Queries) error {
+	rows, err := e.nextPage(ctx)
+	if err != nil {
+		return err
+	}
+	if e.stream.records == e.stream.manifest.Rules {
+		list := db.ScanListCreateParams{ScanID: e.scanID, Kind: "rules", Digest: hex.EncodeToString(e.rulesDigest.Sum(nil)), StoredUnder: e.scanID}
+		same, err := e.earlier.SameLists(ctx, list.Kind, list.Digest)
+		if err != nil {
+			return err
+		}
+		if len(same) > 0 {
+			list.StoredUnder = same[0].StoredUnder
+		}
+		if err := tx.ScanListCreate(ctx, list); err != nil || len(same) > 0 {
+			return err
+		}
+	}
+	return e.copyUpTo(ctx, tx, db.CopyRules, rows, e.stream.manifest.Rules, func(int) {})
+}
+
+// copyUpTo inserts some rows that are ready, and then the pages up to that record. Pages are checked while PostgreSQL takes in the ones before.
+func (e *insertion) copyUpTo(ctx context.Context, tx *db.Queries, statement string, ready []byte, end int, checked func(findings int)) error {
+	rows := pipe.Produce(ctx, func(ctx context.Context, send func([]byte) error) error {
+		err := send(ready)
+		for err == nil && e.hasPageBefore(end) {
+			if ready, err = e.nextPage(ctx); err == nil {
+				checked(int(e.index.Size))
+				err = send(ready)
+			}
+		}
+		return err
+	})
+	err := tx.Copy(ctx, statement, rows)
+	return cmp.Or(rows.Close(), err)
 }
 
 // nextPage returns the rules or the findings of the next page: checked, redacted and ready for COPY.
@@ -114,6 +146,7 @@ func (e *insertion) nextPage(ctx context.Context) ([]byte, error) {
 	err = e.stream.checkPage(header, content, func(rule finding.Rule) {
 		if row, ok := e.ruleRow(rule); ok {
 			rows = row.AppendRow(rows)
+			fmt.Fprintf(e.rulesDigest, "%q %q %q %q\n", row.Scanner, row.Rule, row.Title, row.Help)
 		}
 	}, func(f *finding.Finding) error {
 		id, isNewRow := e.add(f)

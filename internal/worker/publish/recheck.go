@@ -17,8 +17,8 @@ import (
 	"vaglio/internal/scanner/osv"
 	"vaglio/internal/scanner/protocol"
 	"vaglio/internal/scanner/sbom"
-	"vaglio/internal/store/blob"
 	"vaglio/internal/store/db"
+	"vaglio/internal/store/evidence"
 )
 
 // writeRecheck writes a recheck's input: what it takes over from the submitted scan, and that scan's SBOM.
@@ -42,7 +42,7 @@ func (p *publication) writeRecheck(ctx context.Context, w io.Writer) error {
 	if file, err = files.File("sbom"); err != nil {
 		return err
 	}
-	if _, err := io.Copy(file, blob.NewReader(ctx, p.Queries, artifact.BlobID)); err != nil {
+	if _, err := io.Copy(file, evidence.OpenSBOM(ctx, p.Queries, artifact)); err != nil {
 		return err
 	}
 	return files.Close()

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 
 	"vaglio/internal/service/audit"
 	"vaglio/internal/service/auth"
+	"vaglio/internal/service/history"
 	"vaglio/internal/store/db"
 	"vaglio/internal/store/evidence"
 	"vaglio/internal/store/postgres"
@@ -25,11 +27,12 @@ const Shortest = 24 * time.Hour
 // One transaction deletes no more than this, since decisions in the project wait for it.
 const (
 	batchScans    = 50
+	batchBranches = 200
 	batchFindings = 50_000
 	batchJobs     = 5000
 )
 
-// Sweep deletes what ended more than keep ago. It spares scans that stand and their baselines, releases,
+// Sweep deletes what ended more than keep ago. It spares scans that stand for a live branch and their baselines, releases,
 // and scans with a person's decision or an active job. Any number of workers may call it at once.
 func Sweep(ctx context.Context, pool *pgxpool.Pool, scans *evidence.Cache, keep time.Duration) error {
 	queries := db.New(pool)
@@ -41,9 +44,9 @@ func Sweep(ctx context.Context, pool *pgxpool.Pool, scans *evidence.Cache, keep 
 		// Looking first spares the lock where there is nothing to do.
 		expired, err := queries.RetentionExpiredScans(ctx, project.ID, keep, 1)
 		if err == nil && len(expired) > 0 && !project.HistoryPending {
-			err = inBatches(ctx, pool, func(tx *db.Queries) (bool, error) { return deleteScans(ctx, tx, scans, project, keep) })
+			err = inBatches(ctx, pool, func(tx *db.Queries) (bool, error) { return prune(ctx, tx, scans, project.ID, keep) })
 		}
-		if err != nil {
+		if err != nil && !errors.Is(err, pgx.ErrNoRows) { // The project may be gone by now.
 			return fmt.Errorf("%s: %w", project.Name, err)
 		}
 	}
@@ -86,11 +89,37 @@ func inBatches(ctx context.Context, pool *pgxpool.Pool, batch func(*db.Queries) 
 	return err
 }
 
-// deleteScans chooses under the project's lock, which keeps out every decision, deletion and end of a scan.
-func deleteScans(ctx context.Context, tx *db.Queries, scans *evidence.Cache, project db.Project, keep time.Duration) (bool, error) {
-	if _, err := tx.ProjectLock(ctx, project.ID); err != nil {
+// prune does one batch. It chooses under the project's lock, which keeps out every decision, deletion and end of a scan.
+// Dead branches leave the standings first, so that no scan is deleted while it stands.
+func prune(ctx context.Context, tx *db.Queries, scans *evidence.Cache, projectID int64, keep time.Duration) (more bool, err error) {
+	project, err := tx.ProjectLock(ctx, projectID)
+	if err != nil {
 		return false, err
 	}
+	dead, err := tx.RetentionDeadRefs(ctx, projectID, keep, batchBranches)
+	if err != nil {
+		return false, err
+	}
+	if len(dead) == 0 {
+		return deleteScans(ctx, tx, scans, project, keep)
+	}
+	changing, err := history.Begin(ctx, tx, scans, project)
+	if err != nil {
+		return false, err
+	}
+	if err := changing.RetireBranches(ctx, dead); err != nil {
+		return false, err
+	}
+	branches := make([]string, len(dead))
+	for i, ref := range dead {
+		branch, _ := history.SplitRef(ref)
+		branches[i] = strconv.Quote(branch)
+	}
+	return true, audit.Record(ctx, tx, auth.System().Did("retention.branches", &project,
+		"Retired branches that have not reported for %s: %s.", keep, strings.Join(branches, ", ")))
+}
+
+func deleteScans(ctx context.Context, tx *db.Queries, scans *evidence.Cache, project db.Project, keep time.Duration) (bool, error) {
 	expired, err := tx.RetentionExpiredScans(ctx, project.ID, keep, batchScans)
 	if err != nil {
 		return false, err
@@ -102,9 +131,10 @@ func deleteScans(ctx context.Context, tx *db.Queries, scans *evidence.Cache, pro
 		if err != nil {
 			return false, err
 		}
+		// Submissions do not take the project's lock, so one may have made a branch dead since that was asked.
 		if active, err := tx.JobsActiveOn(ctx, &id); err != nil {
 			return false, err
-		} else if active > 0 {
+		} else if active > 0 || !locked.Scan.Superseded {
 			continue
 		}
 		if err := evidence.Delete(ctx, tx, scans, project.ID, id); err != nil {

@@ -86,6 +86,7 @@ func TestRetentionKeepsWhatIsStillNeeded(t *testing.T) {
 	maps.Copy(all, gone)
 	sweep(t, w, all, nil)
 	w.Exec(passTwoDays)
+	w.Exec("UPDATE scans SET finished_at = now() WHERE id = $1", kept["a branch's latest"]) // Or the branch would be dead.
 	sweep(t, w, kept, gone)
 	if n := w.Count("SELECT count(*) FROM audit_events WHERE action = 'retention.scans' AND project = 'shop' AND detail LIKE '%3 findings: 2, 4, 9, 12.'"); n != 1 {
 		t.Errorf("%d audit entries name the deleted scans", n)

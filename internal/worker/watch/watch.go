@@ -19,8 +19,8 @@ import (
 	"vaglio/internal/scanner/sbom"
 	"vaglio/internal/service/advisory"
 	"vaglio/internal/service/app"
-	"vaglio/internal/store/blob"
 	"vaglio/internal/store/db"
+	"vaglio/internal/store/evidence"
 )
 
 // batchSize bounds the watch lists in memory.
@@ -141,7 +141,7 @@ func (s *sweep) listPackages(ctx context.Context, scanID int64) (*string, error)
 	if err != nil {
 		return nil, err
 	}
-	content, err := io.ReadAll(blob.NewReader(ctx, s.queries, artifact.BlobID))
+	content, err := io.ReadAll(evidence.OpenSBOM(ctx, s.queries, artifact))
 	if err != nil {
 		return nil, err
 	}
