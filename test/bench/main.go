@@ -17,7 +17,7 @@ import (
 	"vaglio/test/harness"
 )
 
-// The sections run in this order, on one server whose database grows.
+// The sections run in this order, on one server whose database grows, unless they have their own.
 var sections = []struct {
 	name string
 	run  func(*bench)
@@ -25,6 +25,17 @@ var sections = []struct {
 	{"start", (*bench).start}, {"small", (*bench).smallScans}, {"publish", (*bench).publication}, {"alerts", (*bench).firstAlerts},
 	{"shapes", (*bench).shapes}, {"formats", (*bench).formats}, {"source", (*bench).sourceScans}, {"bulk", (*bench).bulk}, {"inbox", (*bench).inbox},
 	{"million", (*bench).million}, {"millions", (*bench).millionsOfOtherShapes},
+	{"rescan", onOwnServer((*bench).rescans)}, {"years", onOwnServer((*bench).years)}, {"queue", onOwnServer((*bench).queue)},
+}
+
+func onOwnServer(section func(*bench)) func(*bench) { return func(b *bench) { b.alone(section) } }
+
+// alone runs work against a new server, whose database holds nothing else.
+func (b *bench) alone(work func(*bench)) {
+	other := &bench{Server: must(harness.Serve()), scratch: b.scratch, seed: b.seed, pushes: b.pushes}
+	defer other.Close()
+	work(other)
+	b.seed = other.seed
 }
 
 type bench struct {
@@ -35,6 +46,7 @@ type bench struct {
 	browser  *browser
 
 	seed         uint64
+	pushes       int
 	repositories []string
 	advisories   string
 }
@@ -47,6 +59,7 @@ func main() {
 	}
 	only := flag.String("only", strings.Join(names, ","), "the sections to run")
 	flag.Uint64Var(&b.seed, "seed", 1, "the first seed of the generated reports")
+	flag.IntVar(&b.pushes, "pushes", 20_000, "the length of the long history")
 	flag.StringVar(&b.advisories, "advisories", "", "a folder of <Ecosystem>/all.zip for the source scans")
 	flag.Func("repository", "a Git work tree to scan; repeat it for several (default: this one)", func(path string) error {
 		b.repositories = append(b.repositories, path)
@@ -78,6 +91,18 @@ func (b *bench) sql() *pgx.Conn {
 }
 
 func (b *bench) exec(statement string) { must(b.sql().Exec(context.Background(), statement)) }
+
+func (b *bench) count(query string) (n int64) {
+	check(b.sql().QueryRow(context.Background(), query).Scan(&n))
+	return n
+}
+
+// restart also ends the own PostgreSQL, and with it the connection to that.
+func (b *bench) restart() {
+	check(b.Stop())
+	b.database = nil
+	check(b.Resume())
+}
 
 func (b *bench) newProject() string {
 	b.projects++
