@@ -39,6 +39,7 @@ type policyChange struct {
 	Off               *bool                     `json:"off,omitempty"`
 	Most              *map[finding.Severity]int `json:"most,omitempty" doc:"The most findings allowed per severity. One that is absent has no limit."`
 	FailOnSecrets     *bool                     `json:"fail_on_secrets,omitempty"`
+	FailOnExploited   *bool                     `json:"fail_on_exploited,omitempty"`
 	OnlyNew           *bool                     `json:"only_new,omitempty"`
 	RequiredScanners  *[]string                 `json:"required_scanners,omitempty"`
 	AlwaysBlock       *gate.Blocklist           `json:"always_block,omitempty" doc:"What fails the gate at any severity. It is replaced whole."`
@@ -59,6 +60,7 @@ func (c *settingsChange) applyTo(settings project.Settings) project.Settings {
 	replace(&settings.Policy.Off, c.Policy.Off)
 	replace(&settings.Policy.Most, c.Policy.Most)
 	replace(&settings.Policy.FailOnSecrets, c.Policy.FailOnSecrets)
+	replace(&settings.Policy.FailOnExploited, c.Policy.FailOnExploited)
 	replace(&settings.Policy.AlwaysBlock, c.Policy.AlwaysBlock)
 	replace(&settings.Policy.OnlyNew, c.Policy.OnlyNew)
 	replace(&settings.Policy.RequiredScanners, c.Policy.RequiredScanners)
