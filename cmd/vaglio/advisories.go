@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"text/tabwriter"
 	"time"
 
@@ -130,7 +131,7 @@ func printAdvisories(status advisory.Status) error {
 		fmt.Fprintf(out, "Latest %s, job %d: %s\n", status.Jobs[0].Origin, status.Jobs[0].ID, status.Jobs[0].Step())
 	}
 	fmt.Fprintln(out, "\nECOSYSTEM\tSTATE\tADVISORIES\tSIZE\tFETCHED\tNEWEST RECORD")
-	for _, e := range status.Ecosystems {
+	for _, e := range slices.Concat(status.Ecosystems, status.Threats) {
 		if e.State == advisory.Missing {
 			fmt.Fprintf(out, "%s\t%s\t-\t-\t-\t-\n", e.Name, e.State)
 			continue

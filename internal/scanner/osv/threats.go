@@ -6,16 +6,20 @@ import (
 	"compress/gzip"
 	"encoding/csv"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/klauspost/compress/zstd"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"vaglio/internal/model/fault"
 )
@@ -32,8 +36,9 @@ const (
 const maxThreatBytes = 256 << 20
 
 var (
-	cveForm   = matcher(`^CVE-\d{4}-\d{4,19}$`)
-	scoreDate = regexp.MustCompile(`score_date:(\d{4}-\d\d-\d\d)`)
+	cveForm     = matcher(`^CVE-\d{4}-\d{4,19}$`)
+	epssHeading = matcher(`^(?i)[\w ,;\t"]*\bepss\b`)
+	scoreDate   = regexp.MustCompile(`score_date:(\d{4}-\d\d-\d\d)`)
 )
 
 // ThreatList has a number for each CVE: its probability in EPSS, and 1 in KEV.
@@ -55,16 +60,14 @@ func BuildThreats(path, dir string) (pack Pack, isList bool, err error) {
 		}
 		content = bufio.NewReader(io.LimitReader(unpacked, maxThreatBytes))
 	}
-	if mark, _ := content.Peek(3); string(mark) == "\uFEFF" {
-		_, _ = content.Discard(len(mark))
-	}
+	content = bufio.NewReader(transform.NewReader(content, unicode.BOMOverride(transform.Nop)))
 	head, _ := content.Peek(1024)
 	var list ThreatList
 	switch head = bytes.TrimSpace(head); {
-	case bytes.HasPrefix(head, []byte("{")) && bytes.Contains(head, []byte(`"catalogVersion"`)):
+	case bytes.HasPrefix(head, []byte("{")):
 		pack.Ecosystem = KEV
 		list, pack.Newest, err = readKEV(content)
-	case bytes.HasPrefix(head, []byte("#model_version")), bytes.HasPrefix(head, []byte("cve,epss")):
+	case bytes.HasPrefix(head, []byte("#model_version")), epssHeading(string(head)):
 		if pack.Ecosystem = EPSS; scoreDate.Match(head) {
 			pack.Newest, _ = time.Parse(time.DateOnly, string(scoreDate.FindSubmatch(head)[1]))
 		}
@@ -73,7 +76,7 @@ func BuildThreats(path, dir string) (pack Pack, isList bool, err error) {
 		return pack, false, nil
 	}
 	if err == nil && len(list) == 0 {
-		err = errors.New("it has no CVE")
+		err = errors.New("it lists no CVE")
 	}
 	if err != nil {
 		return pack, true, fault.AdvisoryInvalid.New("This is not a whole %s list: %.200s.", pack.Ecosystem, err.Error())
@@ -94,6 +97,9 @@ func readKEV(content io.Reader) (ThreatList, time.Time, error) {
 		} `json:"vulnerabilities"`
 	}
 	err := json.UnmarshalRead(io.LimitReader(content, maxThreatBytes), &catalogue)
+	if err == nil && catalogue.Vulnerabilities == nil {
+		err = errors.New(`it has no "vulnerabilities". OSV records are imported as a zip`)
+	}
 	list := ThreatList{}
 	for _, v := range catalogue.Vulnerabilities {
 		if id := strings.TrimSpace(v.CVE); cveForm(id) {
@@ -103,9 +109,18 @@ func readKEV(content io.Reader) (ThreatList, time.Time, error) {
 	return list, catalogue.Released.UTC(), err
 }
 
+// readEPSS finds its columns by their names, since the percentile beside the score would pass for one.
 func readEPSS(content io.Reader) (ThreatList, error) {
 	rows, list := csv.NewReader(io.LimitReader(content, maxThreatBytes)), ThreatList{}
 	rows.Comment = '#'
+	heading, err := rows.Read()
+	column := func(name string) int {
+		return slices.IndexFunc(heading, func(cell string) bool { return strings.EqualFold(strings.TrimSpace(cell), name) })
+	}
+	idAt, scoreAt := column("cve"), column("epss")
+	if err != nil || idAt < 0 || scoreAt < 0 {
+		return nil, errors.New("its first row must name the columns cve and epss, with commas between")
+	}
 	for {
 		row, err := rows.Read()
 		if errors.Is(err, io.EOF) {
@@ -113,14 +128,15 @@ func readEPSS(content io.Reader) (ThreatList, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		if len(row) < 2 || !cveForm(row[0]) {
-			continue // It is the heading.
+		id, score := strings.TrimSpace(row[idAt]), strings.TrimSpace(row[scoreAt])
+		if id == "" && score == "" {
+			continue
 		}
-		probability, err := strconv.ParseFloat(row[1], 64)
-		if err != nil || !(probability >= 0 && probability <= 1) {
-			return nil, errors.New("the score of " + row[0] + " is no probability")
+		probability, err := strconv.ParseFloat(score, 64)
+		if line, _ := rows.FieldPos(0); !cveForm(id) || err != nil || !(probability >= 0 && probability <= 1) {
+			return nil, fmt.Errorf("line %d needs a CVE id and a score from 0 to 1, not %.40q and %.20q", line, id, score)
 		}
-		list[strings.Clone(row[0])] = probability
+		list[strings.Clone(id)] = probability
 	}
 }
 

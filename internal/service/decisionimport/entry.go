@@ -84,8 +84,9 @@ func join[T ~string](separator string, parts ...T) string {
 
 // parseTime takes a time without a zone for UTC, and returns nil for what is no time.
 func parseTime[T ~string](value T) *time.Time {
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", time.DateOnly} {
-		if at, err := time.Parse(layout, string(value)); err == nil {
+	written := strings.Replace(strings.TrimSpace(string(value)), " ", "T", 1)
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05", time.DateOnly} {
+		if at, err := time.Parse(layout, written); err == nil {
 			return &at
 		}
 	}

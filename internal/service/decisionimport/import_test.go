@@ -149,10 +149,12 @@ func TestWhatAnEntryDecides(t *testing.T) {
 		"Dependabot, twice":     {dependabot("CVE-2099-1002", "twice"), "ambiguous"},
 		"code scanning": {`[{"number": 2, "state": "dismissed", "dismissed_reason": "false positive", "dismissed_comment": "Constant.", "rule": {"id": "B102"},
 			"tool": {"name": "lint"}, "most_recent_instance": {"location": {"path": "main.go", "start_line": 9, "start_column": 4}}}]`, "matched false_positive Constant."},
-		"DefectDojo":          {dojo(`"line": 3, "false_p": true, "notes": [{"entry": "Shown.", "date": "1"}, {"entry": "Mine.", "date": "2", "private": true}]`), "matched false_positive Shown."},
-		"DefectDojo, no line": {dojo(`"line": null, "false_p": true`), "ambiguous"},
-		"mitigated":           {dojo(`"line": 3, "false_p": false, "is_mitigated": true`), "nothing"},
-		"expired":             {dojo(`"line": 3, "false_p": false, "risk_accepted": true, "accepted_risks": [{"expiration_date": "2020-01-01T00:00:00Z"}]`), "expired"},
+		"DefectDojo":                 {dojo(`"line": 3, "false_p": true, "notes": [{"entry": "Shown.", "date": "1"}, {"entry": "Mine.", "date": "2", "private": true}]`), "matched false_positive Shown."},
+		"DefectDojo, no line":        {dojo(`"line": null, "false_p": true`), "ambiguous"},
+		"mitigated":                  {dojo(`"line": 3, "false_p": false, "is_mitigated": true`), "nothing"},
+		"a date as Python prints it": {dojo(`"line": 3, "false_p": false, "risk_accepted": true, "accepted_risks": [{"expiration_date": "2099-01-01 00:00:00+0100"}]`), "matched accepted_risk"},
+		"UTF-16":                     {"\xff\xfe" + strings.Join(strings.Split(dojo(`"line": 3, "false_p": true`), ""), "\x00") + "\x00", "matched false_positive"},
+		"expired":                    {dojo(`"line": 3, "false_p": false, "risk_accepted": true, "accepted_risks": [{"expiration_date": "2020-01-01T00:00:00Z"}]`), "expired"},
 	} {
 		plan, err := w.DecisionImporter().Preview(t.Context(), auth.Operator(), scan.ID, strings.NewReader(c.file))
 		got := "nothing"

@@ -1,7 +1,6 @@
 package decisionimport
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"io"
@@ -10,6 +9,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"vaglio/internal/model/fault"
 )
@@ -52,11 +53,9 @@ func (f *file) add(e entry) {
 
 // read takes any number of JSON values, and lists within lists, since that is how the pages of an API get saved.
 func read(r io.Reader) ([]*entry, error) {
-	buffered := bufio.NewReaderSize(&boundedReader{Reader: r}, 64<<10)
-	if start, _ := buffered.Peek(3); string(start) == "\ufeff" {
-		_, _ = buffered.Discard(3)
-	}
-	decoder := jsontext.NewDecoder(buffered, jsontext.AllowInvalidUTF8(true))
+	// Windows PowerShell saves a command's output as UTF-16.
+	decoded := transform.NewReader(&boundedReader{Reader: r}, unicode.BOMOverride(transform.Nop))
+	decoder := jsontext.NewDecoder(decoded, jsontext.AllowInvalidUTF8(true))
 	var f file
 	for {
 		err := f.readNext(decoder)
