@@ -79,7 +79,8 @@ func (s Scope) Lines() []string {
 		}
 		lines = append(lines, "Covers: "+shortList(scanners)+".")
 	}
-	sawSource := slices.ContainsFunc(s.Examined, func(e Examined) bool { return !e.Uploaded && e.Files > 0 })
+	// The matcher counts the files that an SBOM names, whether or not the scan had them.
+	sawSource := slices.ContainsFunc(s.Examined, func(e Examined) bool { return !e.Uploaded && e.Files > 0 && e.Scanner != "dependencies" })
 	if len(s.UnanalysedLanguages) > 0 {
 		lines = append(lines, "No engine analysed the code in: "+shortList(s.UnanalysedLanguages)+".")
 	} else if sawSource && !s.LanguagesKnown {

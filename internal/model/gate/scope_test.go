@@ -25,8 +25,9 @@ func TestAVerdictStatesItsScope(t *testing.T) {
 		"Covers: secrets (12 files). No engine analysed the code in: JavaScript, Python.":          {secrets, crashed},
 		"Covers: secrets (12 files), bandit (1 file), semgrep report.":                             {secrets, bandit, semgrep},
 		"Covers: dependencies (25 packages, in part). Accepted gaps: old.":                         {image, unlocked},
-		"Covers: secrets (2 files).": {{Scanner: "secrets", Outcome: finding.Covered, Files: 2, TreeLanguages: []string{}}},
-		"Covers: secrets (2 files). This scan did not record which languages were analysed.": {{Scanner: "secrets", Outcome: finding.Covered, Files: 2}},
+		"Covers: dependencies (3 packages).":                                                       {{Scanner: "dependencies", Outcome: finding.Covered, Files: 1, Packages: 3}},
+		"Covers: secrets (2 files).":                                                               {{Scanner: "secrets", Outcome: finding.Covered, Files: 2, TreeLanguages: []string{}}},
+		"Covers: secrets (2 files). This scan did not record which languages were analysed.":       {{Scanner: "secrets", Outcome: finding.Covered, Files: 2}},
 	} {
 		for _, status := range []scanstatus.Status{scanstatus.Completed, scanstatus.Partial} {
 			verdict := gate.Evaluate(gate.DefaultPolicy(), gate.Scan{Status: status, Coverage: coverage})
