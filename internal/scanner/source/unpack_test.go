@@ -98,7 +98,8 @@ func TestATruncatedArchiveIsRefusedWhereverItEnds(t *testing.T) {
 
 func TestWhatIsNotOneArchiveIsRefused(t *testing.T) {
 	text := bytes.Repeat([]byte("text\n"), 500)
-	for _, content := range [][]byte{text, gzipped(text), slices.Concat(tarOf("a"), tarOf("b"))} {
+	lacksBytes := slices.Delete(zipOf("a", "b"), 10, 20) // Its index then puts the first entry before the start.
+	for _, content := range [][]byte{text, gzipped(text), lacksBytes, slices.Concat(tarOf("a"), tarOf("b"))} {
 		_, code := unpack(t, content, source.Limits{})
 		equal(t, code, fault.ArchiveInvalid)
 	}

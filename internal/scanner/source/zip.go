@@ -85,6 +85,10 @@ type boundedFile struct {
 }
 
 func (b *boundedFile) ReadAt(p []byte, offset int64) (int, error) {
+	// The file would report this as the disk's failure, and the job would be tried again.
+	if offset < 0 {
+		return 0, zip.ErrFormat
+	}
 	if b.left -= int64(len(p)); b.left < 0 {
 		return 0, b.over
 	}
