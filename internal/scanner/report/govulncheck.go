@@ -237,7 +237,7 @@ func (r *govulncheckRun) send(d *document, found *govulncheckFinding) error {
 func callFlow(d *document, trace []govulncheckFrame) []finding.Step {
 	flow := make([]finding.Step, 0, len(trace))
 	for _, frame := range slices.Backward(trace) {
-		step := finding.Step{Message: joinTexts(".", withoutSecrets(frame.Package), strings.TrimPrefix(frame.Receiver, "*"), frame.Function)}
+		step := finding.Step{Message: joinTexts(".", d.repeatedWithoutSecrets(frame.Package), strings.TrimPrefix(frame.Receiver, "*"), frame.Function)}
 		if frame.Module == trace[len(trace)-1].Module {
 			step.Path, step.Line = d.roots.relative(frame.Position.File), int32(frame.Position.Line)
 		}

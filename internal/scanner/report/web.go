@@ -19,7 +19,7 @@ type webRequest struct{ url, method, parameter, evidence string }
 // identify gives the draft the request's URL as its path, and identifies it by method and parameter.
 func (r webRequest) identify(s *reading, draft *finding.Draft, title string) {
 	draft.Category, draft.Path = finding.Code, s.webPath(r.url)
-	parameter := maskWords(withoutSecrets(r.parameter), false)
+	parameter := maskWords(s.repeatedWithoutSecrets(r.parameter), false)
 	draft.Content, draft.Message = "web:"+r.method+" "+parameter, title
 	if place := joinTexts(" ", r.method, draft.Path); place != "" {
 		draft.Message += " at " + place
@@ -50,7 +50,7 @@ var pathEscaper = strings.NewReplacer(`\`, "%5C", "..", "%2E%2E")
 
 // webPath is a URL without what may be secret or changes with each build.
 func (s *reading) webPath(address string) string {
-	scheme, host, path := splitURL(withoutSecrets(address))
+	scheme, host, path := splitURL(s.repeatedWithoutSecrets(address))
 	path = maskWords(path, false)
 	if scheme != "" {
 		path = scheme + "://" + s.stableHost(host) + "/" + path
