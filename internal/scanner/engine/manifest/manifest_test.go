@@ -40,33 +40,35 @@ func expect(t *testing.T, tree files, dependencies, gaps string) {
 	}
 }
 
-func TestAManifestWithoutALockFileGivesItsExactVersionsAndAGap(t *testing.T) {
-	for _, c := range []struct{ name, content, want string }{
-		{"package.json", `{"dependencies": {"a": "1.2.3", "@s/b": "^1.2.3", "c": "1.2", "own": "workspace:*", "alias": "npm:@s/real@2.0.0"},
+var unlockedManifests = []struct{ name, content, want string }{
+	{"package.json", `{"dependencies": {"a": "1.2.3", "@s/b": "^1.2.3", "c": "1.2", "own": "workspace:*", "alias": "npm:@s/real@2.0.0"},
 			"devDependencies": {"d": "=v1.0.0-rc.1"}, "peerDependencies": {"peer": "1.0.0"}}`, "@s/b@ @s/real@2.0.0 a@1.2.3 c@ d@1.0.0-rc.1"},
-		{"composer.json", `{"require": {"php": "8.1", "v/a": "1.2.3", "v/b": "1.2.*"}, "require-dev": []}`, "v/a@1.2.3 v/b@"},
-		{"Cargo.toml", "[dependencies]\na = '=1.2.3'\nb = '1.2.3'\nown = {path = 'x'}\nc.workspace = true\n" +
-			"[target.unix.dev-dependencies]\nx = {package = 'd', version = '= 0.1.0'}\n[workspace.dependencies]\nc = '=3.0.0'", "a@1.2.3 b@ c@3.0.0 d@0.1.0"},
-		{"pubspec.yaml", "dependencies:\n  a: 1.2.3+1\n  b: ^1.2.3\n  c:\n  flutter: {sdk: flutter}\n", "a@1.2.3+1 b@ c@"},
-		{"pyproject.toml", "[project]\ndependencies = ['Web_Forms[x] == 1.2 ; python_version < \"4\"', 'b>=1', 'c==1.*']\n" +
-			"[tool.poetry.dependencies]\npython = '3.12'\nd = '4.2'\ne = {version = '^1'}", "b@ c@ d@4.2 e@ web-forms@1.2"},
-		{"Pipfile", "[packages]\na = '==1.2'\nb = '*'\n[requires]\npython_version = '3'", "a@1.2 b@"},
-		{"setup.py", "setup(install_requires=['a==1.2', # 'no'\n \"b\"], extras_require={'dev': ['c>1']})", "a@1.2 b@ c@"},
-		{"setup.py", "setup(install_requires=read('deps'))", ""},
-		{"setup.cfg", "[options]\ninstall_requires =\n    a==1.2\n    b\npackages = find:\n", "a@1.2 b@"},
-		{"environment.yml", "dependencies:\n- python=3\n- pip:\n  - a==1.2\n", "a@1.2"},
-		{"Gemfile", "gem 'a', '1.2.3'\n  gem \"b\", '~> 1.2'\n# gem 'no'\ngem 'own', path: 'x'\ngemspec\n", "a@1.2.3 b@"},
-		{"x.gemspec", "s.add_dependency 'a', '= 1.2'\ns.add_development_dependency('b')", "a@1.2 b@"},
-		{"mix.exs", `[{:a, "== 1.2.3"}, {:b, "~> 1.2"}, {:x, "1.0.0", hex: :c}, {:d, github: "o/d"}, {:own, path: "x"}, {:ok, "text"}]`, "a@1.2.3 b@ c@1.0.0 d@"},
-		{"rebar.config", `{deps, [{a, "1.2.3"}, b, {c, {git, "u", {tag, "1"}}}, {x, "1.0.0", {pkg, d}}]}.`, "a@1.2.3 b@ c@ d@1.0.0"},
-		{"build.gradle", "ext.v = '2.0'\ndependencies {\n implementation 'g:a:1.2'\n api(\"g:b:$v\") {\n exclude group: 'x'\n }\n api 'g:c'\n" +
-			" api group: 'g', name: 'd', version: '1.+'\n // api 'g:no:1'\n api project(':own')\n}\nid 'g:plugin:1'", "g:a@1.2 g:b@2.0 g:c@ g:d@"},
-		{"build.gradle.kts", "dependencies { implementation(Deps.web) }", ""},
-		{"A.csproj", `<Project><PropertyGroup><V>2.0</V></PropertyGroup><ItemGroup><PackageReference Include="A" Version="[1.2.3]"/>
+	{"composer.json", `{"require": {"php": "8.1", "v/a": "1.2.3", "v/b": "1.2.*"}, "require-dev": []}`, "v/a@1.2.3 v/b@"},
+	{"Cargo.toml", "[dependencies]\na = '=1.2.3'\nb = '1.2.3'\nown = {path = 'x'}\nc.workspace = true\n" +
+		"[target.unix.dev-dependencies]\nx = {package = 'd', version = '= 0.1.0'}\n[workspace.dependencies]\nc = '=3.0.0'", "a@1.2.3 b@ c@3.0.0 d@0.1.0"},
+	{"pubspec.yaml", "dependencies:\n  a: 1.2.3+1\n  b: ^1.2.3\n  c:\n  flutter: {sdk: flutter}\n", "a@1.2.3+1 b@ c@"},
+	{"pyproject.toml", "[project]\ndependencies = ['Web_Forms[x] == 1.2 ; python_version < \"4\"', 'b>=1', 'c==1.*']\n" +
+		"[tool.poetry.dependencies]\npython = '3.12'\nd = '4.2'\ne = {version = '^1'}", "b@ c@ d@4.2 e@ web-forms@1.2"},
+	{"Pipfile", "[packages]\na = '==1.2'\nb = '*'\n[requires]\npython_version = '3'", "a@1.2 b@"},
+	{"setup.py", "setup(install_requires=['a==1.2', # 'no'\n \"b\"], extras_require={'dev': ['c>1']})", "a@1.2 b@ c@"},
+	{"setup.py", "setup(install_requires=read('deps'))", ""},
+	{"setup.cfg", "[options]\ninstall_requires =\n    a==1.2\n    b\npackages = find:\n", "a@1.2 b@"},
+	{"environment.yml", "dependencies:\n- python=3\n- pip:\n  - a==1.2\n", "a@1.2"},
+	{"Gemfile", "gem 'a', '1.2.3'\n  gem \"b\", '~> 1.2'\n# gem 'no'\ngem 'own', path: 'x'\ngemspec\n", "a@1.2.3 b@"},
+	{"x.gemspec", "s.add_dependency 'a', '= 1.2'\ns.add_development_dependency('b')", "a@1.2 b@"},
+	{"mix.exs", `[{:a, "== 1.2.3"}, {:b, "~> 1.2"}, {:x, "1.0.0", hex: :c}, {:d, github: "o/d"}, {:own, path: "x"}, {:ok, "text"}]`, "a@1.2.3 b@ c@1.0.0 d@"},
+	{"rebar.config", `{deps, [{a, "1.2.3"}, b, {c, {git, "u", {tag, "1"}}}, {x, "1.0.0", {pkg, d}}]}.`, "a@1.2.3 b@ c@ d@1.0.0"},
+	{"build.gradle", "ext.v = '2.0'\ndependencies {\n implementation 'g:a:1.2'\n api(\"g:b:$v\") {\n exclude group: 'x'\n }\n api 'g:c'\n" +
+		" api group: 'g', name: 'd', version: '1.+'\n // api 'g:no:1'\n api project(':own')\n}\nid 'g:plugin:1'", "g:a@1.2 g:b@2.0 g:c@ g:d@"},
+	{"build.gradle.kts", "dependencies { implementation(Deps.web) }", ""},
+	{"A.csproj", `<Project><PropertyGroup><V>2.0</V></PropertyGroup><ItemGroup><PackageReference Include="A" Version="[1.2.3]"/>
 			<PackageReference Include="B"><Version>$(v)</Version></PackageReference><PackageReference Include="C" Version="1.*"/></ItemGroup></Project>`, "A@1.2.3 B@2.0 C@"},
-		{"paket.dependencies", "source x\nnuget A 1.2.3\nnuget B ~> 1\n", "A@1.2.3 B@"},
-		{"package.json", `{"dependencies": {{ template }}}`, ""},
-	} {
+	{"paket.dependencies", "source x\nnuget A 1.2.3\nnuget B ~> 1\n", "A@1.2.3 B@"},
+	{"package.json", `{"dependencies": {{ template }}}`, ""},
+}
+
+func TestAManifestWithoutALockFileGivesItsExactVersionsAndAGap(t *testing.T) {
+	for _, c := range unlockedManifests {
 		expect(t, files{"app/" + c.name: c.content}, c.want, "no_lock_file:app/"+c.name)
 		for _, lineEnd := range []string{"\r\n", "\r"} {
 			expect(t, files{c.name: strings.ReplaceAll(c.content, "\n", lineEnd)}, c.want, "no_lock_file:"+c.name)
