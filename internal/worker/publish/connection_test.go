@@ -1,6 +1,7 @@
 package publish_test
 
 import (
+	"log/slog"
 	"net"
 	"strings"
 	"sync/atomic"
@@ -82,6 +83,28 @@ func TestUnknownCommitIsSettledBeforeAnyCleanup(t *testing.T) {
 		t.Errorf("the state was read %d times, and the result discarded %d", reads.Load(), g.called("discard"))
 	}
 	g.expectNothingLeft()
+}
+
+func TestAScanWhoseEndWasCommittedUnheardIsNotEndedAgain(t *testing.T) {
+	t.Parallel()
+	g := newRig(t, apptest.Options{})
+	var lost atomic.Bool
+	hook := (&wire{choose: func(name string) sabotage {
+		if name == "end: commit" && !lost.Swap(true) {
+			return loseReply
+		}
+		return nil
+	}}).use(g)
+	var log strings.Builder
+	left := make(chan string, 1)
+	g.StartWorker(func(w *job.Worker, p *publish.Publisher) {
+		hook(w, p)
+		w.Log, w.LeaseLost = slog.New(slog.NewTextHandler(&log, nil)), func() { left <- log.String() }
+	})
+	g.expectEnd(g.submit(apitype.Submission{}).ID, "completed", "", whole)
+	if logged := receive(t, left); strings.Contains(logged, "SQLSTATE") {
+		t.Errorf("the worker tried to enter the scan a second time:\n%s", logged)
+	}
 }
 
 // freezeAt starts a worker that stands still at that statement, unaware that its lease is running out.

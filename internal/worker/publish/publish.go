@@ -214,6 +214,10 @@ func (p *publication) conclude(ctx context.Context, tx *db.Queries, project db.P
 	if err != nil {
 		return db.Scan{}, err
 	}
+	// Another owner has ended it, or this one did and never heard of the commit.
+	if locked.Scan.FinishedAt != nil {
+		return db.Scan{}, job.ErrLeaseLost
+	}
 	locked.Scan.Status = status
 	var submitter *auth.Actor
 	if p.payload.Reapply {
