@@ -307,6 +307,17 @@ func (r *reference) undo(d *decision) {
 	}
 }
 
+// revive takes the copies of undone decisions from those of the scans that stand again.
+func (r *reference) revive(scans []*scan) {
+	for _, s := range scans {
+		for _, f := range s.findings {
+			if f.decidedBy != nil && f.decidedBy.undone && !f.deleted && r.stands(s) {
+				f.set("open", nil)
+			}
+		}
+	}
+}
+
 // stands reports whether the scan is its pipeline's latest or latest complete one, or alone has some finding of a standing.
 func (r *reference) stands(s *scan) bool {
 	for _, standing := range s.standings() {

@@ -3,6 +3,7 @@ package history
 import (
 	"context"
 	"math"
+	"slices"
 
 	"vaglio/internal/model/apitype"
 	"vaglio/internal/service/outbox"
@@ -52,14 +53,14 @@ func (t *Tx) Enter(ctx context.Context, scan db.Scan) error {
 	return outbox.AddOpened(ctx, t.Queries, t.Project, scan, &cause.opened.news)
 }
 
-// Withdraw takes a scan that is about to be deleted out of every standing. The scans before it stand again.
-func (t *Tx) Withdraw(ctx context.Context, scanID int64, by string) error {
+// Withdraw takes a scan that is about to be deleted out of every standing. It returns the scans before it that stand again.
+func (t *Tx) Withdraw(ctx context.Context, scanID int64, by string) (revived []int64, err error) {
 	parts, err := t.Queries.PartsAttemptedBy(ctx, scanID)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if err := t.Queries.PartScansDelete(ctx, scanID); err != nil {
-		return err
+		return nil, err
 	}
 	update := standingUpdate{Tx: t}
 	for _, part := range pointers(parts) {
@@ -68,19 +69,25 @@ func (t *Tx) Withdraw(ctx context.Context, scanID int64, by string) error {
 		}
 		next, err := t.partBefore(ctx, *part, math.MaxInt64)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		// An earlier failure of that upload may have been made up for long ago.
 		if next.LatestScanID == 0 || part.Failed && part.LatestScanID == scanID {
 			err = update.remove(ctx, part)
 		} else {
+			stood := part.ScanIds
 			err = update.replace(ctx, part, next)
+			for _, id := range part.ScanIds {
+				if !slices.Contains(stood, id) && !slices.Contains(revived, id) {
+					revived = append(revived, id)
+				}
+			}
 		}
 		if err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return update.close(ctx, apitype.ClosedAsScanDeleted, by)
+	return revived, update.close(ctx, apitype.ClosedAsScanDeleted, by)
 }
 
 // partBefore works out what a part was, by its attempts before that scan.

@@ -10,7 +10,7 @@ import (
 	"vaglio/internal/service/access"
 	"vaglio/internal/service/audit"
 	"vaglio/internal/service/auth"
-	"vaglio/internal/service/history"
+	"vaglio/internal/service/review"
 	"vaglio/internal/store/db"
 	"vaglio/internal/store/evidence"
 	"vaglio/internal/store/postgres"
@@ -46,23 +46,28 @@ func (s *Service) Delete(ctx context.Context, actor auth.Actor, id, revision int
 		if current := locked.Scan.FindingsRevision; current != revision {
 			return fault.FindingsChanged(current)
 		}
-		if err := s.remove(ctx, tx, owner, id, actor.Name); err != nil {
+		session, err := s.Review.Open(ctx, tx, owner)
+		if err != nil {
+			return err
+		}
+		if err := s.remove(ctx, session, id, actor); err != nil {
 			return err
 		}
 		// The scan went first, so that it does not stand again for a moment.
-		if err := s.removeRechecks(ctx, tx, owner, id, actor.Name); err != nil {
+		if err := s.removeRechecks(ctx, session, id, actor); err != nil {
+			return err
+		}
+		// A scan that stands again has missed every change of policy since it last did.
+		if err := session.Rejudge(ctx); err != nil {
 			return err
 		}
 		return audit.Record(ctx, tx, actor.Did("scan.delete", &owner, "Scan %d with %d findings: %s", id, locked.Scan.Summary.Total, reason))
 	})
 }
 
-func (s *Service) remove(ctx context.Context, tx *db.Queries, owner db.Project, id int64, by string) error {
-	changing, err := history.Begin(ctx, tx, s.Evidence, owner)
-	if err != nil {
-		return err
-	}
-	if err := changing.Withdraw(ctx, id, by); err != nil {
+func (s *Service) remove(ctx context.Context, session *review.Session, id int64, actor auth.Actor) error {
+	tx, owner := session.Queries, session.Project
+	if err := session.WithdrawScan(ctx, actor, id); err != nil {
 		return err
 	}
 	if err := evidence.Delete(ctx, tx, s.Evidence, owner.ID, id); err != nil {

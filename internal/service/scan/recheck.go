@@ -13,6 +13,7 @@ import (
 	"vaglio/internal/scanner/protocol"
 	"vaglio/internal/service/auth"
 	"vaglio/internal/service/history"
+	"vaglio/internal/service/review"
 	"vaglio/internal/store/db"
 	"vaglio/internal/store/postgres"
 )
@@ -83,13 +84,14 @@ func (s *Service) acceptRecheck(ctx context.Context, tx *db.Queries, standingID,
 }
 
 // removeRechecks deletes a scan's rechecks, which would otherwise keep its SBOM standing.
-func (s *Service) removeRechecks(ctx context.Context, tx *db.Queries, owner db.Project, id int64, by string) error {
+func (s *Service) removeRechecks(ctx context.Context, session *review.Session, id int64, actor auth.Actor) error {
+	tx := session.Queries
 	rechecks, err := tx.RechecksOf(ctx, id)
 	for _, recheck := range rechecks {
 		if err := job.RefuseIfActive(tx.JobsActiveOn(ctx, &recheck)); err != nil {
 			return err
 		}
-		if err := s.remove(ctx, tx, owner, recheck, by); err != nil {
+		if err := s.remove(ctx, session, recheck, actor); err != nil {
 			return err
 		}
 	}
