@@ -47,8 +47,9 @@ func (r *Reader) Predecessors(ctx context.Context, scan db.Scan) (*Predecessors,
 		return nil, err
 	}
 	p := &Predecessors{Reader: r, scan: scan, Baselines: map[string]int64{}, BaselineScans: []int64{}}
-	scanners := map[int64][]string{}
-	var ofDefault, own []int64
+	// Each has, by scan, the scanners for which it stands there. One scan can stand in both, for different scanners.
+	ofDefault, own := map[int64][]string{}, map[int64][]string{}
+	var ids []int64
 	for _, coverage := range scan.Coverage {
 		for n, ref := range append([]string{defaultRef}, slices.DeleteFunc(slices.Clone(refs), func(ref string) bool { return ref == defaultRef })...) {
 			part, found := partFor(parts, ref, partKey{target: TargetOf(scan, coverage), scanner: coverage.Scanner, source: isSource(scan)})
@@ -59,35 +60,35 @@ func (r *Reader) Predecessors(ctx context.Context, scan db.Scan) (*Predecessors,
 				}
 			}
 			for _, id := range part.ScanIds {
-				scanners[id] = append(scanners[id], coverage.Scanner)
+				if n == 0 {
+					ofDefault[id] = append(ofDefault[id], coverage.Scanner)
+				} else if !slices.Contains(ofDefault[id], coverage.Scanner) {
+					own[id] = append(own[id], coverage.Scanner)
+				}
 			}
-			if n > 0 {
-				own = append(own, part.ScanIds...)
-			} else if ofDefault = append(ofDefault, part.ScanIds...); len(part.ScanIds) > 0 {
+			if ids = append(ids, part.ScanIds...); n == 0 && len(part.ScanIds) > 0 {
 				p.Baselines[coverage.Scanner] = cmp.Or(part.WholeScanID, part.ScanIds[0])
 			}
 		}
 	}
-	if len(scanners) == 0 {
+	if ids = slices.Compact(slices.Sorted(slices.Values(ids))); len(ids) == 0 {
 		return p, nil
 	}
-	locked, err := r.Queries.ScansKeep(ctx, append(own, ofDefault...))
+	locked, err := r.Queries.ScansKeep(ctx, ids)
 	if err != nil {
 		return nil, err
 	}
-	if len(locked) < len(scanners) {
+	if len(locked) < len(ids) {
 		// One was deleted just now, so the standing has changed.
 		return r.Predecessors(ctx, scan)
 	}
 	for _, row := range slices.Backward(locked) {
-		earlier, err := r.loadPredecessor(ctx, row, scanners[row.ID])
-		if err != nil {
-			return nil, err
-		}
-		if earlier.isDefault = slices.Contains(ofDefault, row.ID); earlier.isDefault {
+		if ofDefault[row.ID] != nil {
 			p.BaselineScans = append(p.BaselineScans, row.ID)
 		}
-		p.scans = append(p.scans, earlier)
+		if err := cmp.Or(p.add(ctx, row, ofDefault[row.ID], true), p.add(ctx, row, own[row.ID], false)); err != nil {
+			return nil, err
+		}
 	}
 	return p, nil
 }
@@ -102,16 +103,21 @@ func partFor(parts []db.Part, ref string, key partKey) (db.Part, bool) {
 	return db.Part{}, false
 }
 
-func (r *Reader) loadPredecessor(ctx context.Context, row db.ScansKeepRow, scanners []string) (*predecessor, error) {
-	scan, err := r.ScanAt(ctx, row.ID, row.FindingsRevision)
-	if err != nil {
-		return nil, err
+// add takes a scan's findings by those scanners, if there are any scanners.
+func (p *Predecessors) add(ctx context.Context, row db.ScansKeepRow, scanners []string, isDefault bool) error {
+	if len(scanners) == 0 {
+		return nil
 	}
-	entries, err := r.Entries(ctx, row.ID)
+	scan, err := p.ScanAt(ctx, row.ID, row.FindingsRevision)
+	if err != nil {
+		return err
+	}
+	entries, err := p.Entries(ctx, row.ID)
 	if wanted := scan.Any(facet.Scanner, scanners...); wanted.GetCardinality() < uint64(scan.Size) {
 		entries = slices.DeleteFunc(slices.Clone(entries), func(entry identity.Entry) bool { return !wanted.Contains(entry.Ordinal) })
 	}
-	return &predecessor{Scan: scan, entries: entries}, err
+	p.scans = append(p.scans, &predecessor{Scan: scan, entries: entries, isDefault: isDefault})
+	return err
 }
 
 // SharedRow returns the row in which a predecessor stores this very finding.
