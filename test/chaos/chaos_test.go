@@ -13,36 +13,46 @@ import (
 	"strconv"
 	"testing"
 	"time"
+
+	"vaglio/test/harness"
 )
 
 // plan is the least that a run does.
 type plan struct {
 	workers, scans, faults int
+	// upgrades is how often the release's database is upgraded with interruptions.
+	upgrades int
 	// timed holds a killed worker's job to its lease plus 5 seconds, which needs a machine that is not overloaded.
 	timed bool
 	seed  uint64
 }
 
 var plans = map[string]plan{
-	"":     {workers: 4, scans: 50, faults: 1, seed: 1},
-	"full": {workers: 4, scans: 1000, faults: 200, timed: true, seed: rand.Uint64N(1_000_000)},
+	"":     {workers: 4, scans: 50, faults: 1, upgrades: 1, seed: 1},
+	"full": {workers: 4, scans: 2500, faults: 500, upgrades: 10, timed: true, seed: rand.Uint64N(1_000_000)},
 }
 
-func TestChaos(t *testing.T) {
+// chosenPlan is the plan that the environment asks for.
+func chosenPlan(t *testing.T) plan {
 	run, ok := plans[os.Getenv("VAGLIO_CHAOS")]
 	if !ok {
 		t.Fatal("VAGLIO_CHAOS is either full or empty")
 	}
-	seed := run.seed
 	if given := os.Getenv("VAGLIO_CHAOS_SEED"); given != "" {
 		var err error
-		if seed, err = strconv.ParseUint(given, 10, 64); err != nil {
+		if run.seed, err = strconv.ParseUint(given, 10, 64); err != nil {
 			t.Fatalf("VAGLIO_CHAOS_SEED: %v", err)
 		}
 	}
-	t.Logf("VAGLIO_CHAOS_SEED=%d", seed)
+	t.Logf("VAGLIO_CHAOS_SEED=%d", run.seed)
+	return run
+}
+
+func TestChaos(t *testing.T) {
+	run := chosenPlan(t)
 	w := newWorld(t, run.workers)
 	defer w.report()
+	defer w.keepScans()
 	// Dying at once would leave the mounts and folders behind.
 	interrupted, ignore := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer ignore()
@@ -51,39 +61,64 @@ func TestChaos(t *testing.T) {
 		ignore()
 	})()
 
-	stopClients := w.startClients(seed)
-	w.wreak(seed, run)
+	stopClients := w.startClients(run.seed)
+	w.wreak(run)
+	// A run in which these never happened would prove nothing. A short one may be over before they all have.
+	w.awaitCounts("decisions confirmed", "decisions refused", "policies saved", "finding deletions confirmed", "scan deletions confirmed",
+		"project deletions confirmed", "undos confirmed", "reapplies confirmed", "rules confirmed", "rule removals confirmed",
+		"alert decisions confirmed", "handovers confirmed", "release retirements confirmed", "advisory imports",
+		"audits of scans during the run", "audits of projects during the run")
 	stopClients()
-	for !w.await(`SELECT WHERE NOT EXISTS (SELECT FROM jobs WHERE finished_at IS NULL)`) {
-		if !w.exists(`SELECT FROM jobs WHERE finished_at > now() - interval '30 seconds'`) {
-			break // The checks name the jobs that are stuck.
-		}
-	}
+	w.awaitJobs()
+	w.checkWatching()
+	w.awaitJobs()
 
+	scans := w.everyScan()
 	w.checkJobs()
 	w.checkOwnership()
-	w.checkEvidence()
+	w.checkEvidence(scans)
 	w.checkCleanups()
-	w.checkDecisions()
+	w.checkDecisions(scans)
+	w.checkAlertWork()
+	w.checkCarrying(scans)
 	w.checkPolicies()
-	w.must(w.audit(len(w.submissions)))
+	w.checkVerdicts(scans)
+	w.checkProjects()
+	w.checkNothingLost(scans)
 	w.checkResumption(run)
 	w.checkLeftovers()
 
-	// A run in which these never happened would prove nothing.
-	for _, what := range []string{
-		"scans completed", "findings published", "decisions confirmed", "decisions refused as stale", "policies saved",
-		"claims of an expired lease", "acknowledgements witnessed", "audits during the run", "abandoned uploads", "child processes seen to end",
-	} {
-		if w.counted(what) == 0 {
-			t.Errorf("the run had no %s", what)
+	w.requireCounts("scans completed", "findings published", "findings that share a row", "claims of an expired lease", "acknowledgements witnessed",
+		"abandoned uploads", "child processes seen to end", "rechecks", "expiries", "copies of decisions", "alerts recounted", "scans deleted by retention")
+}
+
+// awaitCounts lets the clients go on until each of those has happened.
+func (w *world) awaitCounts(names ...string) {
+	harness.Eventually(func() bool {
+		return w.lost() || !slices.ContainsFunc(names, func(what string) bool { return w.counted(what) == 0 })
+	})
+	w.requireCounts(names...)
+}
+
+func (w *world) requireCounts(names ...string) {
+	for _, what := range names {
+		if w.counted(what) == 0 && !w.lost() {
+			w.t.Errorf("the run had no %s", what)
+		}
+	}
+}
+
+func (w *world) awaitJobs() {
+	for !w.await(`SELECT WHERE NOT EXISTS (SELECT FROM jobs WHERE finished_at IS NULL)`) {
+		if !w.exists(`SELECT FROM jobs WHERE finished_at > now() - interval '30 seconds'`) {
+			return // The checks name the jobs that are stuck.
 		}
 	}
 }
 
 func (w *world) checkResumption(run plan) {
 	if len(w.resumes) == 0 {
-		w.t.Error("no killed worker had a job")
+		w.requireCounts("killed worker with a job")
 		return
 	}
 	slices.Sort(w.resumes)

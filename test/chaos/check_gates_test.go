@@ -1,144 +1,106 @@
 package chaos
 
 import (
-	"maps"
+	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"slices"
 	"strings"
 )
 
-// recount reads, in one snapshot, the latest scans with their policy and their findings counted afresh.
-const recount = `
-SELECT scans.id, status, branch <> '' AND branch <> default_branch, gate->>'outcome', superseded, policy, summary,
-	ARRAY(SELECT lower(covered->>'scanner') FROM jsonb_array_elements(coverage) AS covered),
-	(SELECT count(*) FROM components WHERE scan_id = scans.id),
-	(SELECT coalesce(jsonb_agg(groups), '[]') FROM (
-		SELECT severity, category = 'secret' AS secret, count(*),
-			coalesce((SELECT state FROM finding_decisions JOIN decisions ON decisions.id = decision_id
-				WHERE finding_id = found.id ORDER BY revision DESC LIMIT 1), 'open') AS state,
-			fingerprint NOT IN (SELECT earlier.fingerprint FROM unnest(baseline_scans) AS baseline, history.findings_of(baseline) AS earlier) AS new
-		FROM history.findings_of(scans.id) AS found GROUP BY 1, 2, 4, 5) AS groups)
-FROM (SELECT * FROM scans ORDER BY id DESC LIMIT $1) AS scans JOIN projects ON projects.id = project_id`
-
-// The model shares no type and no code with the product.
-type (
-	recounted struct {
-		ID          int64
-		Status      string
-		OtherBranch bool
-		Outcome     string
-		// Superseded says that the stored outcome is no longer kept up to date, and that readers get theirs afresh.
-		Superseded bool
-		Policy     struct {
-			Off      bool
-			Most     map[string]int
-			Secrets  bool     `json:"fail_on_secrets"`
-			OnlyNew  bool     `json:"only_new"`
-			Required []string `json:"required_scanners"`
+// auditScans compares the scans' stored summaries and gates with a recount.
+func (w *world) auditScans(scans []*scan) {
+	for _, s := range scans {
+		if fresh := s.summaryAt(s.Revision); !fresh.equals(s.Summary) {
+			w.violate(summariesTrue, "scan %d says %+v, and has %+v", s.ID, s.Summary, fresh)
 		}
-		Summary    summary
-		Scanners   []string
-		Components int
-		Groups     []struct {
-			Severity, State string
-			Secret, New     bool
-			Count           int
-		}
-	}
-	summary struct {
-		Total, Counted, New, Components int
-		Severities, States              tally
-		CountedAll                      counts `json:"counted_all"`
-		CountedNew                      counts `json:"counted_new"`
-	}
-	counts struct {
-		Severities tally
-		Secrets    int
-	}
-	tally map[string]int
-)
-
-func (t tally) equals(other tally) bool {
-	maps.DeleteFunc(other, func(_ string, n int) bool { return n == 0 })
-	return maps.Equal(t, other)
-}
-
-func (c counts) equals(other counts) bool {
-	return c.Secrets == other.Secrets && c.Severities.equals(other.Severities)
-}
-
-func (s summary) equals(other summary) bool {
-	return s.Total == other.Total && s.Counted == other.Counted && s.New == other.New && s.Components == other.Components &&
-		s.Severities.equals(other.Severities) && s.States.equals(other.States) && s.CountedAll.equals(other.CountedAll) && s.CountedNew.equals(other.CountedNew)
-}
-
-func (r recounted) summary() summary {
-	s := summary{Components: r.Components, Severities: tally{}, States: tally{}, CountedAll: counts{Severities: tally{}}, CountedNew: counts{Severities: tally{}}}
-	for _, group := range r.Groups {
-		s.Total += group.Count
-		s.Severities[group.Severity] += group.Count
-		s.States[group.State] += group.Count
-		within := []*counts{&s.CountedAll}
-		if group.New {
-			s.New += group.Count
-			within = append(within, &s.CountedNew)
-		}
-		if group.State != "open" && group.State != "needs_review" {
+		if s.Superseded || s.DeletedAt != nil || s.Policy == nil {
 			continue
 		}
-		s.Counted += group.Count
-		for _, c := range within {
-			if c.Severities[group.Severity] += group.Count; group.Secret {
-				c.Secrets += group.Count
-			}
+		if outcome := s.outcomeAt(s.Revision, *s.Policy); outcome != s.Outcome {
+			w.violate(gatesTrue, "the gate of scan %d is %s, and should be %s under %+v", s.ID, s.Outcome, outcome, *s.Policy)
 		}
+		w.count("gates of scans audited: "+s.Outcome, 1)
 	}
-	return s
 }
 
-func (r recounted) outcome(s summary) string {
-	judged := s.CountedAll
-	if r.Policy.OnlyNew && r.OtherBranch {
-		judged = s.CountedNew
+// auditList compares what a reader gets of a scan with its evidence at that revision.
+func (w *world) auditList(random *rand.Rand, id int64) error {
+	page, err := w.client(random).Findings(id, "limit=1000")
+	if err != nil {
+		return err
 	}
-	exceeded := r.Policy.Secrets && judged.Secrets > 0
-	for severity, most := range r.Policy.Most {
-		exceeded = exceeded || judged.Severities[severity] > most
+	scans, err := w.readScans("WHERE scans.id = $1", id)
+	if err == nil {
+		err = w.readEvidence(scans)
 	}
-	switch {
-	case r.Status == "pending":
-		return "pending"
-	case r.Status != "completed":
-		return "incomplete"
-	case r.Policy.Off:
-		return "not_configured"
-	case slices.ContainsFunc(r.Policy.Required, func(name string) bool { return !slices.Contains(r.Scanners, strings.ToLower(name)) }):
-		return "incomplete"
-	case exceeded:
-		return "fail"
+	if err != nil {
+		return err
 	}
-	return "pass"
-}
-
-// audit checks the summaries and gates of that many of the latest scans.
-func (w *world) audit(latest int) error {
-	scans, err := query[recounted](w, recount, latest)
-	for _, r := range scans {
-		fresh := r.summary()
-		if !fresh.equals(r.Summary) {
-			w.violate(summariesTrue, "scan %d says %+v, and has %+v", r.ID, r.Summary, fresh)
+	var want []finding
+	if page.Revision > 0 {
+		want = present(scans[0].at(page.Revision))
+	}
+	if page.Total != len(want) || len(page.Items) != min(len(want), 1000) {
+		w.violate(wholeOrAbsent, "a reader saw %d (%d in all) of the %d findings of scan %d", len(page.Items), page.Total, len(want), id)
+		return nil
+	}
+	for i, got := range page.Items {
+		f := want[i]
+		if got.ID != f.id || got.Fingerprint != strings.ReplaceAll(f.Fingerprint, "-", "") || got.Message != f.Message ||
+			string(got.State) != f.state || got.Revision != f.revision || got.New != f.isNew {
+			w.violate(summariesTrue, "at revision %d a reader saw %+v for %+v", page.Revision, got, f)
 		}
-		if outcome := r.outcome(fresh); outcome != r.Outcome && !r.Superseded {
-			w.violate(gatesTrue, "the gate should be %s: %+v", outcome, r)
-		}
-		w.count("gates audited: "+r.Outcome, 1)
 	}
-	return err
+	return nil
 }
 
 // auditLatest runs among the clients, because the next policy would hide a verdict that a race had left behind.
-func (w *world) auditLatest(*rand.Rand) {
-	if w.audit(8) == nil {
-		w.count("audits during the run", 1)
+func (w *world) auditLatest(random *rand.Rand) {
+	scans, err := w.readScans("WHERE scans.id IN (SELECT id FROM scans ORDER BY id DESC LIMIT 8)")
+	if err != nil || len(scans) == 0 || w.readEvidence(scans) != nil {
+		return
 	}
+	if w.auditScans(scans); w.auditList(random, pick(random, scans...).ID) == nil {
+		w.count("audits of scans during the run", 1)
+	}
+}
+
+// checkVerdicts audits every scan, and holds each first verdict against the evidence and the policy of its moment.
+func (w *world) checkVerdicts(scans []*scan) {
+	w.auditScans(scans)
+	type verdict struct {
+		Scan    int64
+		Outcome string
+		Policy  policy
+	}
+	rows, err := query[verdict](w, `SELECT scan_id, verdict->>'outcome', policy FROM history.first_verdicts`)
+	w.must(err)
+	first := map[int64]verdict{}
+	for _, row := range rows {
+		first[row.Scan] = row
+	}
+	random := rand.New(rand.NewPCG(0, 0))
+	for _, s := range scans {
+		v, reached := first[s.ID]
+		if outcome := s.outcomeAt(s.FirstRevision, v.Policy); s.EndedAt != nil && (reached || s.Rechecks == 0) && v.Outcome != outcome {
+			w.violate(gatesTrue, "the first verdict of scan %d should be %s: %+v", s.ID, outcome, v)
+		}
+		w.count("first verdicts recounted: "+v.Outcome, 1)
+		if s.DeletedAt != nil {
+			continue
+		}
+		// A worker's retention may still be under way.
+		if err := w.auditList(random, s.ID); err != nil && !(hasStatus(err, http.StatusNotFound) && !w.exists(`SELECT FROM scans WHERE id = $1`, s.ID)) {
+			w.violate(wholeOrAbsent, "scan %d cannot be read: %v", s.ID, err)
+		}
+	}
+}
+
+func describeScans(scans []*scan) string {
+	var described []string
+	for _, s := range slices.Compact(scans) {
+		described = append(described, fmt.Sprintf("%d (%s, %s, revision %d)", s.ID, s.Target, s.Status, s.Revision))
+	}
+	return strings.Join(described, ", ")
 }

@@ -14,7 +14,8 @@ func (w *world) checkJobs() {
 		Starved                      bool
 	}
 	rows, err := query[row](w, `SELECT idempotency_key, jobs.status, scans.status, jobs.error_code, scans.id, jobs.id, attempt, `+starved+`
-		FROM jobs JOIN scans ON scans.job_id = jobs.id`)
+		FROM history.all_jobs AS jobs JOIN history.all_scans AS scans ON scans.job_id = jobs.id
+		WHERE rechecks = 0 AND idempotency_key <> ALL ($1)`, w.strays)
 	w.must(err)
 	stored := map[string]row{}
 	for _, r := range rows {
@@ -47,15 +48,19 @@ func (w *world) checkJobs() {
 			w.violate(endsOnce, "%+v (asked to cancel: %t) ended as %+v", s, asked, r)
 		}
 	}
-	w.forbid(endsOnce, `SELECT format('job %s has no scan', id) FROM jobs WHERE kind = 'scan' AND NOT EXISTS (SELECT FROM scans WHERE job_id = jobs.id)`)
-	w.forbid(endsOnce, `SELECT format('job %s ended %s times', id, endings) FROM jobs, LATERAL (
+	w.forbid(endsOnce, `SELECT format('job %s has no scan', id) FROM jobs
+		WHERE kind IN ('scan', 'recheck') AND NOT EXISTS (SELECT FROM scans WHERE job_id = jobs.id)`)
+	w.forbid(endsOnce, `SELECT format('job %s ended %s times', id, endings) FROM history.all_jobs, LATERAL (
 		SELECT count(*) AS endings FROM history.jobs WHERE job = id AND after->>'status' IN ('completed', 'failed', 'cancelled')) AS history
 		WHERE endings <> 1`)
+	w.forbid(endsOnce, `SELECT format('the %s job %s failed in attempt %s: %s', kind, id, attempt, error_detail) FROM history.all_jobs
+		WHERE kind IN ('recheck', 'watch', 'advisories') AND status = 'failed' AND attempt < max_attempts`)
 	w.forbid(endsOnce, `SELECT format('job %s changed its run, deadline or limit: %s', job, after) FROM history.jobs
 		WHERE after->'run_id' <> before->'run_id' OR before->>'deadline' <> after->>'deadline' OR (after->'attempt')::int > $1`, attempts)
+	w.forbid(noMistake, `SELECT format('job %s: %s', id, history) FROM history.all_jobs WHERE history::text ~ $1`, mistake.String())
 	w.tally("writes to jobs checked", `history.jobs`)
 	w.tally("claims of an expired lease", `history.jobs WHERE after->'claim' <> before->'claim' AND before->>'lease_expires_at' IS NOT NULL`)
-	w.tally("scans that ended with clean-up pending", `jobs WHERE kind = 'cleanup' AND payload @> '{"scanner_persisted": true}'`)
+	w.tally("scans that ended with clean-up pending", `history.all_jobs WHERE kind = 'cleanup' AND payload @> '{"scanner_persisted": true}'`)
 }
 
 // checkOwnership goes through every write to a job. A claim must find it free; any other write by a
@@ -84,7 +89,7 @@ func (w *world) checkCleanups() {
 		if n.gateway == nil {
 			continue
 		}
-		runs, err := query[struct{ ID string }](w, `SELECT run_id FROM jobs JOIN scans ON scans.job_id = jobs.id
+		runs, err := query[struct{ ID string }](w, `SELECT run_id FROM history.all_jobs AS jobs JOIN history.all_scans AS scans ON scans.job_id = jobs.id
 			WHERE cleanup = 'done' AND checkpoint->>'scanner' = $1`, n.gateway.URL)
 		w.must(err)
 		for _, run := range runs {
@@ -93,5 +98,5 @@ func (w *world) checkCleanups() {
 			}
 		}
 	}
-	w.forbid(nothingLeft, `SELECT format('the clean-up of scan %s is still pending', id) FROM scans WHERE cleanup = 'pending'`)
+	w.forbid(nothingLeft, `SELECT format('the clean-up of scan %s is still pending', id) FROM history.all_scans WHERE cleanup = 'pending'`)
 }

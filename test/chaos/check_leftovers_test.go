@@ -3,6 +3,7 @@ package chaos
 import (
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"vaglio/test/harness"
@@ -22,7 +23,10 @@ func (w *world) checkLeftovers() {
 	w.workers[0].stop()
 	w.workers[0].restart()
 	w.await(`SELECT WHERE NOT EXISTS (SELECT FROM blobs WHERE NOT linked)`)
-	w.forbid(nothingLeft, `SELECT format('blob %s is no SBOM', id) FROM blobs WHERE NOT EXISTS (SELECT FROM artifacts WHERE blob_id = blobs.id)`)
+	w.forbid(nothingLeft, `SELECT format('blob %s is neither an SBOM nor advisory data', id) FROM blobs
+		WHERE id NOT IN (SELECT blob_id FROM artifacts UNION SELECT blob_id FROM advisory_packs)`)
+	// That start has also finished what a killed worker's retention had begun.
+	w.checkWhatWasDeletedIsGone()
 
 	for _, n := range w.nodes() {
 		n.stop()
@@ -40,8 +44,8 @@ func (w *world) checkLeftovers() {
 func (w *world) workingFiles() (files []string) {
 	for _, n := range w.nodes() {
 		_ = filepath.WalkDir(n.folder(), func(path string, entry fs.DirEntry, err error) error {
-			// A scanner keeps the canary's result of each engine that is installed on this machine.
-			if err == nil && entry.Type().IsRegular() && filepath.Base(filepath.Dir(path)) != "canaries" {
+			// A scanner keeps advisory data, and the canary's result of each engine that is installed on this machine.
+			if err == nil && entry.Type().IsRegular() && !slices.Contains([]string{"canaries", "advisories"}, filepath.Base(filepath.Dir(path))) {
 				files = append(files, path)
 			}
 			return nil

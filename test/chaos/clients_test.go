@@ -1,49 +1,59 @@
 package chaos
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
-	"vaglio/internal/model/apitype"
-	"vaglio/internal/model/gate"
-	"vaglio/internal/service/project"
 	"vaglio/test/harness"
 )
 
+type object = map[string]any
+
 // outcome is what a client knows of its request.
-type outcome int
+type outcome string
 
 const (
-	unknown outcome = iota
-	confirmed
-	refused
+	unknown   outcome = "of unknown outcome"
+	confirmed outcome = "confirmed"
+	refused   outcome = "refused"
 )
+
+// action is a kind of request whose effect the checker finds by one name or id.
+type action string
+
+const (
+	scanDeletion      action = "scan deletions"
+	projectDeletion   action = "project deletions"
+	releaseRetirement action = "release retirements"
+	undo              action = "undos"
+	ruleCreation      action = "rules"
+	ruleRemoval       action = "rule removals"
+)
+
+type request struct {
+	action  action
+	subject string
+	outcome outcome
+}
 
 // records are what the clients asked and were told, guarded by the world's mutex.
 type records struct {
 	submissions []submission
-	decisions   []decision
-	saves       []save
+	// unanswered holds the keys that are being submitted, and strays those whose project was deleted meanwhile.
+	unanswered map[string]bool
+	strays     []string
+	decisions  []decision
+	reapplies  []reapply
+	alertWork  []alertRequest
+	requests   []request
+	saves      []save
 	// cancels is the most that is known of any request to cancel a job.
 	cancels map[int64]outcome
-}
-
-type submission struct {
-	input
-	key       string
-	scan, job int64
-}
-
-type save struct {
-	project  string
-	expected int64
-	policy   gate.Policy
 }
 
 func outcomeOf(err error) outcome {
@@ -55,36 +65,110 @@ func outcomeOf(err error) outcome {
 	return confirmed
 }
 
+func hasStatus(err error, status int) bool {
+	problem, ok := errors.AsType[*harness.Problem](err)
+	return ok && problem.Status == status
+}
+
+// understood is outcomeOf for a request that may be refused only for a conflict, or because its subject is gone.
+func (w *world) understood(err error) outcome {
+	if outcomeOf(err) == refused && !hasStatus(err, http.StatusConflict) && !hasStatus(err, http.StatusNotFound) {
+		w.t.Errorf("a client's request was refused: %v", err)
+	}
+	return outcomeOf(err)
+}
+
+// remember adds to one of the records, and counts the request by its outcome.
+func remember[Record any](w *world, list *[]Record, record Record, what string, result outcome) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	*list = append(*list, record)
+	w.counts[what+" "+string(result)]++
+}
+
+func (w *world) asked(what action, subject string, result outcome) outcome {
+	remember(w, &w.requests, request{what, subject, result}, string(what), result)
+	return result
+}
+
+// subjects returns what the requests of those kinds were about: those that surely took effect, and those that may have.
+func (w *world) subjects(kinds ...action) (surely, maybe []string) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	surely, maybe = []string{}, []string{}
+	for _, r := range w.requests {
+		if slices.Contains(kinds, r.action) && r.outcome != refused {
+			if maybe = append(maybe, r.subject); r.outcome == confirmed {
+				surely = append(surely, r.subject)
+			}
+		}
+	}
+	return surely, maybe
+}
+
 // client talks to any web process that is up.
 func (w *world) client(random *rand.Rand) (client harness.Client) {
 	harness.Eventually(func() bool {
-		client = harness.Client{URL: w.webs[random.IntN(len(w.webs))].address(), Token: w.token}
+		client = harness.Client{URL: pick(random, w.webs...).address(), Token: w.token}
 		return client.URL != ""
 	})
 	return client
 }
 
+func (w *world) get(random *rand.Rand, path string, reply any) error {
+	return w.client(random).Call(http.MethodGet, path, nil, reply)
+}
+
+// insist repeats a request that is safe to repeat until it is answered.
+func (w *world) insist(random *rand.Rand, send func(harness.Client) error) (err error) {
+	harness.Eventually(func() bool {
+		if err = send(w.client(random)); outcomeOf(err) == unknown {
+			w.count("requests repeated after an error", 1)
+			pause(random, 200*time.Millisecond)
+		}
+		return outcomeOf(err) != unknown
+	})
+	return err
+}
+
+func pick[Item any](random *rand.Rand, items ...Item) Item { return items[random.IntN(len(items))] }
+
 // startClients returns a function that ends them. Each finishes what it has begun.
 func (w *world) startClients(seed uint64) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var clients sync.WaitGroup
-	w.cancels = map[int64]outcome{}
+	w.cancels, w.unanswered, w.strays = map[int64]outcome{}, map[string]bool{}, []string{}
+	w.importAdvisories(rand.New(rand.NewPCG(seed, 1)))
 	for i, c := range []struct {
 		act    func(*rand.Rand)
 		number int
 		pause  time.Duration
 	}{
-		{w.submit, 4, 700 * time.Millisecond},
-		{w.review, 3, 200 * time.Millisecond},
-		{w.savePolicy, 2, time.Second},
-		{w.cancel, 1, time.Second},
-		{w.auditLatest, 1, 500 * time.Millisecond},
+		{w.submit, 5, 600 * time.Millisecond},
+		{w.cancel, 1, 2 * time.Second},
+		{w.review, 3, 800 * time.Millisecond},
+		{w.reapply, 1, time.Second},
+		{w.workOnAlerts, 2, 1500 * time.Millisecond},
+		{w.changeRules, 1, 2 * time.Second},
+		{w.savePolicy, 2, 2 * time.Second},
+		{w.deleteFinding, 1, time.Second},
+		{w.deleteScan, 1, 1500 * time.Millisecond},
+		{w.replaceProject, 1, 20 * time.Second},
+		{w.retireRelease, 1, 2 * time.Second},
+		{w.importAdvisories, 1, 8 * time.Second},
+		{w.auditLatest, 1, time.Second},
+		{w.auditOneProject, 1, time.Second},
 	} {
 		for n := range c.number {
-			random := rand.New(rand.NewPCG(seed, uint64(1+100*i+n)))
+			random := rand.New(rand.NewPCG(seed, uint64(100*(1+i)+n)))
 			clients.Go(func() {
-				for ; ctx.Err() == nil; pause(random, c.pause) {
-					c.act(random)
+				for {
+					select {
+					case <-ctx.Done():
+						return
+					case <-time.After(time.Duration(random.Int64N(int64(c.pause)))):
+						c.act(random)
+					}
 				}
 			})
 		}
@@ -93,105 +177,4 @@ func (w *world) startClients(seed uint64) (stop func()) {
 		cancel()
 		clients.Wait()
 	}
-}
-
-// submit repeats one submission under its key until it is accepted, sometimes twice at once.
-func (w *world) submit(random *rand.Rand) {
-	in, content := inventInput(random)
-	key, name := fmt.Sprint(random.Uint64()), projects[random.IntN(len(projects))]
-	parameters := "format=" + in.format + "&branch=" + []string{"main", "feature", ""}[random.IntN(3)]
-	send := func(random *rand.Rand, content []byte) (accepted apitype.Scan, err error) {
-		harness.Eventually(func() bool {
-			accepted, err = w.client(random).Submit(name, parameters, bytes.NewReader(content), "Idempotency-Key", key)
-			if outcomeOf(err) == unknown {
-				w.count("submissions repeated after an error", 1)
-				pause(random, 200*time.Millisecond)
-			}
-			return outcomeOf(err) != unknown
-		})
-		return accepted, err
-	}
-	twin := make(chan int64, 1)
-	if random.IntN(10) == 0 {
-		go func(random *rand.Rand) {
-			accepted, _ := send(random, content)
-			twin <- accepted.ID
-		}(rand.New(rand.NewPCG(random.Uint64(), 0)))
-	} else {
-		close(twin)
-	}
-	accepted, err := send(random, content)
-	if other, raced := <-twin; err != nil || raced && other != accepted.ID {
-		w.violate(endsOnce, "the key %s gave scan %d (%v), and %d to a racing repeat", key, accepted.ID, err, other)
-		return
-	}
-	w.mutex.Lock()
-	w.submissions = append(w.submissions, submission{in, key, accepted.ID, accepted.JobID})
-	w.counts["scans"]++
-	w.mutex.Unlock()
-	if random.IntN(20) == 0 {
-		_, err := send(random, append(content, ' '))
-		if problem, ok := errors.AsType[*harness.Problem](err); !ok || problem.Code != "idempotency_conflict" {
-			w.violate(endsOnce, "another file under the key %s gave: %v", key, err)
-		}
-	}
-	if random.IntN(12) == 0 {
-		pause(random, 50*time.Millisecond)
-		w.cancelJob(random, accepted.JobID)
-	}
-	// Waiting a little keeps the queue from growing without end on a slow machine.
-	_ = w.client(random).Call(http.MethodGet, fmt.Sprintf("/scans/%d?wait=2", accepted.ID), nil, nil)
-}
-
-// recent returns one of the latest submissions, so that clients collide.
-func (w *world) recent(random *rand.Rand, among int) (submission, bool) {
-	w.mutex.Lock()
-	defer w.mutex.Unlock()
-	if len(w.submissions) == 0 {
-		return submission{}, false
-	}
-	return w.submissions[len(w.submissions)-1-random.IntN(min(among, len(w.submissions)))], true
-}
-
-func (w *world) cancel(random *rand.Rand) {
-	if s, ok := w.recent(random, 20); ok {
-		w.cancelJob(random, s.job)
-	}
-}
-
-func (w *world) cancelJob(random *rand.Rand, job int64) {
-	result := outcomeOf(w.client(random).Call(http.MethodPost, fmt.Sprintf("/jobs/%d/cancel", job), nil, nil))
-	w.mutex.Lock()
-	defer w.mutex.Unlock()
-	if result != refused && w.cancels[job] != confirmed {
-		w.cancels[job] = result
-	}
-}
-
-func (w *world) savePolicy(random *rand.Rand) {
-	name := projects[random.IntN(len(projects))]
-	var current project.Project
-	if w.client(random).Call(http.MethodGet, "/projects/"+name, nil, &current) != nil {
-		return
-	}
-	policy := gate.DefaultPolicy()
-	policy.Off, policy.FailOnSecrets, policy.OnlyNew = random.IntN(12) == 0, random.IntN(2) == 0, random.IntN(2) == 0
-	policy.Most["critical"], policy.Most["high"] = random.IntN(3), random.IntN(40)
-	if random.IntN(8) == 0 {
-		policy.RequiredScanners = []string{[]string{tool, "absent"}[random.IntN(2)]}
-	}
-	err := w.client(random).Call(http.MethodPatch, "/projects/"+name, map[string]any{"expected_revision": current.Revision, "policy": policy}, nil)
-	if w.understood(err) == confirmed {
-		w.mutex.Lock()
-		defer w.mutex.Unlock()
-		w.saves = append(w.saves, save{name, current.Revision, policy})
-	}
-}
-
-// understood is outcomeOf for a request that only a conflict may refuse.
-func (w *world) understood(err error) outcome {
-	if problem, ok := errors.AsType[*harness.Problem](err); ok && outcomeOf(err) == refused && problem.Status != http.StatusConflict {
-		w.t.Errorf("a client's request was refused: %v", err)
-	}
-	return outcomeOf(err)
 }

@@ -28,7 +28,7 @@ func (w *world) mountDisk(path string) *disk {
 func (d *disk) fill() bool {
 	return harness.Eventually(func() bool {
 		var usage syscall.Statfs_t
-		return syscall.Statfs(d.path, &usage) == nil && d.remount(fmt.Sprint("nr_blocks=", usage.Blocks-usage.Bfree+1)) == nil
+		return syscall.Statfs(d.path, &usage) == nil && (usage.Bfree <= 1 || d.remount(fmt.Sprint("nr_blocks=", usage.Blocks-usage.Bfree+1)) == nil)
 	})
 }
 

@@ -66,8 +66,11 @@ func hasWaited(w *world, n *node, since time.Time) bool {
 }
 
 func fillScannerDisk(w *world, n *node, _ *rand.Rand) bool {
-	began := time.Now()
-	return w.whileFull(n.gateway.scanner.disk, func() bool { return harness.Eventually(func() bool { return hasWaited(w, n, began) }) })
+	began, d := time.Now(), n.gateway.scanner.disk
+	return w.whileFull(d, func() bool {
+		// A result that is dropped meanwhile would leave room enough for all the small ones that follow.
+		return harness.Eventually(func() bool { return hasWaited(w, n, began) || !d.fill() })
+	}) && hasWaited(w, n, began)
 }
 
 func (w *world) whileFull(d *disk, noticed func() bool) bool {

@@ -41,6 +41,9 @@ var faults = []fault{
 	{name: "reply to a publication's commit lost", target: anyWorker, strike: cutAt(publicationCommit, (*connection).loseReply)},
 	{name: "reply to another commit of a worker lost", target: anyWorker, strike: cutAt(otherCommit, (*connection).loseReply)},
 	{name: "worker's database connections cut", target: anyWorker, strike: cutAllAt(midCopy)},
+	{name: "worker killed as it changes alerts", target: anyWorker, strike: killWorkerAt(alertsCommit, func(*connection) {})},
+	{name: "reply to a worker's change of alerts lost", target: anyWorker, strike: cutAt(alertsCommit, (*connection).loseReply)},
+	{name: "worker killed during retention", target: anyWorker, strike: killWorkerInRetention},
 
 	{name: "child scanner killed", target: workerWithChild, strike: killChildScanner},
 	{name: "scanner on TCP killed", target: workerWithGateway, strike: killScanner},
@@ -49,10 +52,12 @@ var faults = []fault{
 	{name: "spool full", target: workerWithGateway, strike: fillSpool},
 	{name: "scanner's disk full", target: workerWithGateway, strike: fillScannerDisk, mounts: true},
 
-	{name: "web process killed at a commit", target: anyWeb, strike: killWeb},
+	{name: "web process killed at a commit", target: anyWeb, strike: killWebAt(otherCommit)},
+	{name: "web process killed at the commit of a deletion", target: anyWeb, strike: killWebAt(deletionCommit)},
 	{name: "web process killed during an upload", target: anyWeb, strike: killWebInUpload},
 	{name: "reply to a web process's commit lost", target: anyWeb, strike: cutAt(otherCommit, (*connection).loseReply)},
 	{name: "web process's database connections cut", target: anyWeb, strike: cutAllAt(otherCommit)},
+	{name: "reply to a web process's change of alerts lost", target: anyWeb, strike: cutAt(alertsCommit, (*connection).loseReply)},
 
 	{name: "PostgreSQL killed", target: database, strike: killDatabase},
 	{name: "PostgreSQL's disk full", target: database, strike: fillDatabaseDisk, mounts: true},
@@ -72,8 +77,8 @@ func (w *world) possibleFaults() (possible []fault) {
 
 // wreak deals every fault once a round, in the seed's order, until the plan is met.
 // One worker is always spared, so that there is someone to take a job over.
-func (w *world) wreak(seed uint64, run plan) {
-	random, possible := rand.New(rand.NewPCG(seed, 0)), w.possibleFaults()
+func (w *world) wreak(run plan) {
+	random, possible := rand.New(rand.NewPCG(run.seed, 0)), w.possibleFaults()
 	var striking sync.WaitGroup
 	lanes := make(chan struct{}, len(w.workers)-1)
 	for dealt := 0; (dealt < run.faults || w.counted("scans") < run.scans) && !w.lost(); dealt += len(possible) {

@@ -59,7 +59,7 @@ func runOf(r *http.Request) string { return path.Base(path.Dir(r.URL.Path)) }
 func (g *gateway) witness(run, result string) bool {
 	var committed bool
 	err := g.world.pool.QueryRow(context.Background(), `SELECT EXISTS (
-		SELECT FROM jobs JOIN scans ON scans.job_id = jobs.id
+		SELECT FROM history.all_jobs AS jobs JOIN history.all_scans AS scans ON scans.job_id = jobs.id
 		WHERE run_id = $1 AND published_at IS NOT NULL AND checkpoint @> '{"scanner_persisted": true}' AND checkpoint #>> '{identity,result_digest}' = $2)`,
 		run, result).Scan(&committed)
 	if err != nil {

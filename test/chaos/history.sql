@@ -45,17 +45,18 @@ BEGIN
     INSERT INTO history.policies VALUES (NEW.name, NEW.revision, NEW.policy);
     RETURN NULL;
 END $$;
-CREATE TRIGGER history AFTER UPDATE ON projects FOR EACH ROW EXECUTE FUNCTION history.policy();
+CREATE TRIGGER history AFTER UPDATE ON projects FOR EACH ROW WHEN (NEW.revision <> OLD.revision OR NEW.policy <> OLD.policy) EXECUTE FUNCTION history.policy();
 
--- A scan's findings under their own ids, read from its layout without the product's code. Rows that it stored but does not list come too.
-CREATE FUNCTION history.findings_of(scan bigint) RETURNS SETOF findings LANGUAGE plpgsql STABLE AS $$
+-- A scan's findings by ordinal, read from its layout without the product's code. Rows that it stored past the layout's end come too.
+CREATE FUNCTION history.findings_of(scan bigint) RETURNS TABLE (ordinal bigint, stored findings)
+LANGUAGE plpgsql STABLE SET enable_seqscan = off AS $$
 DECLARE
     layout bytea := (SELECT facets.layout FROM facets WHERE scan_id = scan);
     place integer := 1;
     pair bigint[];
     number bigint;
     first_row bigint := 0;
-    next_id bigint := scan * 10000000;
+    listed bigint := 0;
 BEGIN
     WHILE place < length(layout) LOOP
         pair := '{}';
@@ -69,9 +70,103 @@ BEGIN
             pair := pair || number;
         END LOOP;
         first_row := first_row + ((pair[2] >> 1) # -(pair[2] & 1));
-        RETURN QUERY SELECT next_id + id - first_row, scan, fingerprint, line, start_column, end_line, snippet_line, twins, suppressed_in_source,
-            severity, category, scanner, rule, path, message, snippet, metadata FROM findings WHERE id >= first_row AND id < first_row + pair[1];
-        next_id := next_id + pair[1];
+        RETURN QUERY SELECT listed + id - first_row, findings FROM findings WHERE id >= first_row AND id < first_row + pair[1];
+        listed := listed + pair[1];
     END LOOP;
-    RETURN QUERY SELECT * FROM findings WHERE id >= next_id AND id < (scan + 1) * 10000000;
+    RETURN QUERY SELECT id % 10000000, findings FROM findings WHERE id >= scan * 10000000 + listed AND id < (scan + 1) * 10000000;
 END $$;
+
+CREATE FUNCTION history.components_of(scan bigint) RETURNS text[] LANGUAGE sql STABLE AS $$
+    SELECT ARRAY(SELECT name FROM components
+        WHERE scan_id = coalesce((SELECT stored_under FROM scan_lists WHERE scan_id = scan AND kind = 'components'), scan) ORDER BY name)
+$$;
+
+-- What each scan held when its publication committed.
+CREATE TABLE history.publications (
+    scan bigint PRIMARY KEY,
+    findings json NOT NULL,
+    components text[] NOT NULL,
+    artifacts integer NOT NULL,
+    generation bigint NOT NULL,
+    is_whole_recheck boolean NOT NULL
+);
+CREATE FUNCTION history.publication() RETURNS trigger LANGUAGE plpgsql SET enable_seqscan = off AS $$
+BEGIN
+    INSERT INTO history.publications
+    SELECT NEW.id,
+        coalesce(json_agg(json_build_object('row', id, 'fingerprint', fingerprint, 'scanner', scanner, 'rule', rule, 'severity', severity,
+            'category', category, 'path', path, 'line', line, 'message', message, 'package', nullif(metadata, '')::json ->> 'package') ORDER BY ordinal), '[]'),
+        history.components_of(NEW.id),
+        (SELECT count(*) FROM artifacts WHERE artifacts.scan_id = NEW.id),
+        (SELECT coalesce(max((covered ->> 'generation')::bigint), 0) FROM scans, jsonb_array_elements(coverage) AS covered WHERE scans.id = NEW.id),
+        NEW.rechecks <> 0 AND NEW.coverage @> '[{"outcome": "completed"}]'
+    FROM (SELECT ordinal, (stored).* FROM history.findings_of(NEW.id)) AS found;
+    RETURN NULL;
+END $$;
+CREATE CONSTRAINT TRIGGER history_publication AFTER UPDATE ON scans DEFERRABLE INITIALLY DEFERRED FOR EACH ROW
+    WHEN (OLD.published_at IS NULL AND NEW.published_at IS NOT NULL) EXECUTE FUNCTION history.publication();
+
+-- When each scan really ended, and at which revision. The test makes scans look older, and notes that in aged_at.
+CREATE TABLE history.endings (scan bigint PRIMARY KEY, revision bigint NOT NULL, ended_at timestamptz NOT NULL, aged_at timestamptz);
+CREATE FUNCTION history.ending() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO history.endings VALUES (NEW.id, NEW.findings_revision, clock_timestamp());
+    RETURN NULL;
+END $$;
+CREATE TRIGGER history_ending AFTER UPDATE ON scans FOR EACH ROW
+    WHEN (OLD.finished_at IS NULL AND NEW.finished_at IS NOT NULL) EXECUTE FUNCTION history.ending();
+
+-- When retention took which branches for dead, as it told the audit log.
+CREATE TABLE history.retirements (project_id bigint NOT NULL, branches text NOT NULL, retired_at timestamptz NOT NULL);
+CREATE FUNCTION history.retirement() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO history.retirements VALUES (NEW.project_id, NEW.detail, NEW.happened_at);
+    RETURN NULL;
+END $$;
+CREATE TRIGGER history AFTER INSERT ON audit_events FOR EACH ROW WHEN (NEW.action = 'retention.branches') EXECUTE FUNCTION history.retirement();
+
+CREATE TABLE history.removed_rows (id bigint NOT NULL, removed_at timestamptz NOT NULL DEFAULT clock_timestamp());
+CREATE FUNCTION history.removed_rows() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO history.removed_rows SELECT id FROM removed;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER history_removal AFTER DELETE ON findings REFERENCING OLD TABLE AS removed EXECUTE FUNCTION history.removed_rows();
+
+-- history.copy_rows makes a table that gets a copy of every row that the event touches, with when, by whom and in which transaction.
+CREATE FUNCTION history.copy_rows(source text, event text, copies text) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    EXECUTE format($sql$
+        CREATE TABLE IF NOT EXISTS history.%3$I (LIKE %1$I,
+            copied_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+            writer text NOT NULL DEFAULT coalesce(current_setting('chaos.process', true), ''),
+            transaction xid8 NOT NULL DEFAULT pg_current_xact_id());
+        CREATE OR REPLACE FUNCTION history.%3$I() RETURNS trigger LANGUAGE plpgsql AS
+            'BEGIN INSERT INTO history.%3$I SELECT * FROM touched; RETURN NULL; END';
+        CREATE TRIGGER history_%2$s AFTER %2$s ON %1$I REFERENCING %4$s TABLE AS touched EXECUTE FUNCTION history.%3$I()
+    $sql$, source, event, copies, CASE event WHEN 'DELETE' THEN 'OLD' ELSE 'NEW' END);
+END $$;
+
+SELECT history.copy_rows(source, event, copies) FROM (VALUES
+    ('scans', 'DELETE', 'deleted_scans'),
+    ('jobs', 'DELETE', 'deleted_jobs'),
+    ('projects', 'INSERT', 'projects'),
+    ('decisions', 'INSERT', 'decisions'),
+    ('original_decisions', 'INSERT', 'original_decisions'),
+    ('original_decisions', 'UPDATE', 'original_decisions'),
+    ('standing_rules', 'INSERT', 'standing_rules'),
+    ('first_verdicts', 'INSERT', 'first_verdicts'),
+    ('alerts', 'INSERT', 'alerts'),
+    ('alerts', 'UPDATE', 'alerts'),
+    ('alert_events', 'INSERT', 'alert_events'),
+    ('advisory_generations', 'INSERT', 'advisory_generations')
+) AS wanted (source, event, copies);
+CREATE INDEX ON history.deleted_scans (project_id);
+CREATE INDEX ON history.deleted_scans (job_id);
+CREATE INDEX ON history.decisions (scan_id);
+CREATE INDEX ON history.alerts (id);
+
+CREATE VIEW history.all_scans AS
+    SELECT *, NULL::timestamptz AS deleted_at, '' AS deleted_by, NULL::xid8 AS deleted_in FROM scans UNION ALL SELECT * FROM history.deleted_scans;
+CREATE VIEW history.all_jobs AS
+    SELECT *, NULL::timestamptz AS deleted_at, '' AS deleted_by, NULL::xid8 AS deleted_in FROM jobs UNION ALL SELECT * FROM history.deleted_jobs;

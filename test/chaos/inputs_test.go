@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strings"
+	"sync/atomic"
 
 	"vaglio/internal/testkit/planted"
 )
@@ -18,59 +19,110 @@ var severities = []string{"critical", "high", "medium", "low", "info"}
 
 // input is an upload, and what must become of it.
 type input struct {
-	format string
+	// Each target has one kind of upload, as a pipeline would.
+	format, target string
 	// status is the scan's, unless it is cancelled or runs out of attempts.
-	status               string
-	findings, components int
-	// digest covers the place, severity and category of every finding. It is empty where an engine decides those.
+	status   string
+	findings int
+	// components are an SBOM's. Its findings follow from the advisories of the moment.
+	components []string
+	// digest covers the place, severity, category and message of every finding. It is empty where an engine decides those.
 	digest string
 }
 
-func inventInput(random *rand.Rand) (input, []byte) {
-	first, count, padding := random.IntN(30), random.IntN(8), ""
+// flaw is one of an endless series of findings. Its number gives its place, rule and code.
+type flaw struct {
+	number  int
+	message string
+}
+
+const usualMessage = "Nothing has checked this value."
+
+// Flaws from firstSingular on are in one report each. Their messages show whether a deleted finding's text is really gone.
+const firstSingular, singularMessage, singularPattern = 10_000, "Only-%d-here.", `Only-\d+-here\.`
+
+var singulars atomic.Int64
+
+func inventInput(random *rand.Rand, branch string) (input, []byte) {
+	in := input{target: pick(random, "api", "api", "web"), status: "completed"}
+	flaws, padding := rescan(random, branch), ""
 	switch lot := random.IntN(100); {
 	case lot < 2:
-		return input{format: "source", status: "completed", findings: 1}, archive()
-	case lot < 6:
-		// There is no advisory data to match the components against.
-		return input{status: "partial", components: count + 1}, billOfMaterials(count + 1)
-	case lot < 10:
-		whole := sarif(first, 200, true, "")
-		return input{status: "failed"}, whole[:len(whole)/2]
-	case lot < 14:
-		return input{status: "partial", findings: count, digest: digestOf(first, count)}, sarif(first, count, false, "")
-	case lot < 17:
+		return input{format: "source", target: "code", status: "completed", findings: 1}, archive()
+	case lot < 18:
+		in.target, in.components = pick(random, "sbom", "image"), someComponents(random)
+		return in, billOfMaterials(in.components)
+	case lot < 21:
+		in.status = "failed"
+		whole := sarif(stretch(0, 50), true, "")
+		return in, whole[:len(whole)/2]
+	case lot < 27:
+		in.status, flaws = "partial", flaws[random.IntN(len(flaws)):]
+	case lot < 28:
 		// An upload this large is stored in several transactions.
 		noise := make([]byte, 2<<20)
 		_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 		padding = base64.StdEncoding.EncodeToString(noise)
-	case lot < 27:
-		count = 1000 + random.IntN(3000)
-	case lot < 60:
-		count = 10 + random.IntN(200)
+	case lot < 29:
+		flaws = stretch(random.IntN(30), 1000+random.IntN(2000))
+	case lot < 32:
+		flaws = stretch(random.IntN(30), random.IntN(3))
+	case lot < 37:
+		flaws = stretch(random.IntN(30), 10+random.IntN(200))
 	}
-	return input{status: "completed", findings: count, digest: digestOf(first, count)}, sarif(first, count, true, padding)
+	in.findings, in.digest = len(flaws), digestOf(flaws)
+	return in, sarif(flaws, in.status == "completed", padding)
 }
 
-// nth describes one of an endless series of findings. Reports hold stretches of it, so some findings are new and some not.
-func nth(n int) (path, severity, category string) {
-	category = "code"
-	if n%23 == 22 {
-		category = "secret"
+// rescan is the usual push: mostly the same findings, a few fixed or reworded, and sometimes a new one.
+func rescan(random *rand.Rand, branch string) (flaws []flaw) {
+	count := 24
+	if branch != defaultBranch {
+		count += 4
 	}
-	return fmt.Sprintf("src/file%d.go", n%97), severities[n%len(severities)], category
+	for _, f := range stretch(0, count) {
+		switch lot := random.IntN(25); {
+		case lot == 0:
+			f.message = "This value comes from a request."
+		case lot < 3 && len(flaws) > 0:
+			continue
+		}
+		flaws = append(flaws, f)
+	}
+	if random.IntN(3) == 0 {
+		number := firstSingular + int(singulars.Add(1))
+		flaws = append(flaws, flaw{number, fmt.Sprintf(singularMessage, number)})
+	}
+	return flaws
 }
 
-func digestOf(first, count int) string {
-	digest := md5.New()
+func stretch(first, count int) (flaws []flaw) {
 	for n := first; n < first+count; n++ {
-		path, severity, category := nth(n)
-		fmt.Fprintf(digest, "%s:%d:%s:%s;", path, n+1, severity, category)
+		flaws = append(flaws, flaw{n, usualMessage})
+	}
+	return flaws
+}
+
+func (f flaw) path() string { return fmt.Sprintf("src/file%d.go", f.number%97) }
+
+func (f flaw) category() string {
+	if f.number%23 == 22 && f.number < firstSingular {
+		return "secret"
+	}
+	return "code"
+}
+
+const digestLine = "%s:%d:%s:%s:%s;"
+
+func digestOf(flaws []flaw) string {
+	digest := md5.New()
+	for _, f := range flaws {
+		fmt.Fprintf(digest, digestLine, f.path(), f.number+1, severities[f.number%len(severities)], f.category(), f.message)
 	}
 	return fmt.Sprintf("%x", digest.Sum(nil))
 }
 
-func sarif(first, count int, successful bool, padding string) []byte {
+func sarif(flaws []flaw, successful bool, padding string) []byte {
 	var rules, results []string
 	for i, score := range []string{"9.5", "8", "5", "2", "0"} {
 		for _, kind := range [][2]string{{"code", "security"}, {"secret", "secret"}} {
@@ -78,21 +130,29 @@ func sarif(first, count int, successful bool, padding string) []byte {
 				kind[0][0], i, kind[1], score))
 		}
 	}
-	for n := first; n < first+count; n++ {
-		path, _, category := nth(n)
-		results = append(results, fmt.Sprintf(`{"ruleId": "%c%d", "message": {"text": "Call %d is given a value that nothing has checked on its way here."},
+	for _, f := range flaws {
+		results = append(results, fmt.Sprintf(`{"ruleId": "%c%d", "message": {"text": %q},
 			"locations": [{"physicalLocation": {"artifactLocation": {"uri": %q}, "region": {"startLine": %d, "snippet": {"text": "call(value%d)"}}}}]}`,
-			category[0], n%len(severities), n, path, n+1, n))
+			f.category()[0], f.number%len(severities), f.message, f.path(), f.number+1, f.number))
 	}
 	return fmt.Appendf(nil, `{"version": "2.1.0", "runs": [{"tool": {"driver": {"name": %q, "rules": [%s]}},
 		"invocations": [{"executionSuccessful": %t}], "results": [%s], "properties": {"padding": %q}}]}`,
 		tool, strings.Join(rules, ","), successful, strings.Join(results, ","), padding)
 }
 
-func billOfMaterials(count int) []byte {
-	components := make([]string, count)
-	for i := range components {
-		components[i] = fmt.Sprintf(`{"type": "library", "name": "part%d", "version": "1.0.0", "purl": "pkg:npm/part%[1]d@1.0.0"}`, i)
+func someComponents(random *rand.Rand) (names []string) {
+	for i := range packages {
+		if i == 0 || random.IntN(6) > 0 {
+			names = append(names, fmt.Sprint("part", i))
+		}
+	}
+	return names
+}
+
+func billOfMaterials(names []string) []byte {
+	components := make([]string, len(names))
+	for i, name := range names {
+		components[i] = fmt.Sprintf(`{"type": "library", "name": "%s", "version": "1.0.0", "purl": "pkg:npm/%[1]s@1.0.0"}`, name)
 	}
 	return fmt.Appendf(nil, `{"bomFormat": "CycloneDX", "specVersion": "1.6", "components": [%s]}`, strings.Join(components, ","))
 }

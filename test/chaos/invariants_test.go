@@ -1,6 +1,8 @@
 package chaos
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
@@ -22,6 +24,14 @@ const (
 	noOverwrite    invariant = "no decision is overwritten unseen"
 	summariesTrue  invariant = "summaries equal a recount"
 	gatesTrue      invariant = "every gate equals its policy"
+	alertsTrue     invariant = "alerts equal a recount"
+	carriedRightly invariant = "decisions carry over as they should"
+	takenBack      invariant = "what was taken back excuses nothing"
+	watched        invariant = "every watched SBOM follows the advisories"
+	nothingLost    invariant = "deletion and retention take nothing else"
+	textGone       invariant = "what was deleted is gone"
+	upgradesAlike  invariant = "an interrupted upgrade ends like any other"
+	noMistake      invariant = "no statement fails by the product's own mistake"
 	nothingLeft    invariant = "no input, spool file or process is left"
 	neverEvicted   invariant = "no unacknowledged result is evicted"
 	resumes        invariant = "an abandoned job resumes"
@@ -61,6 +71,26 @@ func (w *world) note(format string, arguments ...any) {
 		defer file.Close()
 		fmt.Fprintln(file, time.Now().Format(clock), fmt.Sprintf(format, arguments...))
 	}
+}
+
+// keepScans leaves every scan with its history beside a failed run's logs, since the database goes with the run.
+func (w *world) keepScans() {
+	if !w.lost() {
+		return
+	}
+	scans, err := w.readScans("")
+	if err != nil || w.readEvidence(scans) != nil {
+		return
+	}
+	var lines bytes.Buffer
+	for _, s := range scans {
+		var entries []string
+		for _, e := range s.entries {
+			entries = append(entries, fmt.Sprint(e))
+		}
+		_ = json.NewEncoder(&lines).Encode(object{"scan": s, "publication": s.publication, "entries": entries})
+	}
+	_ = os.WriteFile(filepath.Join(w.logs, "scans.jsonl"), lines.Bytes(), 0o600)
 }
 
 func (w *world) report() {

@@ -2,28 +2,14 @@ package chaos
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/binary"
-	"fmt"
 	"io"
 	"net"
-	"regexp"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 )
-
-// moment is a message to PostgreSQL at which a fault can strike.
-type moment int
-
-const (
-	midCopy           moment = iota + 1 // The first rows of a COPY of findings.
-	publicationCommit                   // The commit of a transaction that copied findings.
-	otherCommit
-	heartbeat
-)
-
-var copyFindings = regexp.MustCompile(`(?i)^copy "?findings\b`)
 
 // trapPatience is how long a fault waits for its moment before it is tried again later.
 const trapPatience = 20 * time.Second
@@ -36,10 +22,12 @@ type link struct {
 	stalled sync.RWMutex
 	trap    atomic.Pointer[trap]
 	open    sync.Map
+	seen    [moments]atomic.Int64
 }
 
 type trap struct {
 	moment moment
+	passes atomic.Int64
 	caught chan *connection
 }
 
@@ -47,10 +35,7 @@ type trap struct {
 type connection struct {
 	client, server net.Conn
 	toServer       *bufio.Writer
-	// job and claim are those that the open transaction is tagged with.
-	job, claim       int64
-	copying, copied  bool
-	heartbeatName    []byte
+	session
 	muted            atomic.Bool
 	swallowed, freed chan struct{}
 }
@@ -102,7 +87,7 @@ func (l *link) carry(client net.Conn) {
 		}
 		_, _ = c.toServer.Write(message)
 		wasCaught = wasCaught && fromClient.Buffered() > 0
-		if now, set := c.observe(message), l.trap.Load(); set != nil && set.moment == now && l.trap.CompareAndSwap(set, nil) {
+		if set := l.springs(c.observe(message)); set != nil {
 			set.caught <- c
 			<-c.freed
 			wasCaught = true
@@ -127,43 +112,46 @@ func (c *connection) relayReplies() {
 	}
 }
 
-// observe follows the session and says which moment the message is, if any.
-func (c *connection) observe(message []byte) moment {
-	kind, body := message[0], message[min(5, len(message)):]
-	switch {
-	case kind == 'Q' && bytes.HasPrefix(body, []byte("BEGIN")):
-		c.copied = false
-		_, _ = fmt.Sscanf(string(body), "BEGIN; SET LOCAL application_name = 'vaglio job %d claim %d'", &c.job, &c.claim)
-	case kind == 'Q' && copyFindings.Match(body):
-		c.copying, c.copied = true, true
-	case kind == 'd' && c.copying:
-		c.copying = false
-		return midCopy
-	case kind == 'Q' && bytes.HasPrefix(body, []byte("commit")) && c.copied:
-		return publicationCommit
-	case kind == 'Q' && bytes.HasPrefix(body, []byte("commit")):
-		return otherCommit
-	case kind == 'P' && bytes.Contains(body, []byte("name: JobRenew")):
-		c.heartbeatName = body[:bytes.IndexByte(body, 0)]
-	case kind == 'B' && c.heartbeatName != nil && bytes.Contains(body, c.heartbeatName):
-		return heartbeat
-	}
-	return 0
+// catch returns the next connection to reach the moment, or nil. Resume or cut it.
+func (l *link) catch(at moment) *connection { return l.collect(l.setTrap(at, 0), patience()) }
+
+// setTrap lets the moment pass that many times.
+func (l *link) setTrap(at moment, passes int) *trap {
+	set := &trap{moment: at, caught: make(chan *connection, 1)}
+	set.passes.Store(int64(passes))
+	l.trap.Store(set)
+	return set
 }
 
-// catch returns the next connection to reach the moment, or nil. Resume or cut it.
-func (l *link) catch(at moment) *connection {
-	set := &trap{at, make(chan *connection, 1)}
-	l.trap.Store(set)
-	select {
-	case c := <-set.caught:
-		return c
-	case <-time.After(trapPatience):
-		if l.trap.CompareAndSwap(set, nil) {
-			return nil
+func patience() (spent func() bool) {
+	began := time.Now()
+	return func() bool { return time.Since(began) > trapPatience }
+}
+
+// collect waits for what the trap catches, and returns nil if it gives up first.
+func (l *link) collect(set *trap, giveUp func() bool) *connection {
+	for {
+		select {
+		case c := <-set.caught:
+			return c
+		case <-time.After(50 * time.Millisecond):
+			if giveUp() && l.trap.CompareAndSwap(set, nil) {
+				return nil
+			}
 		}
-		return <-set.caught
 	}
+}
+
+// springs counts the message, and returns the trap that it sets off, if any.
+func (l *link) springs(reached []moment) *trap {
+	for _, at := range reached {
+		l.seen[at].Add(1)
+	}
+	set := l.trap.Load()
+	if set != nil && slices.Contains(reached, set.moment) && set.passes.Add(-1) < 0 && l.trap.CompareAndSwap(set, nil) {
+		return set
+	}
+	return nil
 }
 
 // deliver sends the held message and nothing after it.

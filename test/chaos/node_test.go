@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -11,6 +12,14 @@ import (
 	"syscall"
 
 	"vaglio/test/harness"
+)
+
+var (
+	// mistake matches the errors that no fault explains: bad data, a broken constraint, a deadlock, bad SQL and a missing row.
+	mistake = regexp.MustCompile(`SQLSTATE (21|22|23|40|42)|no rows in result set`)
+	// overtaken matches a request whose subject was deleted under it, which is answered as "not found", and a worker
+	// whose job was ended and deleted meanwhile. What a job's owner meets is in the job's history, and is checked there.
+	overtaken = regexp.MustCompile(`an API request failed.*(SQLSTATE 23503|no rows in result set)| job=\d+ .*no rows in result set`)
 )
 
 // node is a host with one of the roles. Its process comes and goes; its data folder stays.
@@ -44,8 +53,7 @@ func (n *node) address() string {
 // identity is how the names of this process's claims begin.
 func (n *node) identity() string { return fmt.Sprintf("%s/%d/", n.name, n.process.Cmd.Process.Pid) }
 
-// start returns once the process is at work.
-func (n *node) start() error {
+func (n *node) spawn() error {
 	command, err := harness.Command(slices.Concat([]string{n.role, "--data-dir", n.folder()}, n.flags)...)
 	if err != nil {
 		return err
@@ -56,7 +64,14 @@ func (n *node) start() error {
 	if n.link != nil {
 		command.Env = append(command.Env, "VAGLIO_DATABASE_URL="+n.world.urlThrough(n.link, n.name))
 	}
-	if n.process, err = harness.Start(command); err != nil {
+	n.process, err = harness.Start(command)
+	return err
+}
+
+// start returns once the process is at work.
+func (n *node) start() error {
+	err := n.spawn()
+	if err != nil {
 		return err
 	}
 	var url string
@@ -103,6 +118,11 @@ func (n *node) end(how func()) {
 	output := n.process.Output()
 	if strings.Contains(output, "panic") {
 		n.world.violate(keepsRunning, "%s panicked", n.name)
+	}
+	for line := range strings.Lines(output) {
+		if mistake.MatchString(line) && !overtaken.MatchString(line) {
+			n.world.violate(noMistake, "%s", line)
+		}
 	}
 	w := n.world
 	w.mutex.Lock()

@@ -33,8 +33,6 @@ const (
 //go:embed history.sql
 var historySchema string
 
-var projects = []string{"alpha", "beta", "gamma"}
-
 // world is one installation: a PostgreSQL, the hosts around it, and what their clients were told.
 type world struct {
 	t                       *testing.T
@@ -50,9 +48,12 @@ type world struct {
 	bereaved   []harness.Relative
 	resumes    []time.Duration
 	records
+	projects
+	publications publications
 }
 
-func newWorld(t *testing.T, workers int) *world {
+// emptyWorld has only PostgreSQL.
+func emptyWorld(t *testing.T) *world {
 	w := &world{t: t, counts: map[string]int{}, violations: map[invariant][]string{}}
 	var err error
 	w.scratch, err = os.MkdirTemp("", "vaglio-chaos-")
@@ -69,9 +70,14 @@ func newWorld(t *testing.T, workers int) *world {
 	})
 	w.must(os.Chmod(w.scratch, 0o711)) // PostgreSQL may run as another user.
 	w.startDatabase()
+	return w
+}
 
+func newWorld(t *testing.T, workers int) *world {
+	w := emptyWorld(t)
+	w.prepareDatabase()
 	key := filepath.Join(w.scratch, "instance.key")
-	_, err = harness.Run("key", "generate", key)
+	_, err := harness.Run("key", "generate", key)
 	w.must(err)
 	shared := []string{
 		"--key-file", key, "--lease", lease.String(), "--job-attempts", fmt.Sprint(attempts), "--acknowledge-for", "1s",
@@ -86,7 +92,7 @@ func newWorld(t *testing.T, workers int) *world {
 	}
 	for i := range workers {
 		worker := &node{world: w, role: "worker", name: fmt.Sprint("worker-", i)}
-		worker.flags = slices.Concat(shared, []string{"--host-name", worker.name}, spool(worker))
+		worker.flags = slices.Concat(shared, []string{"--host-name", worker.name, "--retention", "24h"}, spool(worker))
 		if i%2 == 0 {
 			scanner := &node{world: w, role: "scanner", name: fmt.Sprint("scanner-", i)}
 			scanner.flags, scanner.disk = append(spool(scanner), "--listen", "127.0.0.1:0"), w.mountDisk(scanner.folder())
@@ -97,9 +103,7 @@ func newWorld(t *testing.T, workers int) *world {
 		}
 		w.workers = append(w.workers, w.launch(worker))
 	}
-	for _, name := range projects {
-		w.must(harness.Client{URL: w.webs[0].address(), Token: w.token}.CreateProject(name))
-	}
+	w.createProjects()
 	return w
 }
 
@@ -117,9 +121,15 @@ func (w *world) startDatabase() {
 	if !w.exists(`SELECT WHERE (current_setting('fsync'), current_setting('synchronous_commit'), current_setting('full_page_writes')) = ('on', 'on', 'on')`) {
 		w.t.Fatal("PostgreSQL's durability is not on")
 	}
-	w.token, err = harness.Run("token", "create", "--name", "chaos", "--role", "admin", "--database-url", database.URL())
+}
+
+func (w *world) prepareDatabase() {
+	var err error
+	w.token, err = harness.Run("token", "create", "--name", "chaos", "--role", "admin", "--database-url", w.databaseURL.String())
 	w.must(err)
 	w.exec(historySchema)
+	// Only the pages make accounts. These never sign in; they are there to own alerts.
+	w.exec(`INSERT INTO users (name, password_hash, admin) VALUES ('first-owner', '', true), ('second-owner', '', true)`)
 	if d := w.databaseDisk; d != nil {
 		var owner syscall.Stat_t
 		w.must(syscall.Stat(w.databaseURL.Query().Get("host"), &owner))
@@ -130,6 +140,12 @@ func (w *world) startDatabase() {
 }
 
 func (w *world) launch(n *node) *node {
+	w.must(w.connect(n).start())
+	return n
+}
+
+// connect gives the node its link to the database, and sees to it that its process does not outlive the test.
+func (w *world) connect(n *node) *node {
 	if n.role != "scanner" {
 		var err error
 		n.link, err = newLink(filepath.Join(w.databaseURL.Query().Get("host"), ".s.PGSQL.5432"))
@@ -141,7 +157,6 @@ func (w *world) launch(n *node) *node {
 			n.process.Kill()
 		}
 	})
-	w.must(n.start())
 	return n
 }
 
@@ -161,9 +176,9 @@ func (w *world) must(err error) {
 	}
 }
 
-func (w *world) exec(statement string) {
+func (w *world) exec(statement string, arguments ...any) {
 	w.t.Helper()
-	_, err := w.pool.Exec(context.Background(), statement)
+	_, err := w.pool.Exec(context.Background(), statement, arguments...)
 	w.must(err)
 }
 
