@@ -51,6 +51,14 @@ CREATE TABLE alert_sets (
 );
 CREATE INDEX alert_sets_due ON alert_sets (project_id, due_at) WHERE gate_severity >= 0;
 
+-- Which sets the latest revisions changed, so that a reader need not read all of a project's sets again.
+CREATE TABLE alert_set_changes (
+    project_id bigint NOT NULL REFERENCES projects ON DELETE CASCADE,
+    revision bigint NOT NULL,
+    digests uuid[] NOT NULL,
+    PRIMARY KEY (project_id, revision)
+);
+
 -- A decision on alerts, with the revisions that it gave their scans, so that it can be undone as a whole.
 CREATE TABLE alert_decisions (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,

@@ -13,13 +13,17 @@ FROM scans WHERE id = $1;
 -- name: ScansByID :many
 SELECT * FROM scans WHERE id = ANY (@ids::bigint[]) ORDER BY id;
 
+-- OFFSET 0 makes each a lookup by key. A join that was planned while the tables were small would go on reading them whole.
 -- name: ScansInFull :many
 SELECT sqlc.embed(scans), sqlc.embed(jobs), sqlc.embed(projects),
     coalesce((SELECT verdict FROM first_verdicts WHERE scan_id = scans.id), scans.gate)::jsonb AS first_gate,
     coalesce(scans.next_expiry <= clock_timestamp(), false)::boolean AS expiry_due,
     EXISTS (SELECT FROM artifacts WHERE scan_id = scans.id) AS has_sbom
-FROM scans JOIN jobs ON jobs.id = scans.job_id JOIN projects ON projects.id = scans.project_id
-WHERE scans.id = ANY (@ids::bigint[]) ORDER BY scans.id DESC;
+FROM (SELECT DISTINCT unnest(@ids::bigint[]) AS id) AS wanted
+JOIN LATERAL (SELECT * FROM scans WHERE scans.id = wanted.id OFFSET 0) AS scans ON true
+JOIN LATERAL (SELECT * FROM jobs WHERE jobs.id = scans.job_id OFFSET 0) AS jobs ON true
+JOIN LATERAL (SELECT * FROM projects WHERE projects.id = scans.project_id OFFSET 0) AS projects ON true
+ORDER BY scans.id DESC;
 
 -- name: ScanIDs :many
 SELECT id FROM scans WHERE project_id = $1 AND id < @before ORDER BY id DESC LIMIT @most;

@@ -14,7 +14,13 @@ import (
 // buffersToAccept counts the buffers that PostgreSQL reads while a web process without a worker accepts that many scans.
 func (b *bench) buffersToAccept(scans int) int64 {
 	project, file := b.newProject(), b.generate("sarif", 1, synthetic.Plain)
+	// The statistics are those of a new server's first ten scans, the worst that autovacuum leaves for a burst.
+	for range 10 {
+		b.publish(project, "branch=main", file, 1)
+	}
+	b.exec("ANALYZE")
 	check(b.Stop())
+	b.database = nil
 	url, release, err := cluster.Attach(context.Background(), cluster.Options{DataDir: b.DataDir, Offline: true, Log: slog.Default()})
 	check(err)
 	defer func() { check(release()) }()

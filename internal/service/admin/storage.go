@@ -72,7 +72,7 @@ var contents = [...]struct {
 		"scans", "jobs", "facets", "scan_identities", "scan_lists", "part_scans", "rules", "decisions", "finding_decisions",
 	}},
 	sboms:          {"SBOMs", []string{"artifacts", "components", "sbom_watches"}},
-	alerts:         {"Alerts", []string{"alerts", "alert_sets", "alert_events", "alert_identities"}},
+	alerts:         {"Alerts", []string{"alerts", "alert_sets", "alert_set_changes", "alert_events", "alert_identities"}},
 	advisories:     {name: "Advisory data"},
 	auditLog:       {"Audit log", []string{"audit_events"}},
 	everythingElse: {name: "Waiting uploads and the rest"},

@@ -39,7 +39,7 @@ func (r *Reader) policyMarks(ctx context.Context, scan *evidence.Scan) (blocked,
 	return blocked, exploited, err
 }
 
-// Recount counts the scans that stand and the default branch's alerts under a new policy. Other scans are counted when they are read.
+// Recount counts the scans that stand and the default branch's alerts under a new policy. Dormant and other scans are counted when they are read.
 func (t *Tx) Recount(ctx context.Context) error {
 	if _, err := t.recountScans(ctx); err != nil {
 		return err
@@ -71,6 +71,9 @@ func (t *Tx) recountScans(ctx context.Context) (exploited int, err error) {
 		return 0, err
 	}
 	for _, row := range standing {
+		if row.Dormant {
+			continue
+		}
 		scan, err := t.Scan(ctx, row.ID)
 		if err != nil {
 			return 0, err

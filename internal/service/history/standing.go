@@ -154,6 +154,10 @@ func (t *Tx) DefaultBranchChanged(ctx context.Context, former, by string) error 
 	if err := t.Queries.ScansWakeBranch(ctx, t.Project.ID, t.Project.DefaultBranch); err != nil {
 		return err
 	}
+	// Those that were dormant may have been counted under an earlier policy.
+	if _, err := t.recountScans(ctx); err != nil {
+		return err
+	}
 	leaving, err := t.allOf(ctx, BranchRef(former), true)
 	if err != nil {
 		return err

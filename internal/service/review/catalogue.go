@@ -21,7 +21,7 @@ func (s *Service) FollowCatalogue(ctx context.Context) error {
 	}
 	behind, err := s.queries.ProjectsBehindCatalogue(ctx, digest)
 	for _, projectID := range behind {
-		failure := postgres.InTx(ctx, s.pool, func(tx pgx.Tx) error { return s.followCatalogue(ctx, db.New(tx), projectID, digest) })
+		failure := postgres.InProjectTx(ctx, s.pool, projectID, func(tx pgx.Tx) error { return s.followCatalogue(ctx, db.New(tx), projectID, digest) })
 		if !errors.Is(failure, pgx.ErrNoRows) { // The project may be gone by now.
 			err = errors.Join(err, failure)
 		}

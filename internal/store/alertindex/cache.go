@@ -1,15 +1,11 @@
 package alertindex
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
-
-	"github.com/RoaringBitmap/roaring/v2"
 
 	"vaglio/internal/model/finding"
 	"vaglio/internal/store/db"
@@ -47,6 +43,7 @@ type Set struct {
 	ScanID int64
 	// Ordinals are sorted, and never empty.
 	Ordinals []uint32
+	digest   [16]byte
 }
 
 // ID returns the id of the set's i-th alert.
@@ -65,7 +62,17 @@ func (c *Cache) Projects(ctx context.Context, queries *db.Queries, every bool, i
 		return nil, err
 	}
 	projects, outdated := c.cached(rows, every)
-	for batch := range slices.Chunk(outdated, projectsPerQuery) {
+	var unread []*Project
+	for _, project := range outdated {
+		if done, err := catchUp(ctx, queries, project, c.earlier(project.ID)); err != nil {
+			return nil, err
+		} else if done {
+			c.remember([]*Project{project})
+		} else {
+			unread = append(unread, project)
+		}
+	}
+	for batch := range slices.Chunk(unread, projectsPerQuery) {
 		if err := load(ctx, queries, batch); err != nil {
 			return nil, err
 		}
@@ -93,6 +100,12 @@ func (c *Cache) cached(rows []db.ProjectAlertRevisionsRow, every bool) (projects
 	return projects, outdated
 }
 
+func (c *Cache) earlier(id int64) *Project {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	return c.projects[id]
+}
+
 func (c *Cache) remember(projects []*Project) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
@@ -112,41 +125,3 @@ func byID(projects []*Project) map[int64]*Project {
 
 // IDsOf lists the projects' ids.
 func IDsOf(projects []*Project) []int64 { return slices.Collect(maps.Keys(byID(projects))) }
-
-func load(ctx context.Context, queries *db.Queries, projects []*Project) error {
-	rows, err := queries.AlertSets(ctx, IDsOf(projects))
-	if err != nil {
-		return err
-	}
-	sets := map[int64]map[Traits][]Set{}
-	for _, project := range projects {
-		sets[project.ID] = map[Traits][]Set{}
-	}
-	for _, row := range rows {
-		ordinals := roaring.New()
-		if err := ordinals.UnmarshalBinary(row.Ordinals); err != nil {
-			return err
-		}
-		traits := Traits{
-			OwnerID: row.OwnerID, Severity: row.Severity, GateSeverity: row.GateSeverity, Doubtful: row.Doubtful, AlwaysBlocked: row.AlwaysBlocked,
-			Status: row.Status, State: finding.State(row.State), Category: row.Category, scanners: row.Scanners, targets: row.Targets,
-		}
-		times := Times{row.FirstSeenAt.UnixMicro(), microseconds(row.DueAt), microseconds(row.EndedAt), microseconds(row.ExpiresAt)}
-		sets[row.ProjectID][traits] = append(sets[row.ProjectID][traits], Set{times, row.ScanID, ordinals.ToArray()})
-	}
-	for _, project := range projects {
-		for traits, own := range sets[project.ID] {
-			project.Kinds = append(project.Kinds, kindOf(traits, own))
-		}
-	}
-	return nil
-}
-
-func kindOf(traits Traits, sets []Set) Kind {
-	slices.SortFunc(sets, func(a, b Set) int { return cmp.Or(cmp.Compare(a.Due, b.Due), cmp.Compare(a.ScanID, b.ScanID)) })
-	kind := Kind{Traits: traits, Scanners: strings.Split(traits.scanners, nameSeparator), Targets: strings.Split(traits.targets, nameSeparator), Sets: slices.Clone(sets)}
-	for _, set := range sets {
-		kind.Count += len(set.Ordinals)
-	}
-	return kind
-}

@@ -2,7 +2,7 @@
 //
 // Alerts that were opened by one scan and agree in every indexed value form a set, which is one row of alert_sets.
 // Writers move alerts between sets in the transaction that changes them. Readers keep each project's sets in memory,
-// and read them again when the project's alerts_revision has grown.
+// and read the changed ones again when the project's alerts_revision has grown.
 package alertindex
 
 import (
@@ -121,8 +121,12 @@ func (u *Update) Save(ctx context.Context, tx *db.Queries, project *db.Project) 
 		}
 	}
 	u.sets = nil
-	project.AlertsRevision, err = tx.ProjectAlertsChanged(ctx, project.ID)
-	return err
+	if project.AlertsRevision, err = tx.ProjectAlertsChanged(ctx, project.ID); err != nil || len(changed) == 0 {
+		return err
+	}
+	return tx.AlertSetChangesAdd(ctx, db.AlertSetChangesAddParams{
+		ProjectID: project.ID, Revision: project.AlertsRevision, Digests: slices.Collect(maps.Keys(changed)), Forgotten: project.AlertsRevision - keptChanges,
+	})
 }
 
 func (u *Update) replaceSets(ctx context.Context, tx *db.Queries, projectID int64, changed map[[16]byte]setKey) error {

@@ -34,7 +34,7 @@ var (
 
 	// PostgreSQL plans a lookup by a short list of ids again at every call. For a scan with its job, that
 	// takes four times as long as running the query.
-	looksUpIDs = regexp.MustCompile(`id = ANY \(\$`)
+	looksUpIDs = regexp.MustCompile(`id = ANY \(\$|DISTINCT unnest\(\$`)
 )
 
 // The settings are local to the transaction. They travel with the query, so they cost no round trip.

@@ -476,8 +476,11 @@ SELECT scans.id, scans.project_id, scans.job_id, scans.input, scans.label, scans
     coalesce((SELECT verdict FROM first_verdicts WHERE scan_id = scans.id), scans.gate)::jsonb AS first_gate,
     coalesce(scans.next_expiry <= clock_timestamp(), false)::boolean AS expiry_due,
     EXISTS (SELECT FROM artifacts WHERE scan_id = scans.id) AS has_sbom
-FROM scans JOIN jobs ON jobs.id = scans.job_id JOIN projects ON projects.id = scans.project_id
-WHERE scans.id = ANY ($1::bigint[]) ORDER BY scans.id DESC
+FROM (SELECT DISTINCT unnest($1::bigint[]) AS id) AS wanted
+JOIN LATERAL (SELECT id, project_id, job_id, input, label, branch, commit, status, findings_revision, summary, coverage, baselines, baseline_branch, gate, cleanup, next_expiry, error_code, error_detail, accepted_at, published_at, finished_at, target, baseline_scans, release, superseded, dormant, fixed, fixed_findings, rechecks, reported_at, blocklist FROM scans WHERE scans.id = wanted.id OFFSET 0) AS scans ON true
+JOIN LATERAL (SELECT id, kind, project_id, subject, run_id, client, submitted_by, idempotency_key, command_digest, payload, blob_id, host, turn, status, stage, protected, progress, checkpoint, revision, attempt, max_attempts, claim, history, worker, lease_expires_at, heartbeat_at, error_code, error_detail, created_at, available_at, wait_deadline, started_at, deadline, cancel_requested_at, finished_at FROM jobs WHERE jobs.id = scans.job_id OFFSET 0) AS jobs ON true
+JOIN LATERAL (SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed, auto_reapply_by, history_pending, fix_days, alerts_revision, first_due_at, kev_digest FROM projects WHERE projects.id = scans.project_id OFFSET 0) AS projects ON true
+ORDER BY scans.id DESC
 `
 
 type ScansInFullRow struct {
@@ -489,6 +492,7 @@ type ScansInFullRow struct {
 	HasSbom   bool
 }
 
+// OFFSET 0 makes each a lookup by key. A join that was planned while the tables were small would go on reading them whole.
 func (q *Queries) ScansInFull(ctx context.Context, ids []int64) ([]ScansInFullRow, error) {
 	rows, err := q.db.Query(ctx, scansInFull, ids)
 	if err != nil {

@@ -23,13 +23,14 @@ func (q *Queries) ScanRecount(ctx context.Context, iD int64, summary facet.Summa
 }
 
 const scansStanding = `-- name: ScansStanding :many
-SELECT id, branch, release FROM scans WHERE project_id = $1 AND NOT superseded AND finished_at IS NOT NULL AND published_at IS NOT NULL ORDER BY id DESC
+SELECT id, branch, release, dormant FROM scans WHERE project_id = $1 AND NOT superseded AND finished_at IS NOT NULL AND published_at IS NOT NULL ORDER BY id DESC
 `
 
 type ScansStandingRow struct {
 	ID      int64
 	Branch  string
 	Release string
+	Dormant bool
 }
 
 func (q *Queries) ScansStanding(ctx context.Context, projectID int64) ([]ScansStandingRow, error) {
@@ -41,7 +42,12 @@ func (q *Queries) ScansStanding(ctx context.Context, projectID int64) ([]ScansSt
 	var items []ScansStandingRow
 	for rows.Next() {
 		var i ScansStandingRow
-		if err := rows.Scan(&i.ID, &i.Branch, &i.Release); err != nil {
+		if err := rows.Scan(
+			&i.ID,
+			&i.Branch,
+			&i.Release,
+			&i.Dormant,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
