@@ -2,7 +2,9 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unkn
 FUZZTIME ?= 30s
 BINARY := $(CURDIR)/.bin/vaglio
 ENGINES := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/vaglio-dev/engines/bin
-UNIT_PACKAGES = $$(go list -e -tags engines ./... | grep -Ev '^vaglio/test(/|$$)')
+# The tests with this tag run programs that only micromamba can install. CI sets it, so that it never leaves them out.
+TAGS ?= $(if $(shell command -v micromamba),engines)
+UNIT_PACKAGES = $$(go list -e -tags '$(TAGS)' ./... | grep -Ev '^vaglio/test(/|$$)')
 
 export CGO_ENABLED := 0
 export PATH := $(ENGINES):$(PATH)
@@ -15,10 +17,11 @@ build:
 	go build -ldflags '-X main.version=$(VERSION)' -o '$(BINARY)' ./cmd/vaglio
 
 test: setup verify lint test-unit test-system
+	@[ -n '$(TAGS)' ] || echo 'Passed, without the tests that run external engines, Gitea and Caddy. Install micromamba to run those too.'
 
 setup:
 	scripts/install-system-packages
-	scripts/install-engines
+	[ -z '$(TAGS)' ] || scripts/install-engines
 	scripts/install-axe
 
 # Fails when the committed output of sqlc or templ is not what its sources give.
@@ -31,11 +34,11 @@ lint: .bin/golangci-lint
 	.bin/golangci-lint run ./...
 
 test-unit:
-	CGO_ENABLED=1 go test -race -tags engines -timeout 40m $(UNIT_PACKAGES)
+	CGO_ENABLED=1 go test -race -tags '$(TAGS)' -timeout 40m $(UNIT_PACKAGES)
 
 # End-to-end and browser tests, and a short chaos run. Go's cache cannot see the binary change.
 test-system: build
-	VAGLIO_TEST_BINARY='$(BINARY)' go test -tags engines -count 1 -p 1 -timeout 40m ./test/...
+	VAGLIO_TEST_BINARY='$(BINARY)' go test -tags '$(TAGS)' -count 1 -p 1 -timeout 40m ./test/...
 
 generate: .bin/sqlc .bin/templ
 	.bin/sqlc generate
