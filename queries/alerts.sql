@@ -1,10 +1,3 @@
--- name: AlertsCopy :copyfrom
-INSERT INTO alerts (id, project_id, identity, first_seen_at, ended_at, row_id, revision, line, severity, regression, status, closed_because,
-    on_default_branch, state, category, rule, path, package, message, metadata, scanners, targets, advisories, members,
-    changed_in, owner_id, due_at, expires_at, gate_severity, own_due_date, doubtful, ticket_url, always_blocked)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24,
-    $25, $26, $27, $28, $29, $30, $31, $32, $33);
-
 -- name: AlertsDelete :exec
 DELETE FROM alerts WHERE id = ANY (@ids::bigint[]);
 

@@ -27,6 +27,7 @@ var sections = []struct {
 	{"million", (*bench).million}, {"millions", (*bench).millionsOfOtherShapes},
 	{"rescan", onOwnServer((*bench).rescans)}, {"years", onOwnServer((*bench).years)}, {"queue", onOwnServer((*bench).queue)},
 	{"watch", onOwnServer((*bench).watch)},
+	{"features", onOwnServer((*bench).features)},
 }
 
 func onOwnServer(section func(*bench)) func(*bench) { return func(b *bench) { b.alone(section) } }

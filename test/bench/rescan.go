@@ -48,6 +48,11 @@ func (s sarifEntries) with(results [][]byte) []byte {
 	return bytes.Join([][]byte{s.head, bytes.Join(results, []byte(", ")), []byte("]}]}\n")}, nil)
 }
 
+// changeCode makes one result another finding.
+func (s sarifEntries) changeCode(i int) {
+	s.results[i] = bytes.Replace(s.results[i], []byte("SELECT * FROM"), []byte("DELETE FROM"), 1)
+}
+
 // rescans pushes 100,000 decided findings again and again, each time with other code in another hundredth of them.
 func (b *bench) rescans() {
 	const count, runs = 100_000, 5
@@ -60,7 +65,7 @@ func (b *bench) rescans() {
 	var others []string
 	for run := range runs {
 		for i := run; i < count; i += 100 {
-			entries.results[i] = bytes.Replace(entries.results[i], []byte("SELECT * FROM"), []byte("DELETE FROM"), 1)
+			entries.changeCode(i)
 		}
 		file := entries.with(entries.results)
 		b.exec("CHECKPOINT")

@@ -3,6 +3,7 @@ package history
 import (
 	"context"
 	"path"
+	"slices"
 	"sync"
 	"time"
 
@@ -70,8 +71,9 @@ func (r *Reader) findingsOf(ctx context.Context, part *db.Part) (findings []stan
 		if err != nil {
 			return nil, nil, err
 		}
-		needed := scanID == part.WholeScanID
-		for ordinal := range roaring.Values(scan.Any(facet.Scanner, part.Scanner)) {
+		needed, own := scanID == part.WholeScanID, scan.Any(facet.Scanner, part.Scanner)
+		findings = slices.Grow(findings, int(own.GetCardinality()))
+		for ordinal := range roaring.Values(own) {
 			entry := byOrdinal[ordinal]
 			if entry == nil {
 				continue // It was deleted before identities were kept.
@@ -109,6 +111,7 @@ func (t *Tx) differences(part *db.Part, before, after []standingFinding) (change
 		places[f.Identity] = int32(i)
 	}
 	remains := make([]bool, len(before))
+	changes = make([]change, 0, max(len(after)-len(before), 0))
 	for _, f := range after {
 		at, known := places[f.Identity]
 		if known {

@@ -50,16 +50,16 @@ func (t *Tx) FixDaysChanged(ctx context.Context) error {
 			return err
 		}
 		var moved []int64
-		var rows []db.AlertsCopyParams
+		var rows []*db.Alert
 		for _, alert := range alerts {
 			if due := t.dueDate(&alert); alert.EndedAt == nil && !SameTime(due, alert.DueAt) {
 				index.Remove(&alert)
 				alert.DueAt = due
 				index.Add(&alert)
-				moved, rows = append(moved, alert.ID), append(rows, db.AlertsCopyParams(alert))
+				moved, rows = append(moved, alert.ID), append(rows, &alert)
 			}
 		}
-		if err := t.replaceAlerts(ctx, moved, rows); err != nil {
+		if err := t.replaceAlerts(ctx, moved, slices.Values(rows)); err != nil {
 			return err
 		}
 	}

@@ -8,9 +8,6 @@ package db
 import (
 	"context"
 	"time"
-
-	"vaglio/internal/model/apitype"
-	"vaglio/internal/model/finding"
 )
 
 const alertEvents = `-- name: AlertEvents :many
@@ -257,42 +254,6 @@ func (q *Queries) AlertsByID(ctx context.Context, ids []int64) ([]Alert, error) 
 		return nil, err
 	}
 	return items, nil
-}
-
-type AlertsCopyParams struct {
-	ID              int64
-	ProjectID       int64
-	Identity        [16]byte
-	FirstSeenAt     time.Time
-	EndedAt         *time.Time
-	RowID           *int64
-	Revision        int32
-	Line            int32
-	Severity        int16
-	Regression      bool
-	Status          string
-	ClosedBecause   apitype.ClosedBecause
-	OnDefaultBranch string
-	State           finding.State
-	Category        string
-	Rule            string
-	Path            string
-	Package         string
-	Message         string
-	Metadata        string
-	Scanners        []string
-	Targets         []string
-	Advisories      []string
-	Members         []byte
-	ChangedIn       int64
-	OwnerID         int64
-	DueAt           *time.Time
-	ExpiresAt       *time.Time
-	GateSeverity    int16
-	OwnDueDate      bool
-	Doubtful        bool
-	TicketURL       string
-	AlwaysBlocked   bool
 }
 
 const alertsDelete = `-- name: AlertsDelete :exec
