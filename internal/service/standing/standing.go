@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -31,11 +32,13 @@ type Service struct {
 	queries *db.Queries
 	scans   *evidence.Cache
 	review  *review.Service
+	counts  *lru.Cache[countKey, gate.Counts]
 }
 
 // New returns the service.
 func New(pool *pgxpool.Pool, scans *evidence.Cache, review *review.Service) *Service {
-	return &Service{pool, db.New(pool), scans, review}
+	counts, _ := lru.New[countKey, gate.Counts](cachedCounts)
+	return &Service{pool, db.New(pool), scans, review, counts}
 }
 
 // Subject is what a gate is asked about: at most one of the three. With none it is the default branch.
@@ -107,7 +110,7 @@ func (s *Service) judgeSubject(ctx context.Context, reader *history.Reader, subj
 	if err != nil {
 		return apitype.ProjectGate{}, err
 	}
-	b.counts, err = reader.Count(ctx, b.parts, b.otherBranch && project.Policy.OnlyNew)
+	b.counts, err = s.count(ctx, reader, b)
 	return b.judge(), err
 }
 
