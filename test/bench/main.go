@@ -26,8 +26,7 @@ var sections = []struct {
 	{"shapes", (*bench).shapes}, {"formats", (*bench).formats}, {"source", (*bench).sourceScans}, {"bulk", (*bench).bulk}, {"inbox", (*bench).inbox},
 	{"million", (*bench).million}, {"millions", (*bench).millionsOfOtherShapes},
 	{"rescan", onOwnServer((*bench).rescans)}, {"years", onOwnServer((*bench).years)}, {"queue", onOwnServer((*bench).queue)},
-	{"watch", onOwnServer((*bench).watch)},
-	{"features", onOwnServer((*bench).features)},
+	{"watch", onOwnServer((*bench).watch)}, {"features", onOwnServer((*bench).features)}, {"large", onOwnServer((*bench).largeProject)},
 }
 
 func onOwnServer(section func(*bench)) func(*bench) { return func(b *bench) { b.alone(section) } }

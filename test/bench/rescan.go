@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"vaglio/internal/testkit/synthetic"
 )
@@ -108,20 +107,17 @@ func zipOf(files map[string][]byte) []byte {
 func (b *bench) sourceRescans() {
 	const packages, runs = 1000, 20
 	type object = map[string]any
-	direct, locked, advisories := object{}, object{}, map[string][]byte{}
+	direct, locked, advisories := object{}, object{}, npmExport{}
 	for i := range packages {
 		name := fmt.Sprintf("library-%d-%d", b.seed, i)
 		direct[name] = "^1.0.0"
 		locked["node_modules/"+name] = object{"version": "1.0.0", "license": "MIT", "resolved": "https://registry.example/" + name + "-1.0.0.tgz"}
 		if i%20 == 0 {
-			advisories[fmt.Sprint("TEST-", i, ".json")] = must(json.Marshal(object{
-				"id": fmt.Sprint("TEST-", i), "modified": "2024-05-01T00:00:00Z", "summary": "A flaw in " + name, "details": strings.Repeat(name+" trusts its input. ", 30),
-				"affected": []object{{"package": object{"ecosystem": "npm", "name": name}, "versions": []string{"1.0.0"}}},
-			}))
+			advisories = append(advisories, [2]string{name, "2.0.0"})
 		}
 	}
 	path := filepath.Join(b.scratch, "all.zip")
-	check(os.WriteFile(path, zipOf(advisories), 0o600))
+	check(os.WriteFile(path, advisories.zip(), 0o600))
 	must(b.Operate("advisories", "import", path))
 	locked[""] = object{"name": "shop", "dependencies": direct}
 	files := map[string][]byte{

@@ -10,6 +10,7 @@ import (
 
 	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/finding"
+	"vaglio/internal/service/admin"
 	"vaglio/internal/testkit/synthetic"
 	"vaglio/test/harness"
 )
@@ -137,7 +138,7 @@ func (b *bench) years() {
 	})
 	report("storage for each of those pushes", b.compactBytes()/float64(old.pushes)/1000, "KB")
 	report("the page on storage and retention", ms(sample(3, func(int) { b.pages().send(http.MethodGet, "/admin/status/storage", nil, http.StatusOK) }).median()), "ms")
-	b.deleteBesideOthers(old)
+	b.retain()
 }
 
 func (b *bench) awaitIdle() {
@@ -146,21 +147,19 @@ func (b *bench) awaitIdle() {
 	}
 }
 
-// deleteBesideOthers deletes the project while 50 requests wait for it, and times the work of another project meanwhile.
-func (b *bench) deleteBesideOthers(doomed *team) {
-	neighbour := &team{bench: b, project: b.newProject(), report: doomed.report}
-	neighbour.push("main")
-	deleted := make(chan time.Duration, 1)
-	target := doomed.undecided()
-	go func() { deleted <- timed(func() { b.deleteProject(doomed.project) }) }()
-	time.Sleep(100 * time.Millisecond)
-	for range 50 {
-		go b.Decide(target, "needs_review", "") //nolint:errcheck // They are refused once the project is gone.
-	}
-	var pushes samples
-	for len(deleted) == 0 || len(pushes) == 0 {
-		pushes = append(pushes, timed(func() { neighbour.push("main") }))
-	}
-	report("deleting that project", ms(<-deleted), "ms")
-	report(fmt.Sprintf("the slowest of %d pushes to another project meanwhile", len(pushes)), ms(slices.Max(pushes)), "ms")
+// retain has a second worker prune the history to 90 days.
+func (b *bench) retain() {
+	var forecast admin.Storage
+	check(b.Call("GET", "/storage?retention_days=90", nil, &forecast))
+	before := b.compactBytes()
+	worker := must(harness.Start(must(harness.Command("worker", "--data-dir", b.DataDir, "--retention", "2160h"))))
+	took := timed(func() {
+		for b.count("SELECT (SELECT count(*) FROM scans) + (SELECT count(*) FROM released_rows)") > int64(forecast.All.Scans-forecast.All.FreedScans) {
+			time.Sleep(100 * time.Millisecond)
+		}
+	})
+	check(worker.Stop())
+	report(fmt.Sprintf("retention of 90 days, which deletes %s of %s scans", thousands(forecast.All.FreedScans), thousands(forecast.All.Scans)), ms(took), "ms")
+	freed, foretold := (before-b.compactBytes())/1e6, float64(forecast.All.FreedBytes)/1e6
+	printRow("what it frees", amount(freed, "MB"), amount(foretold, "MB")+" forecast", fmt.Sprintf("%.2f", freed/foretold))
 }
