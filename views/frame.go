@@ -15,6 +15,8 @@ type Visitor struct {
 	Address string
 	// Posted is true when the page answers a form, under the form's address.
 	Posted bool
+	// FormKey is random, and new for each page.
+	FormKey string
 	// TakeNotice returns the flash message of the previous request, and clears it.
 	TakeNotice func() string
 }

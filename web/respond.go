@@ -2,6 +2,7 @@ package web
 
 import (
 	"bytes"
+	"crypto/rand"
 	"net/http"
 	"net/url"
 	"strings"
@@ -43,6 +44,7 @@ func (s *server) visitor(w http.ResponseWriter, r *http.Request) views.Visitor {
 	actor := actorOf(r)
 	return views.Visitor{
 		Name: actor.Name, Admin: actor.Admin, Theme: s.cookie(r, themeCookie), Address: pageAddress(r), Posted: r.Method == http.MethodPost,
+		FormKey:    rand.Text(),
 		TakeNotice: func() string { return s.takeCookie(w, r, noticeCookie) },
 	}
 }

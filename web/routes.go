@@ -1,26 +1,15 @@
 package web
 
 import (
-	"errors"
 	"net/http"
 	"strconv"
-	"time"
 
 	"github.com/go-chi/chi/v5"
 
 	"vaglio/internal/model/fault"
 )
 
-// Limits for every form except uploads.
-const (
-	maxFormBytes = 1 << 20
-	formPatience = time.Minute
-)
-
-var (
-	errNoPage       = fault.NotFound.New("There is no page at this address.")
-	errFormTooLarge = fault.PayloadTooLarge.New("A form holds at most 1 MiB of text.")
-)
+var errNoPage = fault.NotFound.New("There is no page at this address.")
 
 // handler answers a request, or returns the error that fail then shows.
 type handler func(w http.ResponseWriter, r *http.Request) error
@@ -34,23 +23,7 @@ type routes struct {
 func (r routes) get(pattern string, h handler) { r.router.Get(pattern, r.server.handle(h)) }
 
 // post registers the handler of a form, which is parsed and in r.PostForm by then.
-func (r routes) post(pattern string, h handler) {
-	r.router.Post(pattern, r.server.handle(func(w http.ResponseWriter, r *http.Request) error {
-		r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
-		control := http.NewResponseController(w)
-		_ = control.SetReadDeadline(time.Now().Add(formPatience))
-		err := r.ParseForm()
-		if err == nil {
-			_ = control.SetReadDeadline(time.Time{})
-		}
-		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-			return errFormTooLarge
-		} else if err != nil {
-			return fault.InvalidRequest.New("The form could not be read. Reload the page and send it again.")
-		}
-		return h(w, r)
-	}))
-}
+func (r routes) post(pattern string, h handler) { r.router.Post(pattern, r.server.handle(h)) }
 
 // upload registers a POST whose handler reads the body itself, and bounds it.
 func (r routes) upload(pattern string, h handler) {

@@ -33,16 +33,24 @@ type site struct {
 }
 
 func newSite(t *testing.T, config Config, change func(*app.Config)) *site {
-	world := apptest.New(t, apptest.Options{Config: func(c *app.Config) {
+	return newSiteWith(t, config, apptest.Options{Config: change})
+}
+
+func newSiteWith(t *testing.T, config Config, options apptest.Options) *site {
+	change := options.Config
+	options.Config = func(c *app.Config) {
 		if c.PublicURL = "http://vaglio.test"; change != nil {
 			change(c)
 		}
-	}})
-	config.Observe = func(next http.Handler) http.Handler { return next }
+	}
+	world := apptest.New(t, options)
+	config.Observe = unobserved
 	router, err := New(world.App, config)
 	apptest.Check(t, err)
 	return &site{world, t, router}
 }
+
+func unobserved(next http.Handler) http.Handler { return next }
 
 type answer struct {
 	*http.Response

@@ -3,6 +3,7 @@ package web
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"net/http"
 	"strings"
 	"time"
@@ -27,15 +28,17 @@ func wantsEvents(r *http.Request) bool { return r.Header.Get("Accept") == "text/
 
 // events writes server-sent events. Nothing is written before the first, so a stream can still be refused.
 type events struct {
-	server    *server
-	w         http.ResponseWriter
-	r         *http.Request
-	sent      map[string]string
+	server *server
+	w      http.ResponseWriter
+	r      *http.Request
+	sent   map[string]string
+	// formKey lasts as long as the stream, so that a fragment with a form is sent only when it has changed.
+	formKey   string
 	lastWrite time.Time
 }
 
 func (s *server) openEvents(w http.ResponseWriter, r *http.Request) *events {
-	return &events{server: s, w: w, r: r, sent: map[string]string{}}
+	return &events{server: s, w: w, r: r, sent: map[string]string{}, formKey: rand.Text()}
 }
 
 // stream runs watch until it returns, the browser leaves or the server stops. watch must call events.actor before each
@@ -81,7 +84,9 @@ func (e *events) actor(ctx context.Context) (auth.Actor, error) {
 // send renders a fragment as the named event, unless the last one of that name was the same.
 func (e *events) send(name string, view templ.Component) error {
 	var html bytes.Buffer
-	if err := view.Render(views.WithVisitor(e.r.Context(), e.server.visitor(e.w, e.r)), &html); err != nil {
+	visitor := e.server.visitor(e.w, e.r)
+	visitor.FormKey = e.formKey
+	if err := view.Render(views.WithVisitor(e.r.Context(), visitor), &html); err != nil {
 		return err
 	}
 	return e.sendText(name, html.String())

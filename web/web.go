@@ -97,7 +97,8 @@ func New(services *app.App, config Config) (chi.Router, error) {
 	named := router.With(s.checkHost)
 	named.Get("/metrics", s.metrics)
 	named.With(compress).Get("/static/{file}", asset)
-	pages := named.With(compress, middleware.SetHeader("Cache-Control", "no-store"), sameOrigin, s.sessions.LoadAndSave)
+	pages := named.With(compress, middleware.SetHeader("Cache-Control", "no-store"), sameOrigin,
+		s.parseForms, s.handleFormsOnce, s.sessions.LoadAndSave)
 	s.signInRoutes(routes{s, pages})
 	signedIn := pages.With(s.requireSession)
 	s.pageRoutes(routes{s, signedIn})

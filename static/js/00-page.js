@@ -60,8 +60,7 @@ async function copyText(element) {
   }
 }
 
-// A form whose answer is on its way is not sent again: the browser would drop the first answer, which may hold a
-// new session or a secret, and show the refusal of the second.
+// A form whose answer is on its way is not sent again. The server would handle it only once, but an upload would start over.
 const sending = new Set();
 // No event tells that the user stopped the loading, so the form works again after this many milliseconds.
 const resendAfter = 15000;
@@ -81,7 +80,14 @@ document.addEventListener('submit', ({ target: form, defaultPrevented }) => {
   setTimeout(() => sending.delete(form), resendAfter);
 });
 
-window.addEventListener('pageshow', ({ persisted }) => persisted && sending.clear());
+// The server takes a form with an unchanged key for a repeat. Once the user has seen its answer, sending it again is meant.
+vaglio.renewFormKeys = (within) => within.querySelectorAll('[name=form_key]').forEach((field) => (field.value += '+'));
+
+window.addEventListener('pageshow', ({ persisted }) => {
+  if (!persisted) return;
+  sending.clear();
+  vaglio.renewFormKeys(document);
+});
 
 // These are the steps of views.relative.
 const units = [[31536000, 'year'], [2592000, 'month'], [86400, 'day'], [3600, 'hour'], [60, 'minute']];

@@ -17,6 +17,11 @@ document.addEventListener('htmx:beforeSwap', ({ detail }) => {
   if (inUse && detail.requestConfig.elt.matches('[hx-trigger^=every]')) detail.shouldSwap = false;
 });
 
+// A form that stays on the page after its answer, such as a test, can be used again.
+document.addEventListener('htmx:afterRequest', ({ detail: { elt, xhr, successful } }) => {
+  if (successful && elt.matches('form') && !xhr.getResponseHeader('HX-Redirect')) vaglio.renewFormKeys(elt);
+});
+
 let unreachable;
 document.addEventListener('htmx:beforeOnLoad', () => unreachable?.remove());
 for (const failure of ['htmx:sendError', 'htmx:timeout']) {

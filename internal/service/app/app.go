@@ -22,9 +22,11 @@ import (
 	"vaglio/internal/service/rule"
 	"vaglio/internal/service/scan"
 	"vaglio/internal/service/secondopinion"
+	"vaglio/internal/service/sentform"
 	"vaglio/internal/service/standing"
 	"vaglio/internal/service/upgrade"
 	"vaglio/internal/service/webhook"
+	"vaglio/internal/store/db"
 	"vaglio/internal/store/evidence"
 	"vaglio/internal/store/postgres"
 	"vaglio/internal/store/vault"
@@ -65,6 +67,7 @@ type App struct {
 	Webhooks   *webhook.Service
 	Metrics    *metrics.Metrics
 	Advisor    *secondopinion.Service
+	SentForms  sentform.Service
 }
 
 // DecisionImporter returns the use case that brings decisions in from a file.
@@ -89,6 +92,7 @@ func New(config Config) *App {
 		Evidence:   scans,
 		Rules:      rule.New(config.Pool, reviews),
 		Metrics:    metrics.New(),
+		SentForms:  sentform.Service{Queries: db.New(config.Pool), Key: config.Key},
 		Scans: &scan.Service{
 			Pool: config.Pool, Notifier: config.Notifier, Key: config.Key, Review: reviews, Evidence: scans, Limits: config.Limits, JobLimits: config.JobLimits, MaxReason: config.MaxReason,
 		},

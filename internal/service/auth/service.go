@@ -25,11 +25,13 @@ func New(pool *pgxpool.Pool) *Service {
 	return &Service{pool: pool, q: db.New(pool), passwords: newHasher()}
 }
 
-// Sweep deletes expired links, tokens, sessions and sign-in counters. It only frees space: expiry is checked at each use.
+// Sweep deletes expired links, tokens, sessions and sign-in counters, whose expiry is also checked at each use, and the
+// answers to forms that were sent more than an hour ago.
 func (s *Service) Sweep(ctx context.Context) error {
 	return errors.Join(
 		s.change(ctx, func(q *db.Queries) error { return q.TokensSweep(ctx) }),
 		s.q.SessionsSweep(ctx),
+		s.q.SentFormsSweep(ctx),
 		s.q.PasswordAttemptsSweep(ctx),
 		s.q.KnownAddressesSweep(ctx))
 }

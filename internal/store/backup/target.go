@@ -15,7 +15,7 @@ import (
 // are safe to list here: if they belong to a scan, its project is user data.
 var startUpTables = []string{
 	"goose_db_version", "instance", "workers", "jobs", "blobs", "blob_chunks",
-	"links", "sessions", "password_attempts", // Without a user, these only serve the set-up page.
+	"links", "sessions", "password_attempts", "sent_forms", // Without a user, these only serve the set-up page.
 	"advisory_packs", "advisory_generations", "advisory_members", // Public data, which a first start downloads.
 	"audit_events", // The download is logged. Any other event needs a user or a token, which are user data.
 }
