@@ -39,10 +39,13 @@ WITH titled AS MATERIALIZED (
     WHERE original.project_id = ANY (@project_ids::bigint[]) AND original.undone_at IS NULL AND strpos(lower(original.reason), lower(@text)) > 0
 )
 SELECT alerts.project_id, alerts.id
-FROM alerts LEFT JOIN LATERAL (SELECT line, message, metadata FROM findings WHERE findings.id = alerts.row_id LIMIT 1) AS found ON true
+FROM alerts LEFT JOIN LATERAL (SELECT line, message, snippet, metadata FROM findings WHERE findings.id = alerts.row_id LIMIT 1) AS found ON true
 WHERE alerts.project_id = ANY (@project_ids::bigint[]) AND (
     strpos(lower(concat_ws(E'\n', alerts.rule, alerts.package, array_to_string(alerts.advisories, E'\n'), alerts.ticket_url,
-        alerts.path || ':' || coalesce(found.line, alerts.line), coalesce(found.message, alerts.message))), lower(@text)) > 0
+        alerts.path || ':' || coalesce(found.line, alerts.line), coalesce(found.message, alerts.message), found.snippet)), lower(@text)) > 0
+    -- A SARIF message's link, such as [this value](1), is shown as its text alone.
+    OR strpos(coalesce(found.message, alerts.message), '](') > 0
+        AND strpos(lower(regexp_replace(coalesce(found.message, alerts.message), '\[([^][\n]+)\]\(\d+\)', '\1', 'g')), lower(@text)) > 0
     OR @cwe::text <> '' AND coalesce(found.metadata, alerts.metadata) ~ ('"cwe":\[([0-9]+,)*' || @cwe || '[],]')
     OR (alerts.project_id, alerts.rule) IN (SELECT * FROM titled)
     OR (alerts.project_id, alerts.identity) IN (SELECT * FROM reasoned)
