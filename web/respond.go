@@ -44,8 +44,14 @@ func (s *server) visitor(w http.ResponseWriter, r *http.Request) views.Visitor {
 	actor := actorOf(r)
 	return views.Visitor{
 		Name: actor.Name, Admin: actor.Admin, Theme: s.cookie(r, themeCookie), Address: pageAddress(r), Posted: r.Method == http.MethodPost,
-		FormKey:    rand.Text(),
-		TakeNotice: func() string { return s.takeCookie(w, r, noticeCookie) },
+		FormKey: rand.Text(),
+		TakeNotice: func() string {
+			// A poll from another tab would take the notice without showing it.
+			if fromHTMX(r) {
+				return ""
+			}
+			return s.takeCookie(w, r, noticeCookie)
+		},
 	}
 }
 

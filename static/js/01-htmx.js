@@ -10,11 +10,26 @@ document.addEventListener('htmx:beforeSwap', ({ detail }) => {
   }
 });
 
-// A poll must not replace what is being clicked or copied. The next one brings the same news.
-document.addEventListener('htmx:beforeSwap', ({ detail }) => {
+const polls = (element) => element.matches('[hx-trigger^=every]');
+
+document.addEventListener('htmx:beforeRequest', (event) => {
+  if (document.hidden && polls(event.detail.elt)) event.preventDefault();
+});
+
+// A poll must not replace what is being clicked, copied or chosen from. The next one brings the same news.
+function inUse(region) {
   const selection = getSelection();
-  const inUse = vaglio.press || (!selection.isCollapsed && detail.target.contains(selection.anchorNode));
-  if (inUse && detail.requestConfig.elt.matches('[hx-trigger^=every]')) detail.shouldSwap = false;
+  return vaglio.press || region.querySelector('details.menu[open]') || (!selection.isCollapsed && region.contains(selection.anchorNode));
+}
+
+// Replacing a region takes the keyboard's focus out of it, so one that would read the same is left alone.
+function readsTheSame(region, html) {
+  return new DOMParser().parseFromString(html, 'text/html').getElementById(region.id)?.textContent === region.textContent;
+}
+
+document.addEventListener('htmx:beforeSwap', ({ detail }) => {
+  if (!polls(detail.requestConfig.elt)) return;
+  if (inUse(detail.target) || readsTheSame(detail.target, detail.serverResponse)) detail.shouldSwap = false;
 });
 
 // A form that stays on the page after its answer, such as a test, can be used again.
