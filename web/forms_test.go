@@ -74,7 +74,7 @@ func TestExclusionsThatWouldDoNothingAreRefused(t *testing.T) {
 	s, _ := adminSite(t)
 	s.Exec("UPDATE projects SET exclusions = '{!stored}'")
 	for pattern, valid := range map[string]bool{
-		`vendor\key.pem`: false, `vendor\*`: false, "vendor, docs": false, "!key.pem": false,
+		`vendor\key.pem`: false, `vendor\*`: false, "vendor, docs": false, "!key.pem": false, `"vendor"`: false, "'my docs'": false, "bob's": true,
 		"!stored": true, "*.{js,css}": true, `pages/\[id\].js`: true, `a\,b`: true, `\!a`: true,
 	} {
 		shop, err := s.Projects.Get(t.Context(), auth.Operator(), "shop")

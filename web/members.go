@@ -31,7 +31,13 @@ func (s *server) showMembers(w http.ResponseWriter, r *http.Request, refusal err
 	if err != nil {
 		return err
 	}
-	return s.showForm(w, r, refusal, func(form views.Form) templ.Component { return views.Members(found, members, form) })
+	return s.showForm(w, r, refusal, func(form views.Form) templ.Component {
+		// What a member's row sent does not belong in the form that adds one.
+		if form.Typed.Has("seen") {
+			form.Typed = nil
+		}
+		return views.Members(found, members, form)
+	})
 }
 
 func (s *server) changeMember(w http.ResponseWriter, r *http.Request) error {

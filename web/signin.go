@@ -31,6 +31,9 @@ func signInURL(r *http.Request) string {
 	if fromHTMX(r) {
 		back = referrer(r)
 	}
+	if r.Method == http.MethodPost {
+		return views.WithQuery("/sign-in", "next", back, "unsaved", "true")
+	}
 	if back == "/" {
 		return "/sign-in"
 	}
@@ -42,7 +45,7 @@ func (s *server) signInPage(w http.ResponseWriter, r *http.Request) error {
 	if _, err := s.sessionActor(r.Context()); err == nil {
 		return redirect(w, r, localPath(next))
 	}
-	return s.show(w, r, views.SignIn(views.SignInForm{Next: next, Provider: s.oidc != nil}))
+	return s.show(w, r, views.SignIn(views.SignInForm{Next: next, Provider: s.oidc != nil, Unsaved: r.URL.Query().Has("unsaved")}))
 }
 
 func (s *server) signIn(w http.ResponseWriter, r *http.Request) error {

@@ -120,7 +120,7 @@ func (s *server) testWebhook(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return s.done(w, r, views.WebhookURL(project, hook.Name), "Queued a test delivery.")
+	return s.done(w, r, views.WebhookURL(project, hook.Name)+"#recent", "Queued a test delivery.")
 }
 
 func (s *server) removeWebhook(w http.ResponseWriter, r *http.Request) error {

@@ -72,7 +72,7 @@ func TestInvitationsMembersAndAccounts(t *testing.T) {
 	admin.WaitText("tbody", "<img src=x")
 	admin.Inspect("audit")
 	admin.Fill("[name=action]", "member")
-	admin.Follow(".search-form button")
+	admin.Follow(".list-filters button")
 	same(t, "the entries about members", admin.Count("tbody tr"), 3)
 }
 

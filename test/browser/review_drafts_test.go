@@ -52,6 +52,7 @@ func TestAScanKeepsASelectionAndAReason(t *testing.T) {
 
 	Eval[int](tab, `fetch("/sign-out", {method: "POST"}).then((response) => response.status)`)
 	tab.Click("#save")
+	tab.WaitText("#unsaved", "nothing was saved")
 	tab.SignIn("admin", site.Password)
 	same(t, "the reason after signing in again", tab.Value("#reason"), "Noise.")
 	// Copying this style to the next form would violate the CSP, which fails the test.
@@ -72,6 +73,18 @@ func TestASaveWhoseAnswerWasLostIsNotBlamedOnOthers(t *testing.T) {
 		tab.WaitText("#refusal", "You had saved this decision already")
 		tab.Fill("#reason", "")
 	}
+
+	// The very same request gets the answer that was lost.
+	scanned := site.scanNamed("a1 a2 b1")
+	tab.Go(views.ScanURL(scanned.ID))
+	tab.keys("t5Noise.")
+	Eval[bool](tab, `(document.addEventListener("htmx:beforeOnLoad", (event) => (window.lost = !event.preventDefault()), {once: true}), true)`)
+	tab.Click("#save")
+	tab.Until(`window.lost`)
+	tab.Click("#save")
+	tab.Wait("#undo-form")
+	tab.expectRows("a2 b1")
+	same(t, "the refusals", tab.Count("#refusal"), 0)
 }
 
 func TestAReapplyIsPreviewedWholeAndCanBeUndone(t *testing.T) {

@@ -55,5 +55,7 @@ func TestTheGateAndTheDecisionFormAreNotCutOff(t *testing.T) {
 	for _, size := range []string{"125%", "150%", "200%"} {
 		Eval[string](tab, `document.documentElement.style.fontSize = %s`, size)
 		same(t, "the states that are cut off at "+size, Eval[int](tab, cutOff, ".wb-states, .wb-states label"), 0)
+		same(t, "whether the severity runs into the row's text at "+size, Eval[bool](tab,
+			`document.querySelector("#rows .severity").scrollWidth > parseFloat(getComputedStyle(document.querySelector("#rows a")).gridTemplateColumns) + 1`), false)
 	}
 }

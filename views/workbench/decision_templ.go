@@ -869,7 +869,7 @@ func inTheWay(noun string, count, listed, others int) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 47, " in the way.</strong> These have a decision, or changed after you saw them. To replace decisions, filter by their state, or select them anew.</p>")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 47, " in the way.</strong> Each has a decision, or changed after you saw it. To replace decisions, filter by their state, or select them anew.</p>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

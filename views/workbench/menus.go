@@ -125,6 +125,8 @@ func (b *View) comparedWith() string {
 		return fmt.Sprint("Against scan ", b.Place.Filter.Against)
 	case len(baselines) == 0:
 		return "There is no baseline, so all are new"
+	case len(baselines) == 1 && len(b.KeptBaselines) == 0:
+		return fmt.Sprint("Against the baseline, scan ", baselines[0], ", since deleted")
 	case len(baselines) == 1:
 		return fmt.Sprint("Against the baseline, scan ", baselines[0])
 	}

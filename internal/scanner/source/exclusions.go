@@ -24,6 +24,7 @@ func CheckExclusions(patterns []string) error {
 
 var (
 	escapedCharacter = regexp.MustCompile(`\\[][{}?,!\\]`)
+	quoted           = regexp.MustCompile(`^(".*"|'.*')$`)
 	alternatives     = regexp.MustCompile(`\{.*\}|\[.*\]`)
 )
 
@@ -36,6 +37,8 @@ func CheckNewPattern(pattern string) error {
 		advice = "Separate folders with /, also for Windows."
 	case strings.HasPrefix(plain, "!"):
 		advice = `A pattern cannot be negated. For a name that starts with !, write \!.`
+	case quoted.MatchString(plain):
+		advice = "Leave the quotes out, even if the name has a space."
 	case strings.Contains(alternatives.ReplaceAllString(plain, ""), ","):
 		advice = `Give each pattern by itself, without commas. For a comma in a name, write \,.`
 	default:

@@ -163,15 +163,24 @@ func (s *Service) rootOf(ctx context.Context, actor auth.Actor, folder string) (
 		return "", "", fault.FolderNotAllowed.New("That is not in this project's own folder. Upload an archive, or ask an admin.")
 	}
 	workers, err := roster.Alive(ctx, s.queries())
+	if err != nil {
+		return "", "", err
+	}
+	var allowed []string
 	for _, worker := range workers {
+		allowed = append(allowed, worker.Roots...)
 		for _, root := range worker.Roots {
 			if lexicallyIn(root, folder) {
 				return root, worker.Host, nil
 			}
 		}
 	}
-	return "", "", cmp.Or[error](err, fault.FolderNotAllowed.New(
-		"%q is not under a folder that a worker may scan. The host's operator names those after `vaglio serve` or `vaglio worker`.", folder))
+	var hint string
+	if len(allowed) > 0 {
+		hint = " Check its spelling. The allowed folders are " + strings.Join(slices.Compact(slices.Sorted(slices.Values(allowed))), ", ") + "."
+	}
+	return "", "", fault.FolderNotAllowed.New(
+		"%q is not under a folder that a worker may scan.%s The host's operator names those after `vaglio serve` or `vaglio worker`.", folder, hint)
 }
 
 // lexicallyIn is a first check. The worker makes it again where it can follow links.

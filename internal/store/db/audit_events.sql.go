@@ -38,7 +38,7 @@ const auditEvents = `-- name: AuditEvents :many
 SELECT id, happened_at, actor, client, action, project_id, project, detail FROM audit_events
 WHERE id < $1
     AND ($2::bigint = 0 OR project_id = $2)
-    AND ($3::text = '' OR project = $3)
+    AND ($3::text = '' OR lower(project) = lower($3))
     AND ($4::text IN ('', action, split_part(action, '.', 1)))
     AND ($5::text = '' OR lower($5) IN (lower(actor), lower(split_part(actor, ' (token ', 1))))
 ORDER BY id DESC LIMIT $6
