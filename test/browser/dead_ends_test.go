@@ -108,4 +108,9 @@ func checkTheJobsAndTheAuditLog(site *Site) {
 		tab.Go("/admin/audit?" + filter)
 		tab.WaitText("tbody", entry)
 	}
+	site.configureShop(map[string]any{"exclusions": []string{"vendor"}})
+	tab.Go("/admin/audit?action=policy.save")
+	tab.Click("tbody summary")
+	tab.WaitText("tbody pre", `"vendor"`)
+	tab.Inspect("audit-settings")
 }

@@ -50,7 +50,7 @@ func TestTheGateAndTheDecisionFormAreNotCutOff(t *testing.T) {
 	tab.Resize(1280, 800)
 	tab.Go(views.ScanURL(site.scanNamed("a1").ID))
 	const cutOff = `[...document.querySelectorAll(%s)].filter((e) => e.scrollWidth > e.clientWidth + 1 || e.scrollHeight > e.clientHeight + 1).length`
-	Eval[string](tab, `document.querySelector("#gate li a").textContent += " Then scan again with the lock file.".repeat(4)`)
+	Eval[string](tab, `document.querySelector("#gate li a").textContent += " Then scan again with the lock file.".repeat(24)`)
 	same(t, "the gate's parts that are cut off", Eval[int](tab, cutOff, "#gate ul, #gate li a"), 0)
 	for _, size := range []string{"125%", "150%", "200%"} {
 		Eval[string](tab, `document.documentElement.style.fontSize = %s`, size)

@@ -90,6 +90,9 @@ var stages = map[string]string{
 }
 
 func (h Head) stage() string {
+	if h.Scan.CancelRequested && !h.Scan.Final() {
+		return "Waiting for a worker to stop it"
+	}
 	if h.Scan.StartedAt == nil && h.Scan.Waiting == "" {
 		return "Waiting for a worker"
 	}

@@ -128,7 +128,7 @@ func unpublished(h Head) templ.Component {
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		if !h.Scan.Final() {
-			templ_7745c5c3_Err = views.Empty("scan", "No findings yet", "They appear here all at once, when the whole result has been checked. You may leave this page: the scan goes on.").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = views.Empty("scan", "No findings yet", "They appear here all at once, when the whole result has been checked. You need not keep this page open.").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
