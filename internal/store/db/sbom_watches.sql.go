@@ -278,14 +278,17 @@ func (q *Queries) WatchesConfirm(ctx context.Context, generation int64, scanIds 
 
 const watchesDue = `-- name: WatchesDue :many
 SELECT DISTINCT parts.latest_scan_id
-FROM parts
-JOIN projects ON projects.id = parts.project_id
-WHERE parts.scanner = $1 AND NOT parts.failed AND NOT projects.history_pending
+FROM projects
+CROSS JOIN LATERAL (
+    SELECT 'refs/heads/' || projects.default_branch AS ref
+    UNION ALL SELECT 'refs/tags/' || releases.name FROM releases WHERE releases.project_id = projects.id AND retired_at IS NULL) AS watched
+CROSS JOIN LATERAL (
+    SELECT own.ref, own.latest_scan_id FROM parts AS own
+    WHERE own.project_id = projects.id AND own.ref = watched.ref AND own.scanner = $1 AND NOT own.failed OFFSET 0) AS parts
+WHERE NOT projects.history_pending
     AND EXISTS (
         SELECT FROM sbom_watches WHERE sbom_watches.scan_id = parts.latest_scan_id
             AND sbom_watches.generation <> $2 AND sbom_watches.packages IS DISTINCT FROM '' OFFSET 0)
-    AND (parts.ref = 'refs/heads/' || projects.default_branch OR EXISTS (
-        SELECT FROM releases WHERE releases.project_id = projects.id AND 'refs/tags/' || releases.name = parts.ref AND retired_at IS NULL))
     AND NOT EXISTS (
         SELECT FROM scans WHERE scans.project_id = projects.id AND scans.finished_at IS NULL
             AND (scans.input = 'folder' OR parts.ref IN ('refs/heads/' || scans.branch, 'refs/tags/' || scans.release)))
@@ -297,6 +300,7 @@ ORDER BY parts.latest_scan_id
 
 // The SBOMs that stand for a default branch or a watched release, and were last matched against another generation.
 // One is left out while a scan that may replace it is under way, and for a while after its recheck failed.
+// This runs every few seconds, so it starts from the watched refs and reads no other branch's parts.
 // Each update makes the statistics on generations wrong, so OFFSET 0 fixes the order of the joins.
 func (q *Queries) WatchesDue(ctx context.Context, matcher string, generation int64, pause time.Duration) ([]int64, error) {
 	rows, err := q.db.Query(ctx, watchesDue, matcher, generation, pause)
