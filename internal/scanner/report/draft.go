@@ -92,16 +92,6 @@ func firstSentence(text string) string {
 // withoutSecrets is for text that is about to be cut or respelled, after which redaction would not recognise them.
 func withoutSecrets(text string) string { return redact.New(nil).Text(text) }
 
-// repeatedWithoutSecrets is withoutSecrets for a text that many findings of a report have, such as a parameter's name.
-func (s *reading) repeatedWithoutSecrets(text string) string {
-	clean, known := s.redacted[text]
-	if !known {
-		clean = withoutSecrets(text)
-		s.redacted.remember(text, clean)
-	}
-	return clean
-}
-
 // withoutPositions drops line numbers, as in "line 12" and "main.c:12:3", so that a message stays the same when code moves.
 func withoutPositions(message string) string {
 	var out []byte

@@ -81,6 +81,10 @@ type govulncheckRun struct {
 	// findings has the closest for each advisory and module, and places says where.
 	findings []govulncheckFinding
 	places   map[[2]string]int
+	// latest is the finding that was read last. The next one reuses its trace's memory.
+	latest govulncheckFinding
+	// ownPackages has the redacted names of the program's own packages, which most traces repeat.
+	ownPackages memo[string]
 	// isEarly marks the single document that the tool wrote in 2022, and versions holds its modules.
 	isEarly  bool
 	versions map[string]string
@@ -121,11 +125,11 @@ func (r *govulncheckRun) readMessage(d *document) error {
 			}
 			return r.addAdvisory(d, advisory)
 		case "finding":
-			var found govulncheckFinding
-			if err := d.decode(&found); err != nil {
+			r.latest = govulncheckFinding{Trace: r.latest.Trace[:0]}
+			if err := d.decode(&r.latest); err != nil {
 				return err
 			}
-			return r.addFinding(d, found)
+			return r.addFinding(d, r.latest)
 		case "vulnerability": // Written by versions 0.1 and 0.2 in place of findings.
 			return d.invalid("its layout is that of a version before 1.0; run a later one")
 		case "Vulns", "Modules":
@@ -154,6 +158,7 @@ func (r *govulncheckRun) addFinding(d *document, found govulncheckFinding) error
 	case len(found.Trace) == 0 || found.Trace[0].Module == "":
 		return d.missing("trace")
 	}
+	found.Trace = slices.Clone(found.Trace)
 	key := [2]string{found.Advisory, found.Trace[0].Module}
 	switch place, known := r.places[key]; {
 	case !known:
@@ -224,21 +229,31 @@ func (r *govulncheckRun) send(d *document, found *govulncheckFinding) error {
 		draft.Path = "go.mod"
 	}
 	if len(found.Trace) > 1 {
-		draft.Metadata.Flow = callFlow(d, found.Trace)
+		draft.Metadata.Flow = r.callFlow(d, found.Trace)
 	}
 	rate(draft, opinion{label: r.label(found.reach())})
 	identifyPackage(draft)
-	title := firstText(advisory.Summary, firstSentence(advisory.Details))
+	title := advisory.Summary
+	if isBlank(title) {
+		title = firstText(firstSentence(advisory.Details))
+	}
 	draft.Message = packageMessage(&draft.Metadata, draft.Rule, title)
 	return d.emitWithRule(draft, title, advisory.Details)
 }
 
 // callFlow lists the calls from the program's own code on. Only its own files have a path in the project.
-func callFlow(d *document, trace []govulncheckFrame) []finding.Step {
+func (r *govulncheckRun) callFlow(d *document, trace []govulncheckFrame) []finding.Step {
 	flow := make([]finding.Step, 0, len(trace))
 	for _, frame := range slices.Backward(trace) {
-		step := finding.Step{Message: joinTexts(".", d.repeatedWithoutSecrets(frame.Package), strings.TrimPrefix(frame.Receiver, "*"), frame.Function)}
+		name, known := r.ownPackages[frame.Package]
+		if !known {
+			name = withoutSecrets(frame.Package)
+		}
+		step := finding.Step{Message: joinTexts(".", name, strings.TrimPrefix(frame.Receiver, "*"), frame.Function)}
 		if frame.Module == trace[len(trace)-1].Module {
+			if !known {
+				r.ownPackages.remember(frame.Package, name)
+			}
 			step.Path, step.Line = d.roots.relative(frame.Position.File), int32(frame.Position.Line)
 		}
 		flow = append(flow, step)

@@ -101,8 +101,6 @@ type reading struct {
 	described, secretRules memo[bool]
 	// hosts holds the stable form of each host that a web scan named.
 	hosts memo[string]
-	// redacted holds the result of withoutSecrets for texts that many findings repeat.
-	redacted memo[string]
 }
 
 // Read sends the findings and rules of one report to sink. After an error, what was sent must be

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net"
 	"net/netip"
+	"slices"
 	"strings"
 
 	"vaglio/internal/model/finding"
@@ -19,7 +20,7 @@ type webRequest struct{ url, method, parameter, evidence string }
 // identify gives the draft the request's URL as its path, and identifies it by method and parameter.
 func (r webRequest) identify(s *reading, draft *finding.Draft, title string) {
 	draft.Category, draft.Path = finding.Code, s.webPath(r.url)
-	parameter := maskWords(s.repeatedWithoutSecrets(r.parameter), false)
+	parameter := maskWords(withoutSecrets(r.parameter), false)
 	draft.Content, draft.Message = "web:"+r.method+" "+parameter, title
 	if place := joinTexts(" ", r.method, draft.Path); place != "" {
 		draft.Message += " at " + place
@@ -50,7 +51,7 @@ var pathEscaper = strings.NewReplacer(`\`, "%5C", "..", "%2E%2E")
 
 // webPath is a URL without what may be secret or changes with each build.
 func (s *reading) webPath(address string) string {
-	scheme, host, path := splitURL(s.repeatedWithoutSecrets(address))
+	scheme, host, path := splitURL(withoutSecrets(address))
 	path = maskWords(path, false)
 	if scheme != "" {
 		path = scheme + "://" + s.stableHost(host) + "/" + path
@@ -95,44 +96,43 @@ func (s *reading) stableHost(hostAndPort string) string {
 // maskEvidence hides what may be a cookie, a token or personal data in a piece of a request or response.
 // A session's id has no shape that redaction knows, so this errs on the side of hiding.
 func maskEvidence(evidence string) string {
-	var out strings.Builder
+	lines := make([]string, 0, 4)
 	for line := range strings.Lines(evidence) {
-		out.WriteString(maskWords(line, true))
+		lines = append(lines, maskWords(line, true))
 	}
-	return strings.TrimSpace(out.String())
+	return strings.TrimSpace(strings.Join(lines, ""))
 }
 
 // maskWords hides each word that looks made up by a machine. With strict, it also hides shorter ones,
 // mail addresses, values after "=", and the rest of the text after the name of a credential.
 func maskWords(text string, strict bool) string {
-	var out strings.Builder
-	for text != "" {
-		start := strings.IndexFunc(text, isWordRune)
-		if start < 0 {
-			break
+	// masked is the result for the text up to copied. It stays empty, and costs nothing, while there is nothing to hide.
+	var masked []byte
+	copied := 0
+	for end := 0; end < len(text); {
+		start := end
+		for end < len(text) && isInWebWord(text[end]) {
+			end++
 		}
-		gap, rest := text[:start], text[start:]
-		end := strings.IndexFunc(rest, func(r rune) bool { return !isWordRune(r) })
-		if end < 0 {
-			end = len(rest)
+		if start == end {
+			end++
+			continue
 		}
-		word := rest[:end]
-		text = rest[end:]
-		out.WriteString(gap)
-		if isOpaque(word, strict) || strict && (strings.HasSuffix(gap, "=") || strings.Contains(word, "@")) {
-			out.WriteString(redact.Mark)
-		} else {
-			out.WriteString(word)
+		word, rest := text[start:end], text[end:]
+		if isOpaque(word, strict) || strict && (strings.HasSuffix(text[:start], "=") || strings.Contains(word, "@")) {
+			masked, copied = append(append(slices.Grow(masked, len(text)-copied), text[copied:start]...), redact.Mark...), end
 		}
-		if strict && namesCredential(word) && strings.ContainsFunc(text, isWordRune) {
-			return out.String() + text[:len(text)-len(strings.TrimLeft(text, `:="' `))] + redact.Mark + "\n"
+		if strict && namesCredential(word) && slices.ContainsFunc([]byte(rest), isInWebWord) {
+			value := len(text) - len(strings.TrimLeft(rest, `:="' `))
+			return string(masked) + text[copied:value] + redact.Mark + "\n"
 		}
 	}
-	return out.String() + text
+	return string(masked) + text[copied:]
 }
 
-func isWordRune(r rune) bool {
-	return r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' || r > 127 || strings.ContainsRune("_-+%@", r)
+// isInWebWord is true for every byte of a character beyond ASCII.
+func isInWebWord(c byte) bool {
+	return c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z' || isDigit(c) || c > 127 || c == '_' || c == '-' || c == '+' || c == '%' || c == '@'
 }
 
 // isOpaque reports whether a word is long and has the digits or capitals of a random one.
@@ -156,7 +156,7 @@ var credentialNames = []string{"cookie", "auth", "bearer", "token", "sess", "sec
 func namesCredential(name string) bool {
 	name = strings.ToLower(name)
 	for _, part := range credentialNames {
-		if strings.Contains(name, part) {
+		if len(part) <= len(name) && strings.Contains(name, part) {
 			return true
 		}
 	}
