@@ -24,8 +24,8 @@ func (s *Service) eachThreat(ctx context.Context, projects []*alertindex.Project
 		return err
 	}
 	vulnerabilities, err := alertindex.Vulnerabilities(ctx, s.queries, projects)
-	for _, rows := range vulnerabilities {
-		for _, row := range rows {
+	for _, project := range vulnerabilities {
+		for _, row := range project.Rows {
 			visit(row.ProjectID, row.ID, lists.Of(row.Rule, row.Advisories))
 		}
 	}

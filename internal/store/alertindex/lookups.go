@@ -18,7 +18,7 @@ const cachedSearches = 8
 // Each is read from the table of alerts at first use, and is dropped with the project's index at its next change.
 type lookups struct {
 	rules, packages atomic.Pointer[Column]
-	vulnerabilities atomic.Pointer[[]db.AlertAdvisoriesRow]
+	vulnerabilities atomic.Pointer[Advisories]
 
 	mutex    sync.Mutex
 	searches map[string][]int64
@@ -61,25 +61,33 @@ func Columns(ctx context.Context, queries *db.Queries, projects []*Project, ofPa
 		}
 		return &p.lookups.rules
 	}
+	read := func(ids []int64) ([]db.AlertLabelsRow, error) { return queries.AlertLabels(ctx, ofPackages, ids) }
+	return lookUpEach(projects, slot, read, func(row db.AlertLabelsRow) int64 { return row.ProjectID }, columnOf)
+}
+
+// lookUpEach returns what each project has in its slot. It fills the empty slots first, with what build makes of the project's rows.
+func lookUpEach[Row, T any](projects []*Project, slot func(*Project) *atomic.Pointer[T], read func(projectIDs []int64) ([]Row, error),
+	projectOf func(Row) int64, build func([]Row) *T,
+) ([]*T, error) {
 	missing := slices.DeleteFunc(slices.Clone(projects), func(p *Project) bool { return slot(p).Load() != nil })
 	for batch := range slices.Chunk(missing, projectsPerQuery) {
-		rows, err := queries.AlertLabels(ctx, ofPackages, IDsOf(batch))
+		rows, err := read(IDsOf(batch))
 		if err != nil {
 			return nil, err
 		}
-		byProject := map[int64][]db.AlertLabelsRow{}
+		byProject := map[int64][]Row{}
 		for _, row := range rows {
-			byProject[row.ProjectID] = append(byProject[row.ProjectID], row)
+			byProject[projectOf(row)] = append(byProject[projectOf(row)], row)
 		}
 		for _, project := range batch {
-			slot(project).Store(columnOf(byProject[project.ID]))
+			slot(project).Store(build(byProject[project.ID]))
 		}
 	}
-	columns := make([]*Column, len(projects))
+	all := make([]*T, len(projects))
 	for i, project := range projects {
-		columns[i] = slot(project).Load()
+		all[i] = slot(project).Load()
 	}
-	return columns, nil
+	return all, nil
 }
 
 func columnOf(rows []db.AlertLabelsRow) *Column {
@@ -96,27 +104,15 @@ func columnOf(rows []db.AlertLabelsRow) *Column {
 	return column
 }
 
-// Vulnerabilities returns the rule and the advisories of each project's alerts of that category.
-func Vulnerabilities(ctx context.Context, queries *db.Queries, projects []*Project) ([][]db.AlertAdvisoriesRow, error) {
-	missing := slices.DeleteFunc(slices.Clone(projects), func(p *Project) bool { return p.lookups.vulnerabilities.Load() != nil })
-	for batch := range slices.Chunk(missing, projectsPerQuery) {
-		rows, err := queries.AlertAdvisories(ctx, IDsOf(batch))
-		if err != nil {
-			return nil, err
-		}
-		byProject := map[int64][]db.AlertAdvisoriesRow{}
-		for _, row := range rows {
-			byProject[row.ProjectID] = append(byProject[row.ProjectID], row)
-		}
-		for _, project := range batch {
-			project.lookups.vulnerabilities.Store(new(byProject[project.ID]))
-		}
-	}
-	all := make([][]db.AlertAdvisoriesRow, len(projects))
-	for i, project := range projects {
-		all[i] = *project.lookups.vulnerabilities.Load()
-	}
-	return all, nil
+// Advisories is the rule and the advisories of each of a project's vulnerabilities.
+type Advisories struct{ Rows []db.AlertAdvisoriesRow }
+
+// Vulnerabilities returns each project's Advisories.
+func Vulnerabilities(ctx context.Context, queries *db.Queries, projects []*Project) ([]*Advisories, error) {
+	slot := func(p *Project) *atomic.Pointer[Advisories] { return &p.lookups.vulnerabilities }
+	read := func(ids []int64) ([]db.AlertAdvisoriesRow, error) { return queries.AlertAdvisories(ctx, ids) }
+	build := func(rows []db.AlertAdvisoriesRow) *Advisories { return &Advisories{rows} }
+	return lookUpEach(projects, slot, read, func(row db.AlertAdvisoriesRow) int64 { return row.ProjectID }, build)
 }
 
 var weakness = regexp.MustCompile(`^(?i:cwe)[- ]?0*(\d{1,6})$`)
