@@ -59,7 +59,7 @@ func (r *reference) reviseAlerts(cause string) {
 }
 
 func (r *reference) onlyNewFor(s *scan) bool {
-	return r.onlyNew && s.branch != "" && s.branch != r.defaultBranch && s.comparedWith == r.defaultBranch
+	return r.onlyNew && s.release == "" && s.branch != "" && s.branch != r.defaultBranch && s.comparedWith == r.defaultBranch
 }
 
 // judge gives the outcome of complete evidence, and how many problems count.

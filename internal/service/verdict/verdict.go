@@ -112,7 +112,7 @@ func NeedsRecount(project db.Project, scan db.Scan) bool {
 }
 
 // IsOtherBranch reports whether a policy may count only the scan's new findings.
-// What is new to a former default branch says nothing of the present one.
+// What is new to a former default branch says nothing of the present one, and a release ships its old findings too.
 func IsOtherBranch(project db.Project, scan db.Scan) bool {
-	return scan.Branch != "" && scan.Branch != project.DefaultBranch && scan.BaselineBranch == project.DefaultBranch
+	return scan.Release == "" && scan.Branch != "" && scan.Branch != project.DefaultBranch && scan.BaselineBranch == project.DefaultBranch
 }
