@@ -389,11 +389,9 @@ func openFailures(attempts []*scan) (failures []*scan) {
 }
 
 func (r *reference) changeDefaultBranch(to string) {
-	if len(standingFindings(r.attempts("branch "+to))) == 0 {
-		for _, d := range r.decisions {
-			if d.holdsOn[to] == nil && d.holdsOn[r.defaultBranch] != nil {
-				d.holdsOn[to] = maps.Clone(d.holdsOn[r.defaultBranch])
-			}
+	for _, d := range r.decisions {
+		if d.holdsOn[to] == nil && d.holdsOn[r.defaultBranch] != nil {
+			d.holdsOn[to] = maps.Clone(d.holdsOn[r.defaultBranch])
 		}
 	}
 	r.defaultBranch = to

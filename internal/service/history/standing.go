@@ -149,7 +149,7 @@ func (t *Tx) RetireRelease(ctx context.Context, name, by string) (retired bool, 
 	return true, update.close(ctx, apitype.ClosedAsReleaseRetired, by)
 }
 
-// DefaultBranchChanged moves the alerts from the former default branch to the project's present one.
+// DefaultBranchChanged moves the alerts and decisions from the former default branch to the project's present one.
 func (t *Tx) DefaultBranchChanged(ctx context.Context, former, by string) error {
 	if err := t.Queries.ScansWakeBranch(ctx, t.Project.ID, t.Project.DefaultBranch); err != nil {
 		return err
@@ -166,11 +166,9 @@ func (t *Tx) DefaultBranchChanged(ctx context.Context, former, by string) error 
 	if err != nil {
 		return err
 	}
-	// A default branch without findings of its own is most likely the former one, renamed. Its decisions go with it.
-	if len(coming) == 0 {
-		if err := t.Queries.DecidedIdentitiesCopyBranch(ctx, t.Project.DefaultBranch, t.Project.ID, former); err != nil {
-			return err
-		}
+	// The former default branch's decisions carried over to every branch, this one included, and must go on doing so.
+	if err := t.Queries.DecidedIdentitiesCopyBranch(ctx, t.Project.DefaultBranch, t.Project.ID, former); err != nil {
+		return err
 	}
 	update := standingUpdate{Tx: t, changes: append(coming, leaving...)}
 	return update.close(ctx, apitype.ClosedAsBranchChanged, by)

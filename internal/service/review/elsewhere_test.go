@@ -30,6 +30,27 @@ func TestAFormerDefaultBranchIsNoBaseline(t *testing.T) {
 	w.expectGate(topic, gate.Pass)
 }
 
+func TestAReleaseFromAnotherBranchCountsAllItsFindings(t *testing.T) {
+	w := newWorld(t)
+	w.configure(func(s *project.Settings) { s.Policy.OnlyNew = true })
+	w.scan("main", "a")
+	w.expectGate(w.scan("stable", "a"), gate.Pass)
+	release := w.Submit("shop", apitype.Submission{Branch: "stable", Release: "v1"}, apptest.SARIF(high("a")...))
+	w.expectGate(w.Wait(release.ID), gate.Fail)
+}
+
+// After a rename on the forge, CI usually scans the new name before a maintainer changes the setting.
+func TestDecisionsFollowADefaultBranchThatWasScannedUnderItsNewName(t *testing.T) {
+	w := newWorld(t)
+	w.configure(func(s *project.Settings) { s.AutoReapply = true })
+	w.decide(w.scan("main", "a b"), 0, finding.Ignore)
+	w.expect(w.scan("trunk", "a b"), "state=open", "b")
+
+	w.configure(func(s *project.Settings) { s.DefaultBranch = "trunk" })
+	w.expect(w.scan("trunk", "a b"), "state=open", "b")
+	w.expect(w.scan("topic", "a b"), "state=open", "b")
+}
+
 func TestAnOccurrenceShowsThatItsDecisionHasExpired(t *testing.T) {
 	w := newWorld(t)
 	first, second := w.scan("main", "a"), w.scan("main", "a")
