@@ -307,7 +307,7 @@ func (r *reference) undo(d *decision) {
 	}
 }
 
-// revive takes the copies of undone decisions from those of the scans that stand again.
+// revive takes the copies of undone decisions from those of the scans that stand.
 func (r *reference) revive(scans []*scan) {
 	for _, s := range scans {
 		for _, f := range s.findings {
@@ -395,4 +395,5 @@ func (r *reference) changeDefaultBranch(to string) {
 		}
 	}
 	r.defaultBranch = to
+	r.revive(r.attempts("branch " + to))
 }

@@ -81,7 +81,7 @@ func New(config Config) *App {
 	reviews := review.New(config.Pool, scans, config.MaxReason)
 	jobs := admin.New(config.Pool)
 	a := &App{
-		Config: config, Auth: auth.New(config.Pool), Projects: project.New(config.Pool, scans, config.MaxReason), Review: reviews, Admin: jobs,
+		Config: config, Auth: auth.New(config.Pool), Projects: project.New(config.Pool, reviews, config.MaxReason), Review: reviews, Admin: jobs,
 		Advisories: &advisory.Service{Pool: config.Pool, JobLimits: config.JobLimits, MaxUpload: config.Limits.UploadBytes},
 		Advisor:    secondopinion.New(config.Advice, config.Pool, config.Key, reviews, jobs, config.JobLimits),
 		Webhooks:   &webhook.Service{Pool: config.Pool, Key: config.Key, JobLimits: config.JobLimits, PublicURL: config.PublicURL},

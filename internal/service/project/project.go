@@ -23,6 +23,7 @@ import (
 	"vaglio/internal/service/access"
 	"vaglio/internal/service/audit"
 	"vaglio/internal/service/auth"
+	"vaglio/internal/service/review"
 	"vaglio/internal/store/db"
 	"vaglio/internal/store/evidence"
 	"vaglio/internal/store/postgres"
@@ -48,13 +49,13 @@ type Project struct {
 type Service struct {
 	pool      *pgxpool.Pool
 	queries   *db.Queries
-	scans     *evidence.Cache
+	review    *review.Service
 	maxReason safetext.ReasonLimit
 }
 
 // New returns the service.
-func New(pool *pgxpool.Pool, scans *evidence.Cache, maxReason safetext.ReasonLimit) *Service {
-	return &Service{pool, db.New(pool), scans, maxReason}
+func New(pool *pgxpool.Pool, reviews *review.Service, maxReason safetext.ReasonLimit) *Service {
+	return &Service{pool, db.New(pool), reviews, maxReason}
 }
 
 func describe(actor auth.Actor, row db.Project) Project {

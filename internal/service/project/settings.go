@@ -19,7 +19,6 @@ import (
 	"vaglio/internal/scanner/source"
 	"vaglio/internal/service/audit"
 	"vaglio/internal/service/auth"
-	"vaglio/internal/service/history"
 	"vaglio/internal/service/verdict"
 	"vaglio/internal/store/db"
 )
@@ -64,7 +63,7 @@ func (s *Service) Save(ctx context.Context, actor auth.Actor, name string, revis
 		if err := settings.tidy(append(engines, before.Engines...), before.Exclusions); err != nil {
 			return err
 		}
-		changing, err := history.Begin(ctx, tx, s.scans, before)
+		changing, err := s.review.Open(ctx, tx, before)
 		if err != nil {
 			return err
 		}
@@ -87,7 +86,7 @@ func (s *Service) Save(ctx context.Context, actor auth.Actor, name string, revis
 			}
 		}
 		if row.DefaultBranch != before.DefaultBranch {
-			if err := changing.DefaultBranchChanged(ctx, before.DefaultBranch, actor.Name); err != nil {
+			if err := changing.MoveDefaultBranch(ctx, actor, before.DefaultBranch); err != nil {
 				return err
 			}
 		}

@@ -14,7 +14,29 @@ func (n *Session) WithdrawScan(ctx context.Context, actor auth.Actor, scanID int
 	if err != nil {
 		return err
 	}
-	for _, id := range revived {
+	return n.withdrawTakenBack(ctx, actor, revived)
+}
+
+// MoveDefaultBranch moves the alerts to the project's present default branch. Its scans too may have been passed over by an undo.
+func (n *Session) MoveDefaultBranch(ctx context.Context, actor auth.Actor, former string) error {
+	if err := n.DefaultBranchChanged(ctx, former, actor.Name); err != nil {
+		return err
+	}
+	standing, err := n.Queries.ScansStanding(ctx, n.Project.ID)
+	if err != nil {
+		return err
+	}
+	var ids []int64
+	for _, scan := range standing {
+		if scan.Branch == n.Project.DefaultBranch {
+			ids = append(ids, scan.ID)
+		}
+	}
+	return n.withdrawTakenBack(ctx, actor, ids)
+}
+
+func (n *Session) withdrawTakenBack(ctx context.Context, actor auth.Actor, scanIDs []int64) error {
+	for _, id := range scanIDs {
 		takenBack, err := n.originalsTakenBack(ctx, id)
 		if err != nil {
 			return err

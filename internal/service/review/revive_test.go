@@ -39,6 +39,19 @@ func TestAScanThatStandsAgainLosesWhatWasTakenBackMeanwhile(t *testing.T) {
 	}
 }
 
+func TestANewDefaultBranchLosesWhatWasUndoneOnTheFormerOne(t *testing.T) {
+	w := newWorld(t)
+	w.reapplyAlways()
+	first := w.scan("main", "a")
+	w.decide(first, 0, finding.FalsePositive)
+	next := w.scan("next", "a")
+	w.expectGate(next, gate.Pass)
+	_, err := w.Review.Undo(t.Context(), w.reviewer, first.ID, w.now(first).FindingsRevision)
+	apptest.Check(t, err)
+	w.configure(func(s *project.Settings) { s.DefaultBranch = "next" })
+	w.expectGate(next, gate.Fail)
+}
+
 // The stored verdict decides whether the next change is announced.
 func TestAScanThatStandsAgainIsJudgedUnderThePresentPolicy(t *testing.T) {
 	w := newWorld(t)
