@@ -20,16 +20,18 @@ func killDatabase(w *world, n *node, random *rand.Rand) bool {
 	if postmaster <= 0 {
 		return false
 	}
-	family, err := harness.Descendants(postmaster)
-	if err != nil {
-		return false
-	}
 	c := n.link.catch([]moment{midCopy, publicationCommit}[random.IntN(2)])
 	if c == nil {
 		return false
 	}
 	c.resume()
 	pause(random, 10*time.Millisecond)
+	// Stopped, it starts no process that the list would lack. Such a survivor can wait for ever for a lock of the dead.
+	_ = syscall.Kill(postmaster, syscall.SIGSTOP)
+	family, err := harness.Descendants(postmaster)
+	if err != nil {
+		w.t.Errorf("list PostgreSQL's processes: %v", err)
+	}
 	killed := time.Now()
 	_ = syscall.Kill(postmaster, syscall.SIGKILL)
 	for _, backend := range family {
