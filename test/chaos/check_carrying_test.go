@@ -2,6 +2,7 @@ package chaos
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 )
@@ -93,6 +94,9 @@ func (w *world) checkCarrying(scans []*scan) {
 
 func (w *world) checkCopies(all originals, s *scan, e entry) {
 	before := s.at(e.Revision - 1)
+	if !slices.Equal(e.ordinals(), slices.Sorted(maps.Keys(e.originals()))) {
+		w.violate(carriedRightly, "some findings of %v have no original", e)
+	}
 	for ordinal, id := range e.originals() {
 		f, o := before[ordinal], all.byID[id]
 		decided := all.decisions[[2]string{s.Project, f.Fingerprint}]

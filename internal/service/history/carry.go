@@ -24,8 +24,12 @@ type Original struct {
 func (r *Reader) Originals(ctx context.Context, branch string) (map[identity.ID]*Original, error) {
 	rows, err := r.Queries.DecidedIdentitiesOnBranches(ctx, r.Project.ID, []string{branch, r.Project.DefaultBranch})
 	latest := map[identity.ID]*Original{}
+	var original *Original
 	for _, row := range rows {
-		original := &Original{ID: row.ID, ScanID: row.ScanID, State: row.State, ExpiresAt: row.ExpiresAt}
+		// A decision that holds on both branches comes in two rows. Callers group findings by the pointer, so it gets only one.
+		if original == nil || original.ID != row.ID {
+			original = &Original{ID: row.ID, ScanID: row.ScanID, State: row.State, ExpiresAt: row.ExpiresAt}
+		}
 		for id := range identity.Unpack(row.Identities) {
 			latest[id] = original
 		}

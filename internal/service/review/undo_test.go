@@ -155,3 +155,23 @@ func TestAnUndoCannotBeUndone(t *testing.T) {
 	w.refused(err, fault.NotFound)
 	w.expect(s, "state=open", "a")
 }
+
+func TestADecisionThatHoldsOnTwoBranchesIsCopiedWhole(t *testing.T) {
+	w := newWorld(t)
+	w.reapplyAlways()
+	origin := w.scan("feature", "a b")
+	both := w.list(origin, "")
+	made, err := w.Review.DecideEach(t.Context(), w.reviewer, origin.ID, []review.Expected{expected(both[0]), expected(both[1])}, ignore)
+	apptest.Check(t, err)
+	// One finding comes along to the default branch, and the other to the release's.
+	w.scan("main", "a")
+	shipped := w.Wait(w.Submit("shop", apitype.Submission{Branch: "next", Release: "v1"}, apptest.SARIF(high("a b")...)).ID)
+	for _, f := range w.list(shipped, "") {
+		if f.State != finding.Ignore || f.Decision == nil {
+			t.Errorf("%s is %s by %+v", f.Snippet, f.State, f.Decision)
+		}
+	}
+	_, err = w.Review.Undo(t.Context(), w.reviewer, origin.ID, made.Revision)
+	apptest.Check(t, err)
+	w.expect(shipped, "state=open", "a b")
+}
