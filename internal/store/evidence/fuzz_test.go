@@ -16,6 +16,7 @@ func FuzzLayout(f *testing.F) {
 		layout.Add(row)
 	}
 	f.Add(layout.Encode())
+	f.Add(Layout{{Count: 5, FirstRow: 1}, {Count: 1<<32 - 1, FirstRow: 100}}.Encode()) // Its ordinals would wrap around.
 	f.Fuzz(func(t *testing.T, stored []byte) {
 		layout, err := decodeLayout(2, stored, 1)
 		if err != nil {

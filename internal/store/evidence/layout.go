@@ -100,7 +100,7 @@ func decodeLayout(scanID int64, stored []byte, size uint32) (layout Layout, err 
 	for run := (Run{}); reader.Len() > 0; {
 		count, countErr := binary.ReadUvarint(reader)
 		distance, distanceErr := binary.ReadVarint(reader)
-		if countErr != nil || distanceErr != nil {
+		if countErr != nil || distanceErr != nil || count > uint64(finding.MaxPerScan-run.Start-run.Count) {
 			return nil, errMalformed
 		}
 		run = Run{Start: run.Start + run.Count, Count: uint32(count), FirstRow: run.FirstRow + distance}
