@@ -2,12 +2,16 @@ package review
 
 import (
 	"context"
+	"errors"
 
+	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/go-json-experiment/json"
+	"github.com/jackc/pgx/v5"
 
 	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/facet"
 	"vaglio/internal/model/finding"
+	"vaglio/internal/service/access"
 )
 
 // load returns the findings with those ordinals, in order, as they stood at the snapshot's revision.
@@ -22,6 +26,14 @@ func (r snapshot) load(ctx context.Context, ordinals []uint32) ([]apitype.Findin
 	inForce, err := r.decisions(ctx, ordinals)
 	if err != nil {
 		return nil, err
+	}
+	// Reading takes no lock. If the scan was deleted meanwhile, what is left of it must not pass for all.
+	if len(rows) < len(ordinals) || uint64(len(inForce)) < roaring.BitmapOf(ordinals...).AndCardinality(r.Decided) {
+		if _, err := r.queries.ScanHead(ctx, r.ID); errors.Is(err, pgx.ErrNoRows) {
+			return nil, access.ErrNoScan
+		} else if err != nil {
+			return nil, err
+		}
 	}
 	fresh, regressions := r.Any(facet.New, facet.Yes), r.Any(facet.Regression, facet.Yes)
 	findings := make([]apitype.Finding, len(rows))

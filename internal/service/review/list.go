@@ -73,10 +73,19 @@ func (s *Service) List(ctx context.Context, actor auth.Actor, scanID int64, quer
 	for i := range ordinals {
 		ordinals[i] = matches.at(page.Offset + i)
 	}
-	if page.Items, err = m.load(ctx, ordinals); query.Sort != "" {
+	if page.Items, err = m.load(ctx, ordinals); err != nil {
+		return apitype.Page{}, err
+	}
+	if len(page.Items) < len(ordinals) {
+		// A finding was deleted meanwhile, so the page is read again at the revision that this made.
+		if head, err := m.queries.ScanHead(ctx, scanID); err != nil || head.FindingsRevision > m.Revision {
+			return s.List(ctx, actor, scanID, query)
+		}
+	}
+	if query.Sort != "" {
 		slices.SortFunc(page.Items, func(a, b apitype.Finding) int { return Compare(query.Sort, a, b) })
 	}
-	return page, err
+	return page, nil
 }
 
 // A cursor is scan, revision and ordinal. It grants nothing, so it needs no signature.
