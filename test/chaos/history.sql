@@ -47,7 +47,8 @@ BEGIN
 END $$;
 CREATE TRIGGER history AFTER UPDATE ON projects FOR EACH ROW WHEN (NEW.revision <> OLD.revision OR NEW.policy <> OLD.policy) EXECUTE FUNCTION history.policy();
 
--- A scan's findings by ordinal, read from its layout without the product's code. Rows that it stored past the layout's end come too.
+-- A scan's findings by ordinal, read from its layout without the product's code.
+-- A row that is missing comes as nulls. Rows that it stored past the layout's end come too.
 CREATE FUNCTION history.findings_of(scan bigint) RETURNS TABLE (ordinal bigint, stored findings)
 LANGUAGE plpgsql STABLE SET enable_seqscan = off AS $$
 DECLARE
@@ -70,7 +71,7 @@ BEGIN
             pair := pair || number;
         END LOOP;
         first_row := first_row + ((pair[2] >> 1) # -(pair[2] & 1));
-        RETURN QUERY SELECT listed + id - first_row, findings FROM findings WHERE id >= first_row AND id < first_row + pair[1];
+        RETURN QUERY SELECT listed + n, (SELECT findings FROM findings WHERE id = first_row + n) FROM generate_series(0, pair[1] - 1) AS n;
         listed := listed + pair[1];
     END LOOP;
     RETURN QUERY SELECT id % 10000000, findings FROM findings WHERE id >= scan * 10000000 + listed AND id < (scan + 1) * 10000000;
