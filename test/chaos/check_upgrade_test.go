@@ -8,15 +8,16 @@ import (
 )
 
 // varying lists, by table, what two upgrades may differ in. Workers come and go, and queue a comparison of advisories when they live long enough.
-// The ids of parts and events depend on rollbacks and on which project is replayed first.
+// The ids of parts and events depend on rollbacks and on which project is replayed first. The digests of a change are a set.
 var varying = map[string]string{
-	"workers":          `SELECT ''`,
-	"jobs":             `SELECT to_jsonb(jobs) FROM jobs WHERE kind <> 'watch'`,
-	"goose_db_version": `SELECT to_jsonb(version_id) FROM goose_db_version`,
-	"parts":            `SELECT to_jsonb(parts) - 'id' FROM parts`,
-	"part_scans":       `SELECT jsonb_build_array(to_jsonb(parts) - 'id', scan_id, whole) FROM part_scans JOIN parts ON parts.id = part_id`,
-	"alert_events":     `SELECT to_jsonb(alert_events) - 'id' || to_jsonb(rank() OVER (PARTITION BY alert_id ORDER BY id)) FROM alert_events`,
-	"alerts":           `SELECT to_jsonb(alerts) - 'members' FROM alerts`,
+	"workers":           `SELECT ''`,
+	"jobs":              `SELECT to_jsonb(jobs) FROM jobs WHERE kind <> 'watch'`,
+	"goose_db_version":  `SELECT to_jsonb(version_id) FROM goose_db_version`,
+	"parts":             `SELECT to_jsonb(parts) - 'id' FROM parts`,
+	"part_scans":        `SELECT jsonb_build_array(to_jsonb(parts) - 'id', scan_id, whole) FROM part_scans JOIN parts ON parts.id = part_id`,
+	"alert_events":      `SELECT to_jsonb(alert_events) - 'id' || to_jsonb(rank() OVER (PARTITION BY alert_id ORDER BY id)) FROM alert_events`,
+	"alerts":            `SELECT to_jsonb(alerts) - 'members' FROM alerts`,
+	"alert_set_changes": `SELECT to_jsonb(changes) - 'digests' || to_jsonb(ARRAY(SELECT unnest(digests) ORDER BY 1)) FROM alert_set_changes AS changes`,
 }
 
 const schema = `
