@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"vaglio/internal/model/finding"
+	"vaglio/views"
 )
 
 // browser sends what a signed-in browser sends, and reads the HTML without drawing it.
@@ -53,6 +54,7 @@ func (b *browser) send(method, target string, body io.Reader, status int, header
 }
 
 func (b *browser) post(target string, form url.Values, status int, headers ...string) {
+	form.Set(views.FormKeyField, rand.Text())
 	b.send(http.MethodPost, target, strings.NewReader(form.Encode()), status, append(headers, "Content-Type", "application/x-www-form-urlencoded")...)
 }
 
