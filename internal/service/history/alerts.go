@@ -71,6 +71,7 @@ func (t *Tx) Changed(ctx context.Context, scan *evidence.Scan, entries []identit
 		if err != nil {
 			return err
 		}
+		changes = slices.Grow(changes, len(entries))
 		for i, entry := range entries {
 			if _, replaced := later[entry.Identity]; !replaced && own.Contains(entry.Ordinal) {
 				changes = append(changes, change{part, standingFinding{&entries[i], from}, !scan.Present.Contains(entry.Ordinal), apitype.ClosedAsFindingDeleted})

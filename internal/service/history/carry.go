@@ -46,7 +46,7 @@ func (t *Tx) Decided(ctx context.Context, decisionID int64, branch string, entri
 func (t *Tx) DecidedEach(ctx context.Context, branch string, decided map[int64][]identity.Entry) (err error) {
 	var params []db.OriginalDecisionsCreateParams
 	for decisionID, entries := range decided {
-		var identities []identity.ID
+		identities := make([]identity.ID, 0, len(entries))
 		for _, entry := range entries {
 			if !entry.Masked {
 				identities = append(identities, entry.Identity)

@@ -3,6 +3,7 @@ package review
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -111,20 +112,30 @@ func (e *edit) insert(ctx context.Context, actor auth.Actor, entries []entry) (r
 	return rows, cmp.Or(err, batch.Close())
 }
 
+// linkBatch bounds the findings whose histories are extended by one statement, and so the memory of a bulk decision.
+const linkBatch = 50_000
+
 // link adds the entries to their findings' histories, each as that finding's next revision.
 func (e *edit) link(ctx context.Context, entries []entry, rows []db.DecisionsBetweenRow, all *facet.Set) error {
-	current, err := latestReferences(ctx, e.queries, e.FindingIDs(roaring.And(all, e.Decided).ToArray()), e.copies(), e.LastDecision)
-	if err != nil {
-		return err
-	}
-	var findingIDs, decisionIDs []int64
-	var revisions []int32
-	for i, item := range entries {
-		for ordinal := range roaring.Values(item.ordinals) {
-			id := finding.ID(e.ID, ordinal)
-			findingIDs, decisionIDs = append(findingIDs, id), append(decisionIDs, rows[i].ID)
-			revisions = append(revisions, max(current[id].revision, 1)+1)
+	copies := e.copies()
+	for ordinals := range slices.Chunk(all.ToArray(), linkBatch) {
+		batch := roaring.BitmapOf(ordinals...)
+		current, err := latestReferences(ctx, e.queries, e.FindingIDs(roaring.And(batch, e.Decided).ToArray()), copies, e.LastDecision)
+		if err != nil {
+			return err
+		}
+		var findingIDs, decisionIDs []int64
+		var revisions []int32
+		for i, item := range entries {
+			for ordinal := range roaring.Values(roaring.And(item.ordinals, batch)) {
+				id := finding.ID(e.ID, ordinal)
+				findingIDs, decisionIDs = append(findingIDs, id), append(decisionIDs, rows[i].ID)
+				revisions = append(revisions, max(current[id].revision, 1)+1)
+			}
+		}
+		if err := e.queries.FindingDecisionsAppend(ctx, findingIDs, decisionIDs, revisions); err != nil {
+			return err
 		}
 	}
-	return e.queries.FindingDecisionsAppend(ctx, findingIDs, decisionIDs, revisions)
+	return nil
 }

@@ -139,6 +139,7 @@ func (r snapshot) candidates(ctx context.Context, reader *history.Reader, now ti
 		return nil, err
 	}
 	entries, err := reader.Entries(ctx, r.ID)
+	candidates = make([]candidate, 0, min(len(entries), len(originals)))
 	for _, entry := range entries {
 		// A decision of this scan's own is no earlier one, and "open" is the absence of one.
 		if earlier := originals[entry.Identity]; earlier != nil && earlier.ScanID != r.ID && earlier.State != finding.Open && !entry.Masked && r.Present.Contains(entry.Ordinal) {

@@ -189,6 +189,7 @@ func (s *stream) errOutOfOrder() error {
 
 // checkWhole compares all that the pages and the artifact held with the manifest.
 func (s *stream) checkWhole(components int) error {
+	s.fingerprints = nil // Recognising the findings needs the memory.
 	m := s.manifest
 	if s.records != m.Rules+m.Findings || s.pages != m.Pages || s.bytes != m.Bytes || s.digest.Digest() != m.StreamDigest {
 		return fault.StreamMismatch.New("The scanner's pages are not the stream that its manifest attests.")
