@@ -152,7 +152,7 @@ func (b *bench) retain() {
 	var forecast admin.Storage
 	check(b.Call("GET", "/storage?retention_days=90", nil, &forecast))
 	before := b.compactBytes()
-	worker := must(harness.Start(must(harness.Command("worker", "--data-dir", b.DataDir, "--retention", "2160h"))))
+	worker := must(harness.Start(must(harness.Command("worker", "--data-dir", b.DataDir, "--database-url", b.sql().Config().ConnString(), "--retention", "2160h"))))
 	took := timed(func() {
 		for b.count("SELECT (SELECT count(*) FROM scans) + (SELECT count(*) FROM released_rows)") > int64(forecast.All.Scans-forecast.All.FreedScans) {
 			time.Sleep(100 * time.Millisecond)
