@@ -68,11 +68,14 @@ func boundedQueries(ctx context.Context) map[string]query {
 		"ScanIDsOfBranch": func(q *Queries) error {
 			return rowsOf(q.ScanIDsOfBranch(ctx, ScanIDsOfBranchParams{ProjectID: project, Branch: "main", Before: latest, Most: 50}))
 		},
-		"ScanBranches":       func(q *Queries) error { return rowsOf(q.ScanBranches(ctx, project)) },
-		"ScansOfCommit":      func(q *Queries) error { return rowsOf(q.ScansOfCommit(ctx, project, "1")) },
-		"ScansUnfinished":    func(q *Queries) error { return rowsOf(q.ScansUnfinished(ctx, ids)) },
-		"ScansWithExpiryDue": func(q *Queries) error { return rowsOf(q.ScansWithExpiryDue(ctx)) },
-		"ScanDelete":         func(q *Queries) error { return q.ScanDelete(ctx, scan) },
+		"ScanBranches":               func(q *Queries) error { return rowsOf(q.ScanBranches(ctx, project)) },
+		"ScansOfCommit":              func(q *Queries) error { return rowsOf(q.ScansOfCommit(ctx, project, "1")) },
+		"ScansUnfinished":            func(q *Queries) error { return rowsOf(q.ScansUnfinished(ctx, ids)) },
+		"ScansWithExpiryDue":         func(q *Queries) error { return rowsOf(q.ScansWithExpiryDue(ctx)) },
+		"ScansOfBranchWithExpiryDue": func(q *Queries) error { return rowsOf(q.ScansOfBranchWithExpiryDue(ctx, project, "main")) },
+		"ScansWithCopiesSince":       func(q *Queries) error { return rowsOf(q.ScansWithCopiesSince(ctx, project, []string{"main"}, 0)) },
+		"ScanListsLike":              func(q *Queries) error { return rowsOf(q.ScanListsLike(ctx, ids, "rules", "digest")) },
+		"ScanDelete":                 func(q *Queries) error { return q.ScanDelete(ctx, scan) },
 
 		"AlertAdvisories":    func(q *Queries) error { return rowsOf(q.AlertAdvisories(ctx, ids)) },
 		"Watches":            func(q *Queries) error { return rowsOf(q.Watches(ctx, ids)) },
