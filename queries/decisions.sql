@@ -37,3 +37,6 @@ SELECT undone_revision, ordinals FROM decisions WHERE scan_id = $1 AND scan_revi
 
 -- name: DecisionReasons :many
 SELECT id, reason, ordinals FROM decisions WHERE scan_id = $1 AND scan_revision <= @upto ORDER BY scan_revision, id;
+
+-- name: DecisionsCopiedByEarlierVersion :many
+SELECT ordinals FROM decisions WHERE scan_id = $1 AND origin_scan_id IS NOT NULL;

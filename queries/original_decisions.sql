@@ -9,7 +9,7 @@ WITH original AS (
 INSERT INTO decided_identities (project_id, branch, decision_id, identities) VALUES (@project_id, @branch, @id, @identities);
 
 -- name: OriginalDecisionsUndo :exec
-UPDATE original_decisions SET undone_at = @undone_at WHERE id = ANY (@ids::bigint[]);
+UPDATE original_decisions SET undone_at = coalesce(sqlc.narg(undone_at)::timestamptz, clock_timestamp()), undone_by = @undone_by WHERE id = ANY (@ids::bigint[]);
 
 -- name: OriginalDecisions :many
 SELECT * FROM original_decisions WHERE id = ANY (@ids::bigint[]);

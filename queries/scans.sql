@@ -6,7 +6,7 @@ SELECT nextval(pg_get_serial_sequence('scans', 'id'))::bigint;
 INSERT INTO scans (id, project_id, job_id, input, label, branch, commit, target, release) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9);
 
 -- name: ScanHead :one
-SELECT project_id, branch, findings_revision, coalesce(next_expiry <= clock_timestamp(), false)::boolean AS expiry_due,
+SELECT project_id, branch, findings_revision, is_unsettled(project_id, next_expiry, copies_checked_at) AS unsettled,
     EXISTS (SELECT FROM advice WHERE scan_id = scans.id) AS advised
 FROM scans WHERE id = $1;
 
@@ -17,7 +17,7 @@ SELECT * FROM scans WHERE id = ANY (@ids::bigint[]) ORDER BY id;
 -- name: ScansInFull :many
 SELECT sqlc.embed(scans), sqlc.embed(jobs), sqlc.embed(projects),
     coalesce((SELECT verdict FROM first_verdicts WHERE scan_id = scans.id), scans.gate)::jsonb AS first_gate,
-    coalesce(scans.next_expiry <= clock_timestamp(), false)::boolean AS expiry_due,
+    is_unsettled(scans.project_id, scans.next_expiry, scans.copies_checked_at) AS unsettled,
     EXISTS (SELECT FROM artifacts WHERE scan_id = scans.id) AS has_sbom
 FROM (SELECT DISTINCT unnest(@ids::bigint[]) AS id) AS wanted
 JOIN LATERAL (SELECT * FROM scans WHERE scans.id = wanted.id OFFSET 0) AS scans ON true
@@ -44,7 +44,8 @@ FROM projects WHERE projects.id = ANY (@project_ids::bigint[]);
 
 -- FOR UPDATE would block the inserts that refer to the scan.
 -- name: ScanLock :one
-SELECT sqlc.embed(scans), clock_timestamp()::timestamptz AS now FROM scans WHERE id = $1 FOR NO KEY UPDATE;
+SELECT sqlc.embed(scans), clock_timestamp()::timestamptz AS now, undone_since(project_id, copies_checked_at) AS undone_since
+FROM scans WHERE id = $1 FOR NO KEY UPDATE;
 
 -- This also waits for the publications that share the scan's rows, and keeps new ones from doing so.
 -- name: ScanLockForDeletion :exec
@@ -81,7 +82,7 @@ INSERT INTO first_verdicts (scan_id, project_id, branch, commit, verdict, policy
 SELECT finished.id, finished.project_id, finished.branch, finished.commit, finished.gate, (SELECT projects.policy FROM projects WHERE projects.id = finished.project_id) FROM finished;
 
 -- name: ScanRenew :exec
-UPDATE scans SET findings_revision = $2, summary = $3, gate = $4, next_expiry = $5, blocklist = $6 WHERE id = $1;
+UPDATE scans SET findings_revision = $2, summary = $3, gate = $4, next_expiry = $5, blocklist = $6, copies_checked_at = $7 WHERE id = $1;
 
 -- name: ScanSetCleanup :exec
 UPDATE scans SET cleanup = $2 WHERE id = $1;
@@ -89,8 +90,14 @@ UPDATE scans SET cleanup = $2 WHERE id = $1;
 -- name: ScansWithExpiryDue :many
 SELECT id, project_id FROM scans WHERE next_expiry <= now() AND NOT superseded AND NOT dormant;
 
--- name: ScansOfBranchWithExpiryDue :many
-SELECT id FROM scans WHERE project_id = $1 AND branch = $2 AND NOT superseded AND next_expiry <= now();
+-- name: ScansUnsettledOfBranch :many
+SELECT id FROM scans WHERE project_id = $1 AND branch = $2 AND NOT superseded AND is_unsettled(project_id, next_expiry, copies_checked_at);
+
+-- name: ScansUnsettledOfCommit :many
+SELECT id FROM scans WHERE project_id = $1 AND commit = $2 AND commit <> '' AND is_unsettled(project_id, next_expiry, copies_checked_at);
+
+-- name: ScansUnsettledAwake :many
+SELECT id FROM scans WHERE project_id = $1 AND NOT superseded AND NOT dormant AND is_unsettled(project_id, next_expiry, copies_checked_at) ORDER BY id;
 
 -- name: ProjectsWithQuietBranches :many
 SELECT DISTINCT projects.id FROM scans JOIN projects ON projects.id = scans.project_id
@@ -111,16 +118,13 @@ SELECT * FROM scans WHERE project_id = $1 AND commit = $2 AND commit <> '' AND (
 SELECT id, project_id, branch, release FROM scans WHERE project_id = ANY (@project_ids::bigint[]) AND finished_at IS NULL AND rechecks = 0;
 
 -- name: ScansRecent :many
-SELECT id, branch, commit, accepted_at FROM scans WHERE project_id = $1 AND published_at IS NOT NULL AND rechecks = 0 ORDER BY id DESC LIMIT @most;
+SELECT id, branch, commit, accepted_at, copies_checked_at FROM scans WHERE project_id = $1 AND published_at IS NOT NULL AND rechecks = 0 ORDER BY id DESC LIMIT @most;
 
--- The standing scans of those branches, and of releases, to which decisions were carried after that one was made.
--- name: ScansWithCopiesSince :many
-SELECT standing.id FROM (
-    SELECT own.id FROM scans AS own WHERE own.project_id = @project_id AND NOT own.superseded AND own.branch = ANY (@branches::text[])
-    UNION SELECT shipped.id FROM scans AS shipped WHERE shipped.project_id = @project_id AND NOT shipped.superseded AND NOT shipped.dormant AND shipped.release <> ''
-) AS standing
-WHERE (SELECT max(decisions.id) FROM decisions WHERE decisions.scan_id = standing.id AND copies IS NOT NULL) > @decision_id::bigint
-ORDER BY standing.id;
+-- Of the scans that stand for the default branch or a release, those that may hold copies of undone decisions.
+-- name: ScansWatchedWithUndoneCopies :many
+SELECT id FROM scans
+WHERE project_id = @project_id AND NOT superseded AND NOT dormant AND (branch = @default_branch OR release <> '') AND undone_since(project_id, copies_checked_at)
+ORDER BY id;
 
 -- name: ScanDelete :exec
 DELETE FROM scans WHERE id = $1;

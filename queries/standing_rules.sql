@@ -15,8 +15,8 @@ DELETE FROM standing_rules WHERE project_id = $1 AND id = $2 RETURNING *;
 -- name: StandingRuleCountHits :exec
 UPDATE standing_rules SET hits = hits + $2, last_hit_at = clock_timestamp() WHERE id = $1;
 
--- name: ScansStanding :many
-SELECT id, branch, release, dormant FROM scans WHERE project_id = $1 AND NOT superseded AND finished_at IS NOT NULL AND published_at IS NOT NULL ORDER BY id DESC;
+-- name: ScansAwake :many
+SELECT id, branch, release FROM scans WHERE project_id = $1 AND NOT superseded AND NOT dormant AND finished_at IS NOT NULL AND published_at IS NOT NULL ORDER BY id DESC;
 
 -- name: ScanRecount :exec
 UPDATE scans SET summary = $2, blocklist = $3 WHERE id = $1;

@@ -143,10 +143,6 @@ func (w *world) compareGate(name string, st standing, state projectState, said g
 			st.moment.Format(clock), st.ref, name, said, outcomes, counted, state.Policy, describeScans(st.scans()))
 	}
 	w.count("gates of branches and releases recounted: "+said.Outcome, 1)
-	// Another branch keeps its copies of the default branch's decisions until its next push.
-	if st.release == "" && st.branch != defaultBranch {
-		return
-	}
 	for _, f := range st.findings() {
 		if !f.counts() && slices.Contains(state.TakenBack, f.copyOf) {
 			w.violate(takenBack, "finding %d stands for %+v in %s with a copy of decision %d", f.id, st.ref, name, f.copyOf)

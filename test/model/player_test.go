@@ -305,9 +305,7 @@ func (p *player) deleteScan() {
 			p.retire(name, s.pipeline, true)
 		}
 	}
-	former := p.scansThat(func(other *scan) bool { return !p.stands(other) })
 	s.deleted = true
-	p.revive(former)
 	p.reviseAlerts("deletion")
 }
 

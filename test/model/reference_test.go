@@ -297,41 +297,12 @@ func (r *reference) undo(d *decision) {
 	}
 	d.undone = true
 	for _, s := range r.scans {
-		if s != d.scan && r.stands(s) && (s.branch == d.scan.branch || s.branch == r.defaultBranch || s.release != "") {
-			for _, f := range s.findings {
-				if f.decidedBy == d {
-					f.set("open", nil)
-				}
-			}
-		}
-	}
-}
-
-// revive takes the copies of undone decisions from those of the scans that stand.
-func (r *reference) revive(scans []*scan) {
-	for _, s := range scans {
 		for _, f := range s.findings {
-			if f.decidedBy != nil && f.decidedBy.undone && !f.deleted && r.stands(s) {
+			if f.decidedBy == d {
 				f.set("open", nil)
 			}
 		}
 	}
-}
-
-// stands reports whether the scan is its pipeline's latest or latest complete one, or alone has some finding of a standing.
-func (r *reference) stands(s *scan) bool {
-	for _, standing := range s.standings() {
-		scans := standingScans(r.attempts(standing), s.pipeline)
-		at := slices.Index(scans, s)
-		if at == 0 || at > 0 && (s.status == "completed" || slices.ContainsFunc(s.findings, func(f *finding) bool {
-			return !slices.ContainsFunc(scans[:at], func(later *scan) bool {
-				return slices.ContainsFunc(later.findings, func(other *finding) bool { return other.identity == f.identity })
-			})
-		})) {
-			return true
-		}
-	}
-	return false
 }
 
 // letTimePass ends every decision that has an expiry.
@@ -395,5 +366,4 @@ func (r *reference) changeDefaultBranch(to string) {
 		}
 	}
 	r.defaultBranch = to
-	r.revive(r.attempts("branch " + to))
 }

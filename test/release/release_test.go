@@ -128,6 +128,19 @@ func TestRescansFindNothingNew(t *testing.T) {
 	}
 }
 
+func TestAnUndoWithdrawsTheCopiesThatTheReleaseMade(t *testing.T) {
+	in := upgraded(t)
+	copies := []int64{in.Scans["shop/main-2"].ID, in.Scans["shop/main-3"].ID}
+	for _, id := range copies {
+		in.wantStates(t, id, map[string]string{"exempt": "gate_exempt"})
+	}
+	const revisionOfExempt = 3
+	check(t, in.as("reviewer").Call(http.MethodPost, fmt.Sprintf("/scans/%d/undo", in.Scans["shop/main-1"].ID), object{"revision": revisionOfExempt}, nil))
+	for _, id := range copies {
+		in.wantStates(t, id, map[string]string{"exempt": "open", "ignored": "ignore"})
+	}
+}
+
 func TestARepeatedSubmissionIsRecognised(t *testing.T) {
 	in := upgraded(t)
 	first := in.Scans["shop/main-1"]

@@ -127,7 +127,7 @@ func (t *Tx) replayDecisions(ctx context.Context, scan db.Scan, entries []identi
 	kept := map[int64]map[identity.ID]bool{}
 	for _, decision := range decisions {
 		if decision.UndoneRevision != nil {
-			if err := t.Queries.OriginalDecisionsUndo(ctx, &decision.DecidedAt, byRevision[*decision.UndoneRevision]); err != nil {
+			if err := t.Queries.OriginalDecisionsUndo(ctx, &decision.DecidedAt, decision.Actor, byRevision[*decision.UndoneRevision]); err != nil {
 				return err
 			}
 		}

@@ -66,14 +66,11 @@ func (t *Tx) CatalogueChanged(ctx context.Context, digest string) error {
 
 // recountScans also returns how many findings of the standing scans count as known to be exploited.
 func (t *Tx) recountScans(ctx context.Context) (exploited int, err error) {
-	standing, err := t.Queries.ScansStanding(ctx, t.Project.ID)
+	standing, err := t.Queries.ScansAwake(ctx, t.Project.ID)
 	if err != nil {
 		return 0, err
 	}
 	for _, row := range standing {
-		if row.Dormant {
-			continue
-		}
 		scan, err := t.Scan(ctx, row.ID)
 		if err != nil {
 			return 0, err

@@ -2,7 +2,6 @@ package review
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"math"
 	"slices"
@@ -11,7 +10,6 @@ import (
 	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/finding"
 	"vaglio/internal/model/identity"
-	"vaglio/internal/service/access"
 	"vaglio/internal/store/db"
 	"vaglio/internal/store/evidence"
 )
@@ -29,6 +27,8 @@ type Occurrence struct {
 	AcceptedAt time.Time         `json:"accepted_at"`
 	State      finding.State     `json:"state"`
 	Decision   *apitype.Decision `json:"decision,omitempty"`
+
+	copiesCheckedAt *time.Time
 }
 
 // occurrences returns the same finding in the project's other recent scans, with the decision in force on each.
@@ -40,19 +40,16 @@ func (s *Service) occurrences(ctx context.Context, r snapshot, f apitype.Finding
 	if err := decideOccurrences(ctx, r.queries, occurrences); err != nil {
 		return nil, err
 	}
-	expired := false
+	var expired []int64
 	for _, o := range occurrences {
 		if o.Decision != nil && o.Decision.ExpiredBy(time.Now()) {
-			if _, err := s.Expire(ctx, o.ScanID); err != nil && !errors.Is(err, access.ErrNoScan) {
-				return nil, err
-			}
-			expired = true
+			expired = append(expired, o.ScanID)
 		}
 	}
-	if expired {
-		err = decideOccurrences(ctx, r.queries, occurrences)
+	if err := s.SettleEach(ctx, expired); err != nil || len(expired) == 0 {
+		return occurrences, err
 	}
-	return occurrences, err
+	return occurrences, decideOccurrences(ctx, r.queries, occurrences)
 }
 
 func (r snapshot) locateOccurrences(ctx context.Context, f apitype.Finding, own identity.Entry) ([]Occurrence, error) {
@@ -84,7 +81,9 @@ func (r snapshot) locateOccurrences(ctx context.Context, f apitype.Finding, own 
 		for _, key := range keys {
 			entry, found := entries[evidence.Place{ScanID: scan.ID, Key: key}]
 			if id := finding.ID(scan.ID, entry.Ordinal); found && entry.Identity == own.Identity && !deleted[id] {
-				occurrences = append(occurrences, Occurrence{FindingID: id, ScanID: scan.ID, Branch: scan.Branch, Commit: scan.Commit, Line: f.Line, AcceptedAt: scan.AcceptedAt})
+				occurrences = append(occurrences, Occurrence{
+					FindingID: id, ScanID: scan.ID, Branch: scan.Branch, Commit: scan.Commit, Line: f.Line, AcceptedAt: scan.AcceptedAt, copiesCheckedAt: scan.CopiesCheckedAt,
+				})
 				digests, samples[entry.Digest] = append(digests, entry.Digest), id
 			}
 		}
@@ -120,10 +119,16 @@ func decideOccurrences(ctx context.Context, queries *db.Queries, occurrences []O
 		copies[row.ScanID] = append(copies[row.ScanID], carried...)
 	}
 	latest, err := latestDecisions(ctx, queries, ids, copies, math.MaxInt64)
+	if err != nil {
+		return err
+	}
+	originals, err := originalsOf(ctx, queries, latest)
 	for i, id := range ids {
-		occurrences[i].State, occurrences[i].Decision = finding.Open, latest[id].Decision
-		if decision := latest[id].Decision; decision != nil {
-			occurrences[i].State = decision.State
+		o := &occurrences[i]
+		o.State, o.Decision = finding.Open, nil
+		// Its scan may not have been read since an undo.
+		if decision := latest[id].Decision; decision != nil && !isUndoneSince(originals[decision.OriginalID], o.copiesCheckedAt) {
+			o.State, o.Decision = decision.State, decision
 		}
 	}
 	return err

@@ -51,8 +51,8 @@ func (s *Service) read(ctx context.Context, actor auth.Actor, scanID int64, miss
 	if err := access.Check(actor, head.ProjectID, auth.Viewer, err, missing); err != nil {
 		return snapshot{}, err
 	}
-	if head.ExpiryDue {
-		if head.FindingsRevision, err = s.Expire(ctx, scanID); err != nil {
+	if head.Unsettled {
+		if head.FindingsRevision, err = s.Settle(ctx, scanID); err != nil {
 			return snapshot{}, err
 		}
 	}

@@ -14,7 +14,7 @@ func (n *Session) WithdrawScan(ctx context.Context, actor auth.Actor, scanID int
 	if err != nil {
 		return err
 	}
-	return n.withdrawTakenBack(ctx, actor, revived)
+	return n.settle(ctx, revived)
 }
 
 // MoveDefaultBranch moves the alerts to the project's present default branch. Its scans too may have been passed over by an undo.
@@ -22,49 +22,11 @@ func (n *Session) MoveDefaultBranch(ctx context.Context, actor auth.Actor, forme
 	if err := n.DefaultBranchChanged(ctx, former, actor.Name); err != nil {
 		return err
 	}
-	standing, err := n.Queries.ScansStanding(ctx, n.Project.ID)
+	unsettled, err := n.Queries.ScansUnsettledOfBranch(ctx, n.Project.ID, n.Project.DefaultBranch)
 	if err != nil {
 		return err
 	}
-	var ids []int64
-	for _, scan := range standing {
-		if scan.Branch == n.Project.DefaultBranch {
-			ids = append(ids, scan.ID)
-		}
-	}
-	return n.withdrawTakenBack(ctx, actor, ids)
-}
-
-func (n *Session) withdrawTakenBack(ctx context.Context, actor auth.Actor, scanIDs []int64) error {
-	for _, id := range scanIDs {
-		takenBack, err := n.originalsTakenBack(ctx, id)
-		if err != nil {
-			return err
-		}
-		if err := n.WithdrawCopies(ctx, actor, id, takenBack, "The original decision was undone, or its rule removed."); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// originalsTakenBack returns the undone decisions and removed rules that the scan has copies of.
-func (n *Session) originalsTakenBack(ctx context.Context, scanID int64) (takenBack []int64, err error) {
-	scan, err := n.Scan(ctx, scanID)
-	if err != nil {
-		return nil, err
-	}
-	ids := make([]int64, len(scan.Copies))
-	for i, carried := range scan.Copies {
-		ids[i] = carried.OriginalID
-	}
-	originals, err := loadOriginals(ctx, n.Queries, ids)
-	for id, original := range originals {
-		if original.UndoneAt != nil {
-			takenBack = append(takenBack, id)
-		}
-	}
-	return takenBack, err
+	return n.settle(ctx, unsettled)
 }
 
 // Rejudge renews the verdicts of the scans that stand, under the project as this session has left it.

@@ -2,14 +2,12 @@ package review
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"vaglio/internal/model/apitype"
 	"vaglio/internal/model/facet"
-	"vaglio/internal/model/finding"
 	"vaglio/internal/scanner/source"
 	"vaglio/internal/service/access"
 	"vaglio/internal/service/auth"
@@ -119,28 +117,4 @@ func (s *Service) PreviewRule(ctx context.Context, actor auth.Actor, reader *his
 		preview.Examples = append(preview.Examples, examples...)
 	}
 	return preview, nil
-}
-
-// WithdrawCopies leaves undecided the scan's findings on which a copy of one of those originals is in force.
-func (n *Session) WithdrawCopies(ctx context.Context, actor auth.Actor, scanID int64, originalIDs []int64, reason string) error {
-	_, err := n.edit(ctx, scanID, func(e *edit) error {
-		copied := roaring.New()
-		for _, carried := range e.Copies {
-			if slices.Contains(originalIDs, carried.OriginalID) {
-				copied.Or(roaring.And(carried.Ordinals, e.Present))
-			}
-		}
-		inForce, err := e.decisions(ctx, copied.ToArray())
-		for id, decision := range inForce {
-			if _, ordinal := finding.Split(id); !slices.Contains(originalIDs, decision.OriginalID) {
-				copied.Remove(ordinal)
-			}
-		}
-		if err != nil || copied.IsEmpty() {
-			return err
-		}
-		withdrawal := apitype.Decision{Kind: evidence.KindWithdrawal, State: finding.Open, Reason: reason}
-		return e.record(ctx, actor, entry{Decision: withdrawal, ordinals: copied, undoes: new(e.Revision)})
-	})
-	return err
 }

@@ -57,7 +57,7 @@ func (s *Service) change(ctx context.Context, actor auth.Actor, role auth.Role, 
 	return revision, nil
 }
 
-// edit locks a scan, ends its expired decisions, runs work, and stores the summary and the verdict that follow. It returns the scan's row.
+// edit locks a scan, settles it, runs work, and stores the summary and the verdict that follow. It returns the scan's row.
 func (n *Session) edit(ctx context.Context, scanID int64, work func(*edit) error) (db.Scan, error) {
 	locked, err := n.Queries.ScanLock(ctx, scanID)
 	if err != nil {
@@ -68,22 +68,30 @@ func (n *Session) edit(ctx context.Context, scanID int64, work func(*edit) error
 		return db.Scan{}, err
 	}
 	e := &edit{snapshot: snapshot{Scan: before, queries: n.Queries, projectID: n.Project.ID, branch: locked.Scan.Branch}, session: n, row: locked.Scan, now: locked.Now}
+	if locked.UndoneSince {
+		if err := e.withdrawUndoneCopies(ctx); err != nil {
+			return db.Scan{}, err
+		}
+	}
 	if expired := e.Expired(e.now); !expired.IsEmpty() {
 		if err := e.record(ctx, auth.System(), lapseOf(expired)); err != nil {
 			return db.Scan{}, err
 		}
 	}
-	afterExpiry := e.Scan
+	settled := e.Scan
 	blocklist := verdict.CountingKey(n.Project)
-	if err := work(e); err != nil || e.Scan == before && (e.row.Blocklist == blocklist || e.Revision == 0) {
+	if err := work(e); err != nil || e.Scan == before && !locked.UndoneSince && (e.row.Blocklist == blocklist || e.Revision == 0) {
 		return e.row, err
+	}
+	if len(e.Copies) > 0 || e.row.CopiesCheckedAt != nil {
+		e.row.CopiesCheckedAt = &e.now
 	}
 	if e.row.Summary, err = n.Summarise(ctx, e.Scan); err != nil {
 		return e.row, err
 	}
 	e.row.FindingsRevision, e.row.NextExpiry, e.row.Blocklist = e.Revision, e.NextExpiry(), blocklist
-	// An expiry or a recount in a scan that is superseded or dormant is no news.
-	return e.row, verdict.Renew(ctx, n.Queries, n.Project, e.row, !e.row.Superseded && !e.row.Dormant || e.Scan != afterExpiry)
+	// Settling or recounting a scan that is superseded or dormant is no news.
+	return e.row, verdict.Renew(ctx, n.Queries, n.Project, e.row, !e.row.Superseded && !e.row.Dormant || e.Scan != settled)
 }
 
 // Decide records one decision on some findings of a scan, whatever their revisions, and returns the scan's new revision.
@@ -105,39 +113,5 @@ func (n *Session) Undo(ctx context.Context, actor auth.Actor, scanID, revision i
 		_, err := e.undo(ctx, actor, revision)
 		return err
 	})
-	return err
-}
-
-// Expire ends the scan's decisions whose time has come, and returns its revision. Every reader calls it when that is due.
-func (s *Service) Expire(ctx context.Context, scanID int64) (int64, error) {
-	return s.change(ctx, auth.System(), auth.Viewer, scanID, access.ErrNoScan, func(*edit) error { return nil })
-}
-
-// ExpireBranch does so for the scans that stand for a branch, which may be dormant.
-func (s *Service) ExpireBranch(ctx context.Context, projectID int64, branch string) error {
-	due, err := s.queries.ScansOfBranchWithExpiryDue(ctx, projectID, branch)
-	for _, id := range due {
-		if _, err := s.Expire(ctx, id); err != nil && !errors.Is(err, access.ErrNoScan) {
-			return err
-		}
-	}
-	return err
-}
-
-// ExpireAll does so for every scan that stands and is not dormant, whether or not anyone is reading it.
-func (s *Service) ExpireAll(ctx context.Context) error {
-	return s.expireStanding(ctx, func(int64) bool { return true })
-}
-
-func (s *Service) expireStanding(ctx context.Context, wanted func(projectID int64) bool) error {
-	due, err := s.queries.ScansWithExpiryDue(ctx)
-	for _, scan := range due {
-		if !wanted(scan.ProjectID) {
-			continue
-		}
-		if _, failure := s.Expire(ctx, scan.ID); !errors.Is(failure, access.ErrNoScan) {
-			err = errors.Join(err, failure)
-		}
-	}
 	return err
 }

@@ -20,7 +20,7 @@ var errNothingToUndo = fault.NotFound.New("That is not a decision of yours, so y
 
 // Undo answers the actor's own decision or reapply that made that collection revision with further entries, which give
 // each finding what it had before. Reapplying then goes on as if that decision had never been made, and
-// copies of it are withdrawn from the scans that stand for its branch, the default branch and releases.
+// all copies of it are withdrawn.
 // It changes nothing if any of the findings has been decided again since.
 func (s *Service) Undo(ctx context.Context, actor auth.Actor, scanID, revision int64) (applied Applied, err error) {
 	applied.Revision, err = s.change(ctx, actor, auth.Reviewer, scanID, access.ErrNoScan, func(e *edit) error {
@@ -57,7 +57,7 @@ func (e *edit) undo(ctx context.Context, actor auth.Actor, revision int64) (int,
 	if err != nil {
 		return 0, err
 	}
-	if err := e.forgetUndone(ctx, before); err != nil {
+	if err := forgetUndone(ctx, e.queries, before); err != nil {
 		return 0, err
 	}
 	if err := e.record(ctx, actor, e.restore(ids, before, revision)...); err != nil {
@@ -67,10 +67,10 @@ func (e *edit) undo(ctx context.Context, actor auth.Actor, revision int64) (int,
 	if rows[0].Kind == evidence.KindReapplied {
 		return len(ids), nil
 	}
-	if err := e.queries.OriginalDecisionsUndo(ctx, &e.now, undone); err != nil {
+	if err := e.session.TakeBack(ctx, actor, &e.now, undone); err != nil {
 		return 0, err
 	}
-	return len(ids), e.withdrawCopies(ctx, actor, undone)
+	return len(ids), e.settleWatchedScans(ctx)
 }
 
 // restore makes one entry for each earlier decision, and one for the findings that had none.
@@ -106,31 +106,6 @@ func (e *edit) checkStillOwn(ctx context.Context, actor auth.Actor, ordinals *fa
 			return fault.RevisionConflict.New("Nothing was undone: %s has since set finding %d to %s.", current.By, id, current.State).At(int64(current.revision))
 		case current.Kind != evidence.KindDecision && current.Kind != evidence.KindReapplied || current.By != actor.Name:
 			return errNothingToUndo
-		}
-	}
-	return err
-}
-
-// forgetUndone drops the copies whose original has been undone since, so that they are not restored.
-func (e *edit) forgetUndone(ctx context.Context, earlier map[int64]numberedDecision) error {
-	ids := map[int64]bool{}
-	for _, decision := range earlier {
-		ids[decision.OriginalID] = true
-	}
-	originals, err := loadOriginals(ctx, e.queries, slices.Collect(maps.Keys(ids)))
-	maps.DeleteFunc(earlier, func(_ int64, decision numberedDecision) bool { return originals[decision.OriginalID].UndoneAt != nil })
-	return err
-}
-
-// withdrawCopies keeps a gate from staying green on the copy of a decision that was taken back.
-func (e *edit) withdrawCopies(ctx context.Context, actor auth.Actor, undone []int64) error {
-	scanIDs, err := e.queries.ScansWithCopiesSince(ctx, e.projectID, []string{e.branch, e.session.Project.DefaultBranch}, undone[0])
-	for _, scanID := range scanIDs {
-		if scanID == e.ID {
-			continue
-		}
-		if err := e.session.WithdrawCopies(ctx, actor, scanID, undone, "The original decision was undone."); err != nil {
-			return err
 		}
 	}
 	return err

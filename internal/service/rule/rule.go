@@ -112,7 +112,7 @@ func reach(ctx context.Context, queries *db.Queries, project db.Project, alsoSca
 			ids = append(ids, alsoScanID)
 		}
 	}
-	standing, err := queries.ScansStanding(ctx, project.ID)
+	standing, err := queries.ScansAwake(ctx, project.ID)
 	for _, scan := range standing {
 		if (scan.Branch == project.DefaultBranch || scan.Release != "") && scan.ID != alsoScanID {
 			ids = append(ids, scan.ID)
@@ -203,7 +203,7 @@ func store(ctx context.Context, session *review.Session, actor auth.Actor, draft
 		id, draft.Scanner, draft.Rule, cmp.Or(draft.Path, "any path"), decision.State, decision.Reason))
 }
 
-// Remove ends a rule. What it decided in scans that still stand is undecided again, unless another rule covers it.
+// Remove ends a rule. What it decided is undecided again. In the scans of live branches and releases, another rule may then decide it.
 func (s *Service) Remove(ctx context.Context, actor auth.Actor, projectName string, id int64) error {
 	return s.reviews.InProject(ctx, actor, projectName, auth.Maintainer, func(session *review.Session) error {
 		tx := session.Queries
@@ -213,10 +213,10 @@ func (s *Service) Remove(ctx context.Context, actor auth.Actor, projectName stri
 		} else if err != nil {
 			return err
 		}
-		if err := tx.OriginalDecisionsUndo(ctx, new(time.Now()), []int64{id}); err != nil {
+		if err := session.TakeBack(ctx, actor, nil, []int64{id}); err != nil {
 			return err
 		}
-		if err := withdraw(ctx, session, actor, removed); err != nil {
+		if err := withdraw(ctx, session, removed); err != nil {
 			return err
 		}
 		return audit.Record(ctx, tx, actor.Did("rule.remove", &session.Project, "Rule %d: %s %s in %s, after %d hits.",
@@ -224,7 +224,8 @@ func (s *Service) Remove(ctx context.Context, actor auth.Actor, projectName stri
 	})
 }
 
-func withdraw(ctx context.Context, session *review.Session, actor auth.Actor, removed db.StandingRule) error {
+// withdraw passes over dormant and superseded scans. They lose the rule's decisions when they are next read.
+func withdraw(ctx context.Context, session *review.Session, removed db.StandingRule) error {
 	others, err := session.Queries.StandingRules(ctx, session.Project.ID)
 	if err != nil {
 		return err
@@ -232,15 +233,11 @@ func withdraw(ctx context.Context, session *review.Session, actor auth.Actor, re
 	others = slices.DeleteFunc(others, func(row db.StandingRulesRow) bool {
 		return row.StandingRule.Scanner != removed.Scanner || row.StandingRule.Rule != removed.Rule
 	})
-	standing, err := session.Queries.ScansStanding(ctx, session.Project.ID)
+	standing, err := session.Queries.ScansAwake(ctx, session.Project.ID)
 	for _, scan := range standing {
-		if err := session.WithdrawCopies(ctx, actor, scan.ID, []int64{removed.ID}, "The rule was removed."); err != nil {
+		// Like every change of a scan, this first withdraws what was taken back.
+		if _, err := session.ApplyRules(ctx, scan.ID, others); err != nil {
 			return err
-		}
-		if len(others) > 0 {
-			if _, err := session.ApplyRules(ctx, scan.ID, others); err != nil {
-				return err
-			}
 		}
 	}
 	return err

@@ -4,7 +4,6 @@ package scan
 import (
 	"cmp"
 	"context"
-	"errors"
 	"math"
 	"slices"
 	"strings"
@@ -159,18 +158,18 @@ func (s *Service) Latest(ctx context.Context, actor auth.Actor, projects []proje
 	return latest, err
 }
 
-// load never returns a verdict that rests on a decision whose time is up, or on counts under an earlier policy.
+// load never returns a verdict that rests on a decision that has expired or was undone, or on counts under an earlier policy.
 func (s *Service) load(ctx context.Context, ids []int64) ([]apitype.Scan, error) {
-	outdated := func(row db.ScansInFullRow) bool { return row.ExpiryDue || verdict.NeedsRecount(row.Project, row.Scan) }
 	rows, err := s.queries().ScansInFull(ctx, ids)
-	if err == nil && slices.ContainsFunc(rows, outdated) {
-		for _, row := range rows {
-			if !outdated(row) {
-				continue
-			}
-			if _, err := s.Review.Expire(ctx, row.Scan.ID); err != nil && !errors.Is(err, access.ErrNoScan) {
-				return nil, err
-			}
+	var outdated []int64
+	for _, row := range rows {
+		if row.Unsettled || verdict.NeedsRecount(row.Project, row.Scan) {
+			outdated = append(outdated, row.Scan.ID)
+		}
+	}
+	if len(outdated) > 0 {
+		if err := s.Review.SettleEach(ctx, outdated); err != nil {
+			return nil, err
 		}
 		rows, err = s.queries().ScansInFull(ctx, ids)
 	}

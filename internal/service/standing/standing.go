@@ -3,7 +3,6 @@ package standing
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -60,9 +59,9 @@ func (s *Service) Gate(ctx context.Context, actor auth.Actor, projectName string
 		return judged, err
 	}
 	if subject.Commit != "" {
-		err = s.expireScansOf(ctx, project.ID, subject.Commit)
+		err = s.review.SettleCommit(ctx, project.ID, subject.Commit)
 	} else if subject.Branch != "" {
-		err = s.review.ExpireBranch(ctx, project.ID, subject.Branch)
+		err = s.review.SettleBranch(ctx, project.ID, subject.Branch)
 	}
 	if err != nil {
 		return judged, err
@@ -81,19 +80,6 @@ func (s *Service) Gate(ctx context.Context, actor auth.Actor, projectName string
 // inSnapshot keeps a verdict from mixing the parts of one moment with the counts of another.
 func (s *Service) inSnapshot(ctx context.Context, read func(*db.Queries) error) error {
 	return pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) error { return read(db.New(tx)) })
-}
-
-// expireScansOf is needed because a commit's scans may no longer stand, and then nobody else ends their decisions.
-func (s *Service) expireScansOf(ctx context.Context, projectID int64, commit string) error {
-	scans, err := s.queries.ScansOfCommit(ctx, projectID, commit)
-	for _, scan := range scans {
-		if scan.NextExpiry != nil && scan.NextExpiry.Before(time.Now()) {
-			if _, err := s.review.Expire(ctx, scan.ID); err != nil && !errors.Is(err, access.ErrNoScan) {
-				return err
-			}
-		}
-	}
-	return err
 }
 
 func (s *Service) judgeSubject(ctx context.Context, reader *history.Reader, subject Subject) (apitype.ProjectGate, error) {

@@ -46,7 +46,7 @@ func (s *Service) List(ctx context.Context, actor auth.Actor, projectName, branc
 	if err := s.Review.BringUpToDate(ctx, func(id int64) bool { return id == project.ID }); err != nil {
 		return list, err
 	}
-	if err := s.Review.ExpireBranch(ctx, project.ID, branch); err != nil {
+	if err := s.Review.SettleBranch(ctx, project.ID, branch); err != nil {
 		return list, err
 	}
 	reader, err := s.Review.History(ctx, project.ID)

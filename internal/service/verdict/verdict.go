@@ -42,7 +42,8 @@ func Renew(ctx context.Context, tx *db.Queries, project db.Project, scan db.Scan
 		}
 	}
 	return tx.ScanRenew(ctx, db.ScanRenewParams{
-		ID: scan.ID, FindingsRevision: scan.FindingsRevision, Summary: scan.Summary, NextExpiry: scan.NextExpiry, Blocklist: scan.Blocklist, Gate: verdict,
+		ID: scan.ID, FindingsRevision: scan.FindingsRevision, Summary: scan.Summary, NextExpiry: scan.NextExpiry, Blocklist: scan.Blocklist,
+		CopiesCheckedAt: scan.CopiesCheckedAt, Gate: verdict,
 	})
 }
 

@@ -105,3 +105,22 @@ func TestADormantBranchThatBecomesTheDefaultHeedsExpiriesAgain(t *testing.T) {
 	apptest.Check(t, err)
 	w.expectGate("", gate.Fail)
 }
+
+func TestAnUndoReachesEveryCopyAndIsAnnouncedOnlyForLiveStandings(t *testing.T) {
+	w := withLongHistory(t)
+	sent := w.deliveriesOf(func() {
+		_, err := w.Review.Undo(t.Context(), admin, 1, 2)
+		apptest.Check(t, err)
+		apptest.Check(t, w.Review.SpreadUndos(t.Context()))
+	})
+	if sent != 3 {
+		t.Errorf("%d deliveries, not one each for the scan of the undo, main and the live branch", sent)
+	}
+	sent = w.deliveriesOf(func() {
+		w.expectGate("merged", gate.Fail)
+		w.expectAllScans(gate.Fail)
+	})
+	if unsettled := w.Count("SELECT count(*) FROM scans WHERE undone_since(project_id, copies_checked_at)"); sent != 0 || unsettled != 0 {
+		t.Errorf("reading the old scans sent %d deliveries, and left %d to be settled again", sent, unsettled)
+	}
+}

@@ -154,6 +154,30 @@ func (q *Queries) DecisionsBetween(ctx context.Context, scanID int64, after int6
 	return items, nil
 }
 
+const decisionsCopiedByEarlierVersion = `-- name: DecisionsCopiedByEarlierVersion :many
+SELECT ordinals FROM decisions WHERE scan_id = $1 AND origin_scan_id IS NOT NULL
+`
+
+func (q *Queries) DecisionsCopiedByEarlierVersion(ctx context.Context, scanID int64) ([][]byte, error) {
+	rows, err := q.db.Query(ctx, decisionsCopiedByEarlierVersion, scanID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items [][]byte
+	for rows.Next() {
+		var ordinals []byte
+		if err := rows.Scan(&ordinals); err != nil {
+			return nil, err
+		}
+		items = append(items, ordinals)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const decisionsDeleting = `-- name: DecisionsDeleting :many
 SELECT scan_id, ordinals FROM decisions WHERE scan_id = ANY ($1::bigint[]) AND kind = 'deletion'
 `

@@ -283,6 +283,7 @@ type OriginalDecision struct {
 	Actor     string
 	DecidedAt time.Time
 	UndoneAt  *time.Time
+	UndoneBy  string
 }
 
 type Part struct {
@@ -375,6 +376,7 @@ type Scan struct {
 	Rechecks         int64
 	ReportedAt       *time.Time
 	Blocklist        string
+	CopiesCheckedAt  *time.Time
 }
 
 type ScanList struct {

@@ -49,7 +49,7 @@ const decidedIdentitiesElsewhere = `-- name: DecidedIdentitiesElsewhere :many
 SELECT decided.decision_id, decided.identities, coalesce((SELECT here.identities FROM decided_identities AS here
     WHERE here.project_id = $1 AND here.branch = $2 AND here.decision_id = decided.decision_id), '')::bytea AS here
 FROM decided_identities AS decided
-JOIN LATERAL (SELECT id, project_id, scan_id, branch, state, reason, expires_at, actor, decided_at, undone_at FROM original_decisions WHERE original_decisions.id = decided.decision_id LIMIT 1) AS original ON true
+JOIN LATERAL (SELECT id, project_id, scan_id, branch, state, reason, expires_at, actor, decided_at, undone_at, undone_by FROM original_decisions WHERE original_decisions.id = decided.decision_id LIMIT 1) AS original ON true
 WHERE decided.project_id = $1 AND decided.branch NOT IN ('', $2, $3::text)
     AND decided.branch = original.branch AND original.undone_at IS NULL
 `
@@ -109,7 +109,7 @@ func (q *Queries) DecidedIdentitiesFromScan(ctx context.Context, scanID int64) (
 const decidedIdentitiesOnBranches = `-- name: DecidedIdentitiesOnBranches :many
 SELECT original.id, original.scan_id, original.state, original.expires_at, decided.identities
 FROM decided_identities AS decided
-JOIN LATERAL (SELECT id, project_id, scan_id, branch, state, reason, expires_at, actor, decided_at, undone_at FROM original_decisions WHERE original_decisions.id = decided.decision_id LIMIT 1) AS original ON true
+JOIN LATERAL (SELECT id, project_id, scan_id, branch, state, reason, expires_at, actor, decided_at, undone_at, undone_by FROM original_decisions WHERE original_decisions.id = decided.decision_id LIMIT 1) AS original ON true
 WHERE decided.project_id = $1 AND decided.branch = ANY ($2::text[]) AND original.undone_at IS NULL
 ORDER BY original.id
 `
@@ -149,7 +149,7 @@ func (q *Queries) DecidedIdentitiesOnBranches(ctx context.Context, projectID int
 }
 
 const originalDecisions = `-- name: OriginalDecisions :many
-SELECT id, project_id, scan_id, branch, state, reason, expires_at, actor, decided_at, undone_at FROM original_decisions WHERE id = ANY ($1::bigint[])
+SELECT id, project_id, scan_id, branch, state, reason, expires_at, actor, decided_at, undone_at, undone_by FROM original_decisions WHERE id = ANY ($1::bigint[])
 `
 
 func (q *Queries) OriginalDecisions(ctx context.Context, ids []int64) ([]OriginalDecision, error) {
@@ -172,6 +172,7 @@ func (q *Queries) OriginalDecisions(ctx context.Context, ids []int64) ([]Origina
 			&i.Actor,
 			&i.DecidedAt,
 			&i.UndoneAt,
+			&i.UndoneBy,
 		); err != nil {
 			return nil, err
 		}
@@ -184,7 +185,7 @@ func (q *Queries) OriginalDecisions(ctx context.Context, ids []int64) ([]Origina
 }
 
 const originalDecisionsOn = `-- name: OriginalDecisionsOn :many
-SELECT original.id, original.project_id, original.scan_id, original.branch, original.state, original.reason, original.expires_at, original.actor, original.decided_at, original.undone_at FROM decided_identities AS decided JOIN original_decisions AS original ON original.id = decided.decision_id
+SELECT original.id, original.project_id, original.scan_id, original.branch, original.state, original.reason, original.expires_at, original.actor, original.decided_at, original.undone_at, original.undone_by FROM decided_identities AS decided JOIN original_decisions AS original ON original.id = decided.decision_id
 WHERE decided.project_id = $1 AND decided.branch = original.branch
     AND EXISTS (SELECT FROM unnest($2::uuid[]) AS wanted WHERE position(uuid_send(wanted) IN decided.identities) > 0)
 ORDER BY original.id
@@ -211,6 +212,7 @@ func (q *Queries) OriginalDecisionsOn(ctx context.Context, projectID int64, iden
 			&i.Actor,
 			&i.DecidedAt,
 			&i.UndoneAt,
+			&i.UndoneBy,
 		); err != nil {
 			return nil, err
 		}
@@ -223,11 +225,11 @@ func (q *Queries) OriginalDecisionsOn(ctx context.Context, projectID int64, iden
 }
 
 const originalDecisionsUndo = `-- name: OriginalDecisionsUndo :exec
-UPDATE original_decisions SET undone_at = $1 WHERE id = ANY ($2::bigint[])
+UPDATE original_decisions SET undone_at = coalesce($1::timestamptz, clock_timestamp()), undone_by = $2 WHERE id = ANY ($3::bigint[])
 `
 
-func (q *Queries) OriginalDecisionsUndo(ctx context.Context, undoneAt *time.Time, ids []int64) error {
-	_, err := q.db.Exec(ctx, originalDecisionsUndo, undoneAt, ids)
+func (q *Queries) OriginalDecisionsUndo(ctx context.Context, undoneAt *time.Time, undoneBy string, ids []int64) error {
+	_, err := q.db.Exec(ctx, originalDecisionsUndo, undoneAt, undoneBy, ids)
 	return err
 }
 

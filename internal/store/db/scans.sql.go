@@ -149,7 +149,7 @@ func (q *Queries) ScanHasEvidence(ctx context.Context, first int64, last int64, 
 }
 
 const scanHead = `-- name: ScanHead :one
-SELECT project_id, branch, findings_revision, coalesce(next_expiry <= clock_timestamp(), false)::boolean AS expiry_due,
+SELECT project_id, branch, findings_revision, is_unsettled(project_id, next_expiry, copies_checked_at) AS unsettled,
     EXISTS (SELECT FROM advice WHERE scan_id = scans.id) AS advised
 FROM scans WHERE id = $1
 `
@@ -158,7 +158,7 @@ type ScanHeadRow struct {
 	ProjectID        int64
 	Branch           string
 	FindingsRevision int64
-	ExpiryDue        bool
+	Unsettled        bool
 	Advised          bool
 }
 
@@ -169,7 +169,7 @@ func (q *Queries) ScanHead(ctx context.Context, id int64) (ScanHeadRow, error) {
 		&i.ProjectID,
 		&i.Branch,
 		&i.FindingsRevision,
-		&i.ExpiryDue,
+		&i.Unsettled,
 		&i.Advised,
 	)
 	return i, err
@@ -264,12 +264,14 @@ func (q *Queries) ScanIDsOfBranch(ctx context.Context, arg ScanIDsOfBranchParams
 }
 
 const scanLock = `-- name: ScanLock :one
-SELECT scans.id, scans.project_id, scans.job_id, scans.input, scans.label, scans.branch, scans.commit, scans.status, scans.findings_revision, scans.summary, scans.coverage, scans.baselines, scans.baseline_branch, scans.gate, scans.cleanup, scans.next_expiry, scans.error_code, scans.error_detail, scans.accepted_at, scans.published_at, scans.finished_at, scans.target, scans.baseline_scans, scans.release, scans.superseded, scans.dormant, scans.fixed, scans.fixed_findings, scans.rechecks, scans.reported_at, scans.blocklist, clock_timestamp()::timestamptz AS now FROM scans WHERE id = $1 FOR NO KEY UPDATE
+SELECT scans.id, scans.project_id, scans.job_id, scans.input, scans.label, scans.branch, scans.commit, scans.status, scans.findings_revision, scans.summary, scans.coverage, scans.baselines, scans.baseline_branch, scans.gate, scans.cleanup, scans.next_expiry, scans.error_code, scans.error_detail, scans.accepted_at, scans.published_at, scans.finished_at, scans.target, scans.baseline_scans, scans.release, scans.superseded, scans.dormant, scans.fixed, scans.fixed_findings, scans.rechecks, scans.reported_at, scans.blocklist, scans.copies_checked_at, clock_timestamp()::timestamptz AS now, undone_since(project_id, copies_checked_at) AS undone_since
+FROM scans WHERE id = $1 FOR NO KEY UPDATE
 `
 
 type ScanLockRow struct {
-	Scan Scan
-	Now  time.Time
+	Scan        Scan
+	Now         time.Time
+	UndoneSince bool
 }
 
 // FOR UPDATE would block the inserts that refer to the scan.
@@ -308,7 +310,9 @@ func (q *Queries) ScanLock(ctx context.Context, id int64) (ScanLockRow, error) {
 		&i.Scan.Rechecks,
 		&i.Scan.ReportedAt,
 		&i.Scan.Blocklist,
+		&i.Scan.CopiesCheckedAt,
 		&i.Now,
+		&i.UndoneSince,
 	)
 	return i, err
 }
@@ -373,7 +377,7 @@ func (q *Queries) ScanPublish(ctx context.Context, arg ScanPublishParams) error 
 }
 
 const scanRenew = `-- name: ScanRenew :exec
-UPDATE scans SET findings_revision = $2, summary = $3, gate = $4, next_expiry = $5, blocklist = $6 WHERE id = $1
+UPDATE scans SET findings_revision = $2, summary = $3, gate = $4, next_expiry = $5, blocklist = $6, copies_checked_at = $7 WHERE id = $1
 `
 
 type ScanRenewParams struct {
@@ -383,6 +387,7 @@ type ScanRenewParams struct {
 	Gate             gate.Verdict
 	NextExpiry       *time.Time
 	Blocklist        string
+	CopiesCheckedAt  *time.Time
 }
 
 func (q *Queries) ScanRenew(ctx context.Context, arg ScanRenewParams) error {
@@ -393,6 +398,7 @@ func (q *Queries) ScanRenew(ctx context.Context, arg ScanRenewParams) error {
 		arg.Gate,
 		arg.NextExpiry,
 		arg.Blocklist,
+		arg.CopiesCheckedAt,
 	)
 	return err
 }
@@ -416,7 +422,7 @@ func (q *Queries) ScanSetSource(ctx context.Context, iD int64, branch string, co
 }
 
 const scansByID = `-- name: ScansByID :many
-SELECT id, project_id, job_id, input, label, branch, commit, status, findings_revision, summary, coverage, baselines, baseline_branch, gate, cleanup, next_expiry, error_code, error_detail, accepted_at, published_at, finished_at, target, baseline_scans, release, superseded, dormant, fixed, fixed_findings, rechecks, reported_at, blocklist FROM scans WHERE id = ANY ($1::bigint[]) ORDER BY id
+SELECT id, project_id, job_id, input, label, branch, commit, status, findings_revision, summary, coverage, baselines, baseline_branch, gate, cleanup, next_expiry, error_code, error_detail, accepted_at, published_at, finished_at, target, baseline_scans, release, superseded, dormant, fixed, fixed_findings, rechecks, reported_at, blocklist, copies_checked_at FROM scans WHERE id = ANY ($1::bigint[]) ORDER BY id
 `
 
 func (q *Queries) ScansByID(ctx context.Context, ids []int64) ([]Scan, error) {
@@ -460,6 +466,7 @@ func (q *Queries) ScansByID(ctx context.Context, ids []int64) ([]Scan, error) {
 			&i.Rechecks,
 			&i.ReportedAt,
 			&i.Blocklist,
+			&i.CopiesCheckedAt,
 		); err != nil {
 			return nil, err
 		}
@@ -472,12 +479,12 @@ func (q *Queries) ScansByID(ctx context.Context, ids []int64) ([]Scan, error) {
 }
 
 const scansInFull = `-- name: ScansInFull :many
-SELECT scans.id, scans.project_id, scans.job_id, scans.input, scans.label, scans.branch, scans.commit, scans.status, scans.findings_revision, scans.summary, scans.coverage, scans.baselines, scans.baseline_branch, scans.gate, scans.cleanup, scans.next_expiry, scans.error_code, scans.error_detail, scans.accepted_at, scans.published_at, scans.finished_at, scans.target, scans.baseline_scans, scans.release, scans.superseded, scans.dormant, scans.fixed, scans.fixed_findings, scans.rechecks, scans.reported_at, scans.blocklist, jobs.id, jobs.kind, jobs.project_id, jobs.subject, jobs.run_id, jobs.client, jobs.submitted_by, jobs.idempotency_key, jobs.command_digest, jobs.payload, jobs.blob_id, jobs.host, jobs.turn, jobs.status, jobs.stage, jobs.protected, jobs.progress, jobs.checkpoint, jobs.revision, jobs.attempt, jobs.max_attempts, jobs.claim, jobs.history, jobs.worker, jobs.lease_expires_at, jobs.heartbeat_at, jobs.error_code, jobs.error_detail, jobs.created_at, jobs.available_at, jobs.wait_deadline, jobs.started_at, jobs.deadline, jobs.cancel_requested_at, jobs.finished_at, projects.id, projects.name, projects.revision, projects.default_branch, projects.policy, projects.allow_reapply, projects.engines, projects.exclusions, projects.forge_url, projects.folder, projects.folder_host, projects.created_at, projects.default_branch_assumed, projects.auto_reapply_by, projects.history_pending, projects.fix_days, projects.alerts_revision, projects.first_due_at, projects.kev_digest,
+SELECT scans.id, scans.project_id, scans.job_id, scans.input, scans.label, scans.branch, scans.commit, scans.status, scans.findings_revision, scans.summary, scans.coverage, scans.baselines, scans.baseline_branch, scans.gate, scans.cleanup, scans.next_expiry, scans.error_code, scans.error_detail, scans.accepted_at, scans.published_at, scans.finished_at, scans.target, scans.baseline_scans, scans.release, scans.superseded, scans.dormant, scans.fixed, scans.fixed_findings, scans.rechecks, scans.reported_at, scans.blocklist, scans.copies_checked_at, jobs.id, jobs.kind, jobs.project_id, jobs.subject, jobs.run_id, jobs.client, jobs.submitted_by, jobs.idempotency_key, jobs.command_digest, jobs.payload, jobs.blob_id, jobs.host, jobs.turn, jobs.status, jobs.stage, jobs.protected, jobs.progress, jobs.checkpoint, jobs.revision, jobs.attempt, jobs.max_attempts, jobs.claim, jobs.history, jobs.worker, jobs.lease_expires_at, jobs.heartbeat_at, jobs.error_code, jobs.error_detail, jobs.created_at, jobs.available_at, jobs.wait_deadline, jobs.started_at, jobs.deadline, jobs.cancel_requested_at, jobs.finished_at, projects.id, projects.name, projects.revision, projects.default_branch, projects.policy, projects.allow_reapply, projects.engines, projects.exclusions, projects.forge_url, projects.folder, projects.folder_host, projects.created_at, projects.default_branch_assumed, projects.auto_reapply_by, projects.history_pending, projects.fix_days, projects.alerts_revision, projects.first_due_at, projects.kev_digest,
     coalesce((SELECT verdict FROM first_verdicts WHERE scan_id = scans.id), scans.gate)::jsonb AS first_gate,
-    coalesce(scans.next_expiry <= clock_timestamp(), false)::boolean AS expiry_due,
+    is_unsettled(scans.project_id, scans.next_expiry, scans.copies_checked_at) AS unsettled,
     EXISTS (SELECT FROM artifacts WHERE scan_id = scans.id) AS has_sbom
 FROM (SELECT DISTINCT unnest($1::bigint[]) AS id) AS wanted
-JOIN LATERAL (SELECT id, project_id, job_id, input, label, branch, commit, status, findings_revision, summary, coverage, baselines, baseline_branch, gate, cleanup, next_expiry, error_code, error_detail, accepted_at, published_at, finished_at, target, baseline_scans, release, superseded, dormant, fixed, fixed_findings, rechecks, reported_at, blocklist FROM scans WHERE scans.id = wanted.id OFFSET 0) AS scans ON true
+JOIN LATERAL (SELECT id, project_id, job_id, input, label, branch, commit, status, findings_revision, summary, coverage, baselines, baseline_branch, gate, cleanup, next_expiry, error_code, error_detail, accepted_at, published_at, finished_at, target, baseline_scans, release, superseded, dormant, fixed, fixed_findings, rechecks, reported_at, blocklist, copies_checked_at FROM scans WHERE scans.id = wanted.id OFFSET 0) AS scans ON true
 JOIN LATERAL (SELECT id, kind, project_id, subject, run_id, client, submitted_by, idempotency_key, command_digest, payload, blob_id, host, turn, status, stage, protected, progress, checkpoint, revision, attempt, max_attempts, claim, history, worker, lease_expires_at, heartbeat_at, error_code, error_detail, created_at, available_at, wait_deadline, started_at, deadline, cancel_requested_at, finished_at FROM jobs WHERE jobs.id = scans.job_id OFFSET 0) AS jobs ON true
 JOIN LATERAL (SELECT id, name, revision, default_branch, policy, allow_reapply, engines, exclusions, forge_url, folder, folder_host, created_at, default_branch_assumed, auto_reapply_by, history_pending, fix_days, alerts_revision, first_due_at, kev_digest FROM projects WHERE projects.id = scans.project_id OFFSET 0) AS projects ON true
 ORDER BY scans.id DESC
@@ -488,7 +495,7 @@ type ScansInFullRow struct {
 	Job       Job
 	Project   Project
 	FirstGate []byte
-	ExpiryDue bool
+	Unsettled bool
 	HasSbom   bool
 }
 
@@ -534,6 +541,7 @@ func (q *Queries) ScansInFull(ctx context.Context, ids []int64) ([]ScansInFullRo
 			&i.Scan.Rechecks,
 			&i.Scan.ReportedAt,
 			&i.Scan.Blocklist,
+			&i.Scan.CopiesCheckedAt,
 			&i.Job.ID,
 			&i.Job.Kind,
 			&i.Job.ProjectID,
@@ -589,7 +597,7 @@ func (q *Queries) ScansInFull(ctx context.Context, ids []int64) ([]ScansInFullRo
 			&i.Project.FirstDueAt,
 			&i.Project.KevDigest,
 			&i.FirstGate,
-			&i.ExpiryDue,
+			&i.Unsettled,
 			&i.HasSbom,
 		); err != nil {
 			return nil, err
@@ -633,7 +641,7 @@ func (q *Queries) ScansKeep(ctx context.Context, ids []int64) ([]ScansKeepRow, e
 }
 
 const scansLockAwake = `-- name: ScansLockAwake :many
-SELECT id, project_id, job_id, input, label, branch, commit, status, findings_revision, summary, coverage, baselines, baseline_branch, gate, cleanup, next_expiry, error_code, error_detail, accepted_at, published_at, finished_at, target, baseline_scans, release, superseded, dormant, fixed, fixed_findings, rechecks, reported_at, blocklist FROM scans WHERE project_id = $1 AND NOT superseded AND NOT dormant AND finished_at IS NOT NULL ORDER BY id FOR NO KEY UPDATE
+SELECT id, project_id, job_id, input, label, branch, commit, status, findings_revision, summary, coverage, baselines, baseline_branch, gate, cleanup, next_expiry, error_code, error_detail, accepted_at, published_at, finished_at, target, baseline_scans, release, superseded, dormant, fixed, fixed_findings, rechecks, reported_at, blocklist, copies_checked_at FROM scans WHERE project_id = $1 AND NOT superseded AND NOT dormant AND finished_at IS NOT NULL ORDER BY id FOR NO KEY UPDATE
 `
 
 func (q *Queries) ScansLockAwake(ctx context.Context, projectID int64) ([]Scan, error) {
@@ -677,6 +685,7 @@ func (q *Queries) ScansLockAwake(ctx context.Context, projectID int64) ([]Scan, 
 			&i.Rechecks,
 			&i.ReportedAt,
 			&i.Blocklist,
+			&i.CopiesCheckedAt,
 		); err != nil {
 			return nil, err
 		}
@@ -698,32 +707,8 @@ func (q *Queries) ScansMarkDormant(ctx context.Context, projectID int64, default
 	return err
 }
 
-const scansOfBranchWithExpiryDue = `-- name: ScansOfBranchWithExpiryDue :many
-SELECT id FROM scans WHERE project_id = $1 AND branch = $2 AND NOT superseded AND next_expiry <= now()
-`
-
-func (q *Queries) ScansOfBranchWithExpiryDue(ctx context.Context, projectID int64, branch string) ([]int64, error) {
-	rows, err := q.db.Query(ctx, scansOfBranchWithExpiryDue, projectID, branch)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []int64
-	for rows.Next() {
-		var id int64
-		if err := rows.Scan(&id); err != nil {
-			return nil, err
-		}
-		items = append(items, id)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const scansOfCommit = `-- name: ScansOfCommit :many
-SELECT id, project_id, job_id, input, label, branch, commit, status, findings_revision, summary, coverage, baselines, baseline_branch, gate, cleanup, next_expiry, error_code, error_detail, accepted_at, published_at, finished_at, target, baseline_scans, release, superseded, dormant, fixed, fixed_findings, rechecks, reported_at, blocklist FROM scans WHERE project_id = $1 AND commit = $2 AND commit <> '' AND (rechecks = 0 OR status IN ('completed', 'partial')) ORDER BY id
+SELECT id, project_id, job_id, input, label, branch, commit, status, findings_revision, summary, coverage, baselines, baseline_branch, gate, cleanup, next_expiry, error_code, error_detail, accepted_at, published_at, finished_at, target, baseline_scans, release, superseded, dormant, fixed, fixed_findings, rechecks, reported_at, blocklist, copies_checked_at FROM scans WHERE project_id = $1 AND commit = $2 AND commit <> '' AND (rechecks = 0 OR status IN ('completed', 'partial')) ORDER BY id
 `
 
 // A recheck counts once it has a result. Nobody waits for it.
@@ -768,6 +753,7 @@ func (q *Queries) ScansOfCommit(ctx context.Context, projectID int64, commit str
 			&i.Rechecks,
 			&i.ReportedAt,
 			&i.Blocklist,
+			&i.CopiesCheckedAt,
 		); err != nil {
 			return nil, err
 		}
@@ -780,14 +766,15 @@ func (q *Queries) ScansOfCommit(ctx context.Context, projectID int64, commit str
 }
 
 const scansRecent = `-- name: ScansRecent :many
-SELECT id, branch, commit, accepted_at FROM scans WHERE project_id = $1 AND published_at IS NOT NULL AND rechecks = 0 ORDER BY id DESC LIMIT $2
+SELECT id, branch, commit, accepted_at, copies_checked_at FROM scans WHERE project_id = $1 AND published_at IS NOT NULL AND rechecks = 0 ORDER BY id DESC LIMIT $2
 `
 
 type ScansRecentRow struct {
-	ID         int64
-	Branch     string
-	Commit     string
-	AcceptedAt time.Time
+	ID              int64
+	Branch          string
+	Commit          string
+	AcceptedAt      time.Time
+	CopiesCheckedAt *time.Time
 }
 
 func (q *Queries) ScansRecent(ctx context.Context, projectID int64, most int32) ([]ScansRecentRow, error) {
@@ -804,6 +791,7 @@ func (q *Queries) ScansRecent(ctx context.Context, projectID int64, most int32) 
 			&i.Branch,
 			&i.Commit,
 			&i.AcceptedAt,
+			&i.CopiesCheckedAt,
 		); err != nil {
 			return nil, err
 		}
@@ -851,6 +839,78 @@ func (q *Queries) ScansUnfinished(ctx context.Context, projectIds []int64) ([]Sc
 	return items, nil
 }
 
+const scansUnsettledAwake = `-- name: ScansUnsettledAwake :many
+SELECT id FROM scans WHERE project_id = $1 AND NOT superseded AND NOT dormant AND is_unsettled(project_id, next_expiry, copies_checked_at) ORDER BY id
+`
+
+func (q *Queries) ScansUnsettledAwake(ctx context.Context, projectID int64) ([]int64, error) {
+	rows, err := q.db.Query(ctx, scansUnsettledAwake, projectID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var id int64
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const scansUnsettledOfBranch = `-- name: ScansUnsettledOfBranch :many
+SELECT id FROM scans WHERE project_id = $1 AND branch = $2 AND NOT superseded AND is_unsettled(project_id, next_expiry, copies_checked_at)
+`
+
+func (q *Queries) ScansUnsettledOfBranch(ctx context.Context, projectID int64, branch string) ([]int64, error) {
+	rows, err := q.db.Query(ctx, scansUnsettledOfBranch, projectID, branch)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var id int64
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const scansUnsettledOfCommit = `-- name: ScansUnsettledOfCommit :many
+SELECT id FROM scans WHERE project_id = $1 AND commit = $2 AND commit <> '' AND is_unsettled(project_id, next_expiry, copies_checked_at)
+`
+
+func (q *Queries) ScansUnsettledOfCommit(ctx context.Context, projectID int64, commit string) ([]int64, error) {
+	rows, err := q.db.Query(ctx, scansUnsettledOfCommit, projectID, commit)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var id int64
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const scansWakeBranch = `-- name: ScansWakeBranch :exec
 UPDATE scans SET dormant = false WHERE project_id = $1 AND branch = $2 AND dormant
 `
@@ -860,18 +920,15 @@ func (q *Queries) ScansWakeBranch(ctx context.Context, projectID int64, branch s
 	return err
 }
 
-const scansWithCopiesSince = `-- name: ScansWithCopiesSince :many
-SELECT standing.id FROM (
-    SELECT own.id FROM scans AS own WHERE own.project_id = $1 AND NOT own.superseded AND own.branch = ANY ($2::text[])
-    UNION SELECT shipped.id FROM scans AS shipped WHERE shipped.project_id = $1 AND NOT shipped.superseded AND NOT shipped.dormant AND shipped.release <> ''
-) AS standing
-WHERE (SELECT max(decisions.id) FROM decisions WHERE decisions.scan_id = standing.id AND copies IS NOT NULL) > $3::bigint
-ORDER BY standing.id
+const scansWatchedWithUndoneCopies = `-- name: ScansWatchedWithUndoneCopies :many
+SELECT id FROM scans
+WHERE project_id = $1 AND NOT superseded AND NOT dormant AND (branch = $2 OR release <> '') AND undone_since(project_id, copies_checked_at)
+ORDER BY id
 `
 
-// The standing scans of those branches, and of releases, to which decisions were carried after that one was made.
-func (q *Queries) ScansWithCopiesSince(ctx context.Context, projectID int64, branches []string, decisionID int64) ([]int64, error) {
-	rows, err := q.db.Query(ctx, scansWithCopiesSince, projectID, branches, decisionID)
+// Of the scans that stand for the default branch or a release, those that may hold copies of undone decisions.
+func (q *Queries) ScansWatchedWithUndoneCopies(ctx context.Context, projectID int64, defaultBranch string) ([]int64, error) {
+	rows, err := q.db.Query(ctx, scansWatchedWithUndoneCopies, projectID, defaultBranch)
 	if err != nil {
 		return nil, err
 	}

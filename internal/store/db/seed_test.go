@@ -8,7 +8,7 @@ import (
 // seededTables are those that the seeds make large. A new table that grows with use belongs here, and in one of the seeds.
 var seededTables = slices.Concat(bulkTables, []string{
 	"scans", "jobs", "facets", "first_verdicts", "parts", "part_scans", "decisions", "original_decisions", "decided_identities",
-	"advice", "webhook_deliveries", "audit_events", "sbom_watches",
+	"advice", "webhook_deliveries", "audit_events", "sbom_watches", "undos",
 })
 
 var (
@@ -40,6 +40,7 @@ func scansBetween(first, last int) string {
 		INSERT INTO original_decisions (id, project_id, scan_id, branch, state, reason, actor, decided_at)
 		SELECT id, project_id, id, 'main', 'ignore', 'Checked.', 'reviewer', now() FROM added;
 		INSERT INTO decided_identities (project_id, branch, decision_id, identities) SELECT project_id, 'main', id, uuid_send(md5('0')::uuid) FROM added;
+		INSERT INTO undos (project_id, decided_at, undone_at, spread) SELECT project_id, now(), now(), true FROM added;
 		INSERT INTO facets (scan_id, data) SELECT id, 'The index of the scan.' FROM added;
 		INSERT INTO scan_lists (scan_id, kind, digest, stored_under) SELECT id, 'rules', md5(id::text), id FROM added;
 		INSERT INTO first_verdicts (scan_id, project_id, branch, commit, verdict, policy) SELECT id, project_id, 'main', id, '{}', '{}' FROM added;

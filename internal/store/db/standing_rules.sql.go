@@ -22,32 +22,26 @@ func (q *Queries) ScanRecount(ctx context.Context, iD int64, summary facet.Summa
 	return err
 }
 
-const scansStanding = `-- name: ScansStanding :many
-SELECT id, branch, release, dormant FROM scans WHERE project_id = $1 AND NOT superseded AND finished_at IS NOT NULL AND published_at IS NOT NULL ORDER BY id DESC
+const scansAwake = `-- name: ScansAwake :many
+SELECT id, branch, release FROM scans WHERE project_id = $1 AND NOT superseded AND NOT dormant AND finished_at IS NOT NULL AND published_at IS NOT NULL ORDER BY id DESC
 `
 
-type ScansStandingRow struct {
+type ScansAwakeRow struct {
 	ID      int64
 	Branch  string
 	Release string
-	Dormant bool
 }
 
-func (q *Queries) ScansStanding(ctx context.Context, projectID int64) ([]ScansStandingRow, error) {
-	rows, err := q.db.Query(ctx, scansStanding, projectID)
+func (q *Queries) ScansAwake(ctx context.Context, projectID int64) ([]ScansAwakeRow, error) {
+	rows, err := q.db.Query(ctx, scansAwake, projectID)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []ScansStandingRow
+	var items []ScansAwakeRow
 	for rows.Next() {
-		var i ScansStandingRow
-		if err := rows.Scan(
-			&i.ID,
-			&i.Branch,
-			&i.Release,
-			&i.Dormant,
-		); err != nil {
+		var i ScansAwakeRow
+		if err := rows.Scan(&i.ID, &i.Branch, &i.Release); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -122,7 +116,7 @@ func (q *Queries) StandingRuleDelete(ctx context.Context, projectID int64, iD in
 }
 
 const standingRules = `-- name: StandingRules :many
-SELECT standing_rules.id, standing_rules.project_id, standing_rules.scanner, standing_rules.rule, standing_rules.path_pattern, standing_rules.hits, standing_rules.last_hit_at, original_decisions.id, original_decisions.project_id, original_decisions.scan_id, original_decisions.branch, original_decisions.state, original_decisions.reason, original_decisions.expires_at, original_decisions.actor, original_decisions.decided_at, original_decisions.undone_at
+SELECT standing_rules.id, standing_rules.project_id, standing_rules.scanner, standing_rules.rule, standing_rules.path_pattern, standing_rules.hits, standing_rules.last_hit_at, original_decisions.id, original_decisions.project_id, original_decisions.scan_id, original_decisions.branch, original_decisions.state, original_decisions.reason, original_decisions.expires_at, original_decisions.actor, original_decisions.decided_at, original_decisions.undone_at, original_decisions.undone_by
 FROM standing_rules JOIN original_decisions ON original_decisions.id = standing_rules.id WHERE standing_rules.project_id = $1 ORDER BY standing_rules.id DESC
 `
 
@@ -158,6 +152,7 @@ func (q *Queries) StandingRules(ctx context.Context, projectID int64) ([]Standin
 			&i.OriginalDecision.Actor,
 			&i.OriginalDecision.DecidedAt,
 			&i.OriginalDecision.UndoneAt,
+			&i.OriginalDecision.UndoneBy,
 		); err != nil {
 			return nil, err
 		}

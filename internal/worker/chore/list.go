@@ -31,7 +31,7 @@ func List(services *app.App, options Options) []Chore {
 	chores := []Chore{
 		CompleteHistory(services), ExpireDecisions(services), RemindOfDeadlines(services), JudgeOverdueAlerts(services),
 		DisableFailedEngines(services), SweepUploads(services), SweepAdvisories(services), SweepAccounts(services), ScheduleWatch(services),
-		FollowCatalogue(services), MarkDormantBranches(services),
+		FollowCatalogue(services), MarkDormantBranches(services), SpreadUndos(services),
 	}
 	if !options.Offline {
 		chores = append(chores, ScheduleAdvisoryUpdate(services))
@@ -52,6 +52,11 @@ func CompleteHistory(services *app.App) Chore {
 // ExpireDecisions ends acceptances whose time is up, so that a changed verdict is announced even if nobody reads the scan.
 func ExpireDecisions(services *app.App) Chore {
 	return Chore{Name: "expire decisions", Interval: 5 * time.Second, Do: services.Review.ExpireAll}
+}
+
+// SpreadUndos withdraws the copies of undone decisions from other branches, for the same reason.
+func SpreadUndos(services *app.App) Chore {
+	return Chore{Name: "spread undos", Interval: 5 * time.Second, Do: services.Review.SpreadUndos}
 }
 
 // RemindOfDeadlines tells webhooks of alerts that have fallen due, and of acceptances that end soon.
