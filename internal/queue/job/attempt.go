@@ -43,8 +43,8 @@ func (r RetryAfter) Error() string { return r.Cause.Error() }
 func (r RetryAfter) Unwrap() error { return r.Cause }
 
 // runClaim runs a claimed job, and then finishes it or puts it back in the queue. stopping ends when the worker shuts down.
-func (w *Worker) runClaim(stopping context.Context, kind Kind, claimed db.JobClaimRow) {
-	lease := &Lease{Job: claimed.Job, worker: w, stage: claimed.Job.Stage, progress: claimed.Job.Progress, checkpoint: claimed.Job.Checkpoint}
+func (w *Worker) runClaim(stopping context.Context, kind Kind, claimed db.JobClaimRow, freeSlot func()) {
+	lease := &Lease{Job: claimed.Job, worker: w, freeSlot: freeSlot, stage: claimed.Job.Stage, progress: claimed.Job.Progress, checkpoint: claimed.Job.Checkpoint}
 	// leaseCtx ends when the lease is lost. runCtx also ends on a cancel request, the deadline or a shutdown,
 	// after which the worker still owns the job and records how it ended.
 	leaseCtx, loseLease := context.WithCancelCause(context.WithoutCancel(stopping))

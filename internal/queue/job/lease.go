@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/jackc/pgx/v5"
@@ -14,9 +15,14 @@ import (
 	"vaglio/internal/model/safetext"
 	"vaglio/internal/redact"
 	"vaglio/internal/store/db"
+	"vaglio/internal/store/postgres"
 )
 
-const maxErrorLength = 2000
+const (
+	maxErrorLength = 2000
+	// slotPatience is how long a job keeps its slot while it waits for its project.
+	slotPatience = 500 * time.Millisecond
+)
 
 var (
 	// ErrLeaseLost means that this worker no longer owns the job, and may write nothing more for it.
@@ -32,6 +38,8 @@ type Lease struct {
 	// Job is the row as it was claimed.
 	Job    db.Job
 	worker *Worker
+	// freeSlot lets the worker claim another job before this one has ended.
+	freeSlot func()
 
 	// mutex guards the next three fields, which the heartbeat reads.
 	mutex           sync.Mutex
@@ -100,6 +108,22 @@ func (l *Lease) InTx(ctx context.Context, work func(tx *db.Queries) error) error
 		l.checkpoint = l.pendingCheckpoint
 	}
 	return err
+}
+
+// InProjectTx is InTx with the lock of the job's project, for the job's last step. While a long change holds that lock,
+// the job gives up its slot and, but for the first in line, waits without a connection. Other projects' jobs then go on.
+func (l *Lease) InProjectTx(ctx context.Context, work func(tx *db.Queries, project db.Project) error) error {
+	waiting := time.AfterFunc(slotPatience, l.freeSlot)
+	defer waiting.Stop()
+	return postgres.InProjectLine(ctx, l.worker.Pool, *l.Job.ProjectID, func() error {
+		return l.InTx(ctx, func(tx *db.Queries) error {
+			project, err := tx.ProjectLock(ctx, *l.Job.ProjectID)
+			if waiting.Stop(); err != nil {
+				return err
+			}
+			return work(tx, project)
+		})
+	})
 }
 
 // Save records the step inside InTx. The first step starts the job's deadline. Its errors,

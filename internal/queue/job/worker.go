@@ -83,8 +83,9 @@ func (w *Worker) dispatch(ctx context.Context, kind Kind, slots int, mayWork boo
 		claimed, err := w.claim(ctx, kind.Name, mayWork)
 		if err == nil {
 			working.Go(func() {
-				defer func() { <-busy }()
-				w.runClaim(ctx, kind, claimed)
+				freeSlot := sync.OnceFunc(func() { <-busy })
+				defer freeSlot()
+				w.runClaim(ctx, kind, claimed, freeSlot)
 			})
 			continue
 		}

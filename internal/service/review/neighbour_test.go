@@ -53,3 +53,33 @@ func TestRequestsThatWaitForOneProjectLeaveConnectionsForTheOthers(t *testing.T)
 	}
 	w.Scan("other", "main")
 }
+
+// The lock is the one that a decision holds. Scans are accepted and published meanwhile, and wait to be finished.
+func TestScansThatWaitForOneProjectLeaveTheWorkerToTheOthers(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t, apptest.Options{})
+	w.Project("slow")
+	w.Project("other")
+	w.Scan("slow", "main")
+	holder, err := w.Pool.Begin(t.Context())
+	apptest.Check(t, err)
+	defer func() { _ = holder.Rollback(t.Context()) }()
+	_, err = holder.Exec(t.Context(), "SELECT FROM projects WHERE name = 'slow' FOR NO KEY UPDATE")
+	apptest.Check(t, err)
+
+	waiting := make([]apitype.Scan, w.Pool.Config().MaxConns)
+	for i := range waiting {
+		waiting[i] = w.Submit("slow", apitype.Submission{Branch: "main"}, apptest.SARIF(apptest.Finding{}))
+	}
+	apptest.Eventually(t, "more waiting scans than slots or connections", func() bool {
+		return w.Count("SELECT count(*) FROM scans WHERE published_at IS NOT NULL AND finished_at IS NULL") == len(waiting)
+	})
+	w.Scan("other", "main")
+
+	apptest.Check(t, holder.Rollback(t.Context()))
+	for _, accepted := range waiting {
+		if ended := w.Wait(accepted.ID); ended.Status != "completed" || ended.Attempt != 1 {
+			t.Errorf("a scan that waited became %+v", ended)
+		}
+	}
+}

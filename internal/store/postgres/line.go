@@ -40,7 +40,12 @@ func InProjectsTx(ctx context.Context, pool *pgxpool.Pool, projectIDs []int64, w
 	if len(projectIDs) == 0 {
 		return InTx(ctx, pool, work)
 	}
-	return inLine(ctx, lineKey{pool: pool, projectID: projectIDs[0]}, func() error { return InProjectsTx(ctx, pool, projectIDs[1:], work) })
+	return InProjectLine(ctx, pool, projectIDs[0], func() error { return InProjectsTx(ctx, pool, projectIDs[1:], work) })
+}
+
+// InProjectLine waits for its turn as InProjectTx does, for work that begins its own transaction.
+func InProjectLine(ctx context.Context, pool *pgxpool.Pool, projectID int64, work func() error) error {
+	return inLine(ctx, lineKey{pool: pool, projectID: projectID}, work)
 }
 
 // InSubmissionTx is InTx for work that adds a scan to a project, which has to wait while the project is being deleted.

@@ -166,11 +166,7 @@ func (p *publication) finalise(ctx context.Context, cause error, dropped bool) e
 var errCancelledMeanwhile = errors.New("the job was cancelled while its scan was being finished")
 
 func (p *publication) end(ctx context.Context, cause error, dropped, cancelled bool) error {
-	return p.lease.InTx(ctx, func(tx *db.Queries) error {
-		project, err := tx.ProjectLockForScan(ctx, p.scanID)
-		if err != nil {
-			return err
-		}
+	return p.lease.InProjectTx(ctx, func(tx *db.Queries, project db.Project) error {
 		scan, err := p.conclude(ctx, tx, project, p.finalStatus(cause, cancelled))
 		if err != nil {
 			return err
