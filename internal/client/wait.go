@@ -40,7 +40,7 @@ func (c *Client) Await(ctx context.Context, id int64) (apitype.Scan, error) {
 }
 
 func describeProgress(current apitype.Scan) (step, detail string) {
-	step = fmt.Sprintf("Scan %d: %s", current.ID, current.Stage)
+	step = fmt.Sprintf("Scan %d: %s", current.ID, strings.ReplaceAll(current.Stage, "_", " "))
 	switch {
 	case current.Waiting != "":
 		step = fmt.Sprintf("Scan %d: waiting. %s", current.ID, current.Waiting)
@@ -55,7 +55,9 @@ func describeProgress(current apitype.Scan) (step, detail string) {
 			details = append(details, engine.Scanner)
 		}
 	}
-	if progress := current.Progress; progress.Published > 0 {
+	if progress := current.Progress; progress.Advisories != "" {
+		details = append(details, progress.Advisories)
+	} else if progress.Published > 0 {
 		details = append(details, fmt.Sprintf("%d of %d findings", progress.Published, progress.Findings))
 	} else if progress.Files > 0 {
 		details = append(details, counted(progress.Files, "file"))
