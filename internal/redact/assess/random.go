@@ -1,6 +1,9 @@
 package assess
 
-import "strings"
+import (
+	"math/bits"
+	"strings"
+)
 
 const (
 	// No shorter value is taken for random.
@@ -8,6 +11,7 @@ const (
 	// A part of a value is random if it has minStretchLength characters and surprises by minSurprise bits.
 	minStretchLength = 12
 	minSurprise      = 10
+	minHexLength     = 16
 	// examinedBytes bounds the work on a long value.
 	examinedBytes = 256
 )
@@ -31,8 +35,8 @@ func hasRandomStretch(word string) bool {
 	drawn := drawnBits(word)
 	total, surprise, start := 0.0, 0.0, 0
 	for i := range len(word) {
-		bits := writtenBits(word, i) - drawn
-		total, surprise = total+bits, surprise+bits
+		extra := writtenBits(word, i) - drawn
+		total, surprise = total+extra, surprise+extra
 		switch {
 		case surprise < 0:
 			surprise, start = 0, i+1
@@ -52,21 +56,40 @@ func hasRandomStretch(word string) bool {
 // hasRandomHex finds 16 hexadecimal digits in a row, dashes aside. So small an alphabet needs its
 // own test, because its letters make likely pairs.
 func hasRandomHex(word string) bool {
+	for start := 0; start < len(word); start++ {
+		end := start
+		for end < len(word) && isHexOrDash[word[end]] {
+			end++
+		}
+		if end-start >= minHexLength && isRandomHex(word[:end], start) {
+			return true
+		}
+		start = end
+	}
+	return false
+}
+
+var isHexOrDash = func() (table [256]bool) {
+	for _, c := range "0123456789abcdefABCDEF-" {
+		table[c] = true
+	}
+	return table
+}()
+
+// isRandomHex judges the word from start on, where it has only hexadecimal digits and dashes.
+func isRandomHex(word string, start int) bool {
 	length, letters, predictable := 0, 0, 0
-	for i := range len(word) {
-		switch c := word[i]; {
-		case c == '-':
+	for i := start; i < len(word); i++ {
+		if word[i] == '-' {
 			continue
-		case !isDigit(c) && (c|0x20 < 'a' || c|0x20 > 'f'):
-			length, letters, predictable = 0, 0, 0
-			continue
-		case isLetter(c):
+		}
+		if length++; isLetter(word[i]) {
 			letters++
 		}
-		if length++; isPredictable(word, i) {
+		if isPredictable(word, i) {
 			predictable++
 		}
-		if length >= 16 && letters >= 2 && length-letters >= 3 && 4*predictable < length {
+		if length >= minHexLength && letters >= 2 && length-letters >= 3 && 4*predictable < length {
 			return true
 		}
 	}
@@ -107,12 +130,12 @@ func writtenBits(word string, i int) float64 {
 	case isUpper(c) && !isUpper(before):
 		return 8 // A new word starts, as in camelCase.
 	}
-	bits := float64(letterPairBits[before|0x20-'a'][c|0x20-'a'] - '0')
+	cost := float64(letterPairBits[before|0x20-'a'][c|0x20-'a'] - '0')
 	// Words are Capitalised or in CAPITALS. Two capitals followed by a small letter, or after one, are rare.
 	if i >= 2 && isUpper(before) && isLetter(word[i-2]) && isUpper(word[i-2]) != isUpper(c) {
-		bits += 5
+		cost += 5
 	}
-	return bits
+	return cost
 }
 
 // isPredictable reports whether the character at i continues a run such as "aaa", "123" or
@@ -129,14 +152,25 @@ func isPredictable(word string, i int) bool {
 }
 
 // kindsIn counts which of small letters, capitals, digits and signs the value has. Separators are none of them.
-func kindsIn(value string) (kinds int) {
-	for _, is := range [...]func(byte) bool{isLower, isUpper, isDigit, isSign} {
-		if has(value, is) {
-			kinds++
+func kindsIn(value string) int {
+	var kinds uint8
+	for i := range len(value) {
+		kinds |= kindOf[value[i]]
+	}
+	return bits.OnesCount8(kinds)
+}
+
+// kindOf has one bit for each kind. Tests on random characters are slow, since the processor cannot predict them.
+var kindOf = func() (table [256]uint8) {
+	for c := range table {
+		for kind, is := range [...]func(byte) bool{isLower, isUpper, isDigit, isSign} {
+			if is(byte(c)) {
+				table[c] = 1 << kind
+			}
 		}
 	}
-	return kinds
-}
+	return table
+}()
 
 func has(value string, is func(byte) bool) bool {
 	for i := range len(value) {
@@ -147,11 +181,13 @@ func has(value string, is func(byte) bool) bool {
 	return false
 }
 
-func isLower(c byte) bool     { return c >= 'a' && c <= 'z' }
-func isUpper(c byte) bool     { return c >= 'A' && c <= 'Z' }
-func isLetter(c byte) bool    { return isLower(c) || isUpper(c) }
-func isDigit(c byte) bool     { return c >= '0' && c <= '9' }
-func isSeparator(c byte) bool { return strings.IndexByte("_-. /:", c) >= 0 }
+func isLower(c byte) bool  { return c >= 'a' && c <= 'z' }
+func isUpper(c byte) bool  { return c >= 'A' && c <= 'Z' }
+func isLetter(c byte) bool { return isLower(c) || isUpper(c) }
+func isDigit(c byte) bool  { return c >= '0' && c <= '9' }
+func isSeparator(c byte) bool {
+	return c == '_' || c == '-' || c == '.' || c == ' ' || c == '/' || c == ':'
+}
 func isSign(c byte) bool {
 	return c > ' ' && c <= '~' && !isLetter(c) && !isDigit(c) && !isSeparator(c)
 }
