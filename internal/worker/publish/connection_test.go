@@ -42,7 +42,7 @@ func (g *rig) orphanAt(statement string) (taken <-chan func() error) {
 func oneAttempt(config *app.Config) { config.JobLimits.Attempts = 1 }
 
 func TestTransactionThatTheServerStillHoldsDoesNotBlockTheEnd(t *testing.T) {
-	for _, statement := range []string{"copyUpTo: COPY findings", "run: commit"} {
+	for _, statement := range []string{"copyPages: COPY findings", "run: commit"} {
 		t.Run(statement, func(t *testing.T) {
 			t.Parallel()
 			g := newRig(t, apptest.Options{Config: oneAttempt})
@@ -143,7 +143,7 @@ func (g *rig) freezeAt(statement string, act sabotage) (frozen <-chan struct{}, 
 func TestFrozenWorkerNeitherBlocksNorHarmsItsSuccessor(t *testing.T) {
 	t.Parallel()
 	g := newRig(t, apptest.Options{Config: func(config *app.Config) { config.JobLimits.Attempts = 2 }})
-	frozen, thaw := g.freezeAt("copyUpTo: COPY findings", func(conn net.Conn, command []byte) error {
+	frozen, thaw := g.freezeAt("copyPages: COPY findings", func(conn net.Conn, command []byte) error {
 		_, err := conn.Write(command) // The server now waits for rows.
 		return err
 	})

@@ -24,6 +24,9 @@ import (
 	"vaglio/internal/store/evidence"
 )
 
+// pieceBytes of rows go to PostgreSQL at a time.
+const pieceBytes = 256 << 10
+
 // insertion is a result on its way into the database.
 type insertion struct {
 	subject  sbom.Subject
@@ -91,7 +94,9 @@ func (e *insertion) copyPages(ctx context.Context, tx *db.Queries, checked func(
 	if !e.hasPageBefore(manifest.Rules + manifest.Findings) {
 		return nil
 	}
-	return e.copyUpTo(ctx, tx, db.CopyFindings, nil, manifest.Rules+manifest.Findings, checked)
+	return copyProduced(ctx, tx, db.CopyFindings, func(ctx context.Context, send func([]byte) error) error {
+		return e.produceFindings(ctx, send, checked)
+	})
 }
 
 func (e *insertion) hasPageBefore(record int) bool {
@@ -100,7 +105,7 @@ func (e *insertion) hasPageBefore(record int) bool {
 
 // copyRules stores the rules, unless a predecessor has the same. Only those that fit one page are held back to compare.
 func (e *insertion) copyRules(ctx context.Context, tx *db.Queries) error {
-	rows, err := e.nextPage(ctx)
+	rows, err := e.nextRules(ctx)
 	if err != nil {
 		return err
 	}
@@ -117,47 +122,68 @@ func (e *insertion) copyRules(ctx context.Context, tx *db.Queries) error {
 			return err
 		}
 	}
-	return e.copyUpTo(ctx, tx, db.CopyRules, rows, e.stream.manifest.Rules, func(int) {})
-}
-
-// copyUpTo inserts some rows that are ready, and then the pages up to that record. Pages are checked while PostgreSQL takes in the ones before.
-func (e *insertion) copyUpTo(ctx context.Context, tx *db.Queries, statement string, ready []byte, end int, checked func(findings int)) error {
-	rows := pipe.Produce(ctx, func(ctx context.Context, send func([]byte) error) error {
-		err := send(ready)
-		for err == nil && e.hasPageBefore(end) {
-			if ready, err = e.nextPage(ctx); err == nil {
-				checked(int(e.index.Size))
-				err = send(ready)
+	return copyProduced(ctx, tx, db.CopyRules, func(ctx context.Context, send func([]byte) error) error {
+		err := send(rows)
+		for err == nil && e.hasPageBefore(e.stream.manifest.Rules) {
+			if rows, err = e.nextRules(ctx); err == nil {
+				err = send(rows)
 			}
 		}
 		return err
 	})
+}
+
+// copyProduced inserts rows while more are being made.
+func copyProduced(ctx context.Context, tx *db.Queries, statement string, produce func(ctx context.Context, send func([]byte) error) error) error {
+	rows := pipe.Produce(ctx, produce)
 	err := tx.Copy(ctx, statement, rows)
 	return cmp.Or(rows.Close(), err)
 }
 
-// nextPage returns the rules or the findings of the next page: checked, redacted and ready for COPY.
-func (e *insertion) nextPage(ctx context.Context) ([]byte, error) {
-	header, content, err := e.scanner.Page(ctx, e.stream.id, e.stream.cursor, e.stream.limits.PageBytes)
-	if err != nil {
-		return nil, lostRun(err)
-	}
-	rows := make([]byte, 0, len(content)*4/3)
-	err = e.stream.checkPage(header, content, func(rule finding.Rule) {
+// nextRules returns the rules of the next page: checked, redacted and ready for COPY.
+func (e *insertion) nextRules(ctx context.Context) (rows []byte, err error) {
+	err = e.checkNextPage(ctx, func(rule finding.Rule) {
 		if row, ok := e.ruleRow(rule); ok {
 			rows = row.AppendRow(rows)
 			fmt.Fprintf(e.rulesDigest, "%q %q %q %q\n", row.Scanner, row.Rule, row.Title, row.Help)
 		}
-	}, func(f *finding.Finding) error {
+	}, nil)
+	return rows, err
+}
+
+// produceFindings sends the rows of all remaining pages. One goroutine checks them while another redacts those before.
+func (e *insertion) produceFindings(ctx context.Context, send func([]byte) error, checked func(findings int)) (err error) {
+	var rows []byte
+	storing := pipe.Relay[finding.Finding]{Use: func(f *finding.Finding) error {
 		id, isNewRow := e.add(f)
 		if !isNewRow {
 			return nil
 		}
 		row, err := e.findingRow(id, f)
-		rows = row.AppendRow(rows)
+		if rows = row.AppendRow(rows); err != nil || len(rows) < pieceBytes {
+			return err
+		}
+		full := rows
+		rows = make([]byte, 0, cap(full))
+		return send(full)
+	}}
+	manifest := &e.stream.manifest
+	for err == nil && e.hasPageBefore(manifest.Rules+manifest.Findings) {
+		err = e.checkNextPage(ctx, nil, func(f *finding.Finding) error { return storing.Pass(f, len(e.stream.encoded)) })
+		checked(e.stream.records - manifest.Rules)
+	}
+	if err := cmp.Or(storing.Finish(), err); err != nil {
 		return err
-	})
-	return rows, err
+	}
+	return send(rows)
+}
+
+func (e *insertion) checkNextPage(ctx context.Context, useRule func(finding.Rule), useFinding func(*finding.Finding) error) error {
+	header, content, err := e.scanner.Page(ctx, e.stream.id, e.stream.cursor, e.stream.limits.PageBytes)
+	if err != nil {
+		return lostRun(err)
+	}
+	return e.stream.checkPage(header, content, useRule, useFinding)
 }
 
 func (e *insertion) ruleRow(rule finding.Rule) (db.Rule, bool) {

@@ -67,7 +67,7 @@ func (l *lane) discover() (statements, calls []point) {
 			statements = append(statements, p)
 		}
 	}
-	for _, p := range []point{{claim, 1}, {"copyUpTo: COPY findings", 1}, {"run: commit", 1}, {"end: commit", 1}, {"call page", 4}, {"call sbom", 1}, {"call pack", 1}} {
+	for _, p := range []point{{claim, 1}, {"copyPages: COPY findings", 1}, {"run: commit", 1}, {"end: commit", 1}, {"call page", 4}, {"call sbom", 1}, {"call pack", 1}} {
 		if !slices.Contains(l.order, p) {
 			l.t.Fatalf("the publication has no %v among %v", p, l.order)
 		}
