@@ -90,8 +90,7 @@ CREATE TABLE original_decisions (
     expires_at timestamptz,
     actor text NOT NULL,
     decided_at timestamptz NOT NULL,
-    undone_at timestamptz,
-    undone_by text NOT NULL DEFAULT ''
+    undone_at timestamptz
 );
 CREATE INDEX original_decisions_project ON original_decisions (project_id, state);
 CREATE INDEX original_decisions_scan ON original_decisions (scan_id);

@@ -1,5 +1,7 @@
 -- +goose Up
 
+ALTER TABLE original_decisions ADD COLUMN undone_by text NOT NULL DEFAULT '';
+
 -- Each time that decisions were undone or a rule was removed. Any number of scans may hold copies of those,
 -- so the undo leaves most of them alone, and each finds out here when it is next read.
 CREATE TABLE undos (

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/jackc/pgx/v5"
@@ -15,14 +14,9 @@ import (
 	"vaglio/internal/model/safetext"
 	"vaglio/internal/redact"
 	"vaglio/internal/store/db"
-	"vaglio/internal/store/postgres"
 )
 
-const (
-	maxErrorLength = 2000
-	// slotPatience is how long a job keeps its slot while it waits for its project.
-	slotPatience = 500 * time.Millisecond
-)
+const maxErrorLength = 2000
 
 var (
 	// ErrLeaseLost means that this worker no longer owns the job, and may write nothing more for it.
@@ -89,9 +83,14 @@ func (l *Lease) Reload(ctx context.Context, tx *db.Queries) error {
 // tagged with the job and claim, so that another worker can end the transaction once the lease has expired.
 // A lease has one transaction at a time.
 func (l *Lease) InTx(ctx context.Context, work func(tx *db.Queries) error) error {
+	return l.inTx(ctx, "", work)
+}
+
+// inTx begins the transaction with those further statements.
+func (l *Lease) inTx(ctx context.Context, settings string, work func(tx *db.Queries) error) error {
 	l.pendingCheckpoint, l.jobLocked = nil, false
 	tag := fmt.Sprintf("'vaglio job %d claim %d'", l.Job.ID, l.Job.Claim)
-	begin := "BEGIN; SET LOCAL application_name = " + tag
+	begin := "BEGIN; SET LOCAL application_name = " + tag + settings
 	if l.lastTxFailed {
 		// If the previous transaction's connection broke, PostgreSQL may not have noticed. That transaction
 		// would keep its locks for as long as heartbeats keep the lease alive, so it is ended here.
@@ -108,22 +107,6 @@ func (l *Lease) InTx(ctx context.Context, work func(tx *db.Queries) error) error
 		l.checkpoint = l.pendingCheckpoint
 	}
 	return err
-}
-
-// InProjectTx is InTx with the lock of the job's project, for the job's last step. While a long change holds that lock,
-// the job gives up its slot and, but for the first in line, waits without a connection. Other projects' jobs then go on.
-func (l *Lease) InProjectTx(ctx context.Context, work func(tx *db.Queries, project db.Project) error) error {
-	waiting := time.AfterFunc(slotPatience, l.freeSlot)
-	defer waiting.Stop()
-	return postgres.InProjectLine(ctx, l.worker.Pool, *l.Job.ProjectID, func() error {
-		return l.InTx(ctx, func(tx *db.Queries) error {
-			project, err := tx.ProjectLock(ctx, *l.Job.ProjectID)
-			if waiting.Stop(); err != nil {
-				return err
-			}
-			return work(tx, project)
-		})
-	})
 }
 
 // Save records the step inside InTx. The first step starts the job's deadline. Its errors,

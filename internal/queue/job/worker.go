@@ -9,6 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
+	"golang.org/x/sync/semaphore"
 
 	"vaglio/internal/store/db"
 	"vaglio/internal/store/postgres"
@@ -44,10 +45,13 @@ type Worker struct {
 	LeaseLost func()
 	// Ended, when set, is called for each job that this worker finished.
 	Ended func(kind, status string)
+
+	waitingConnections *semaphore.Weighted
 }
 
 // Run works until ctx ends, and then hands its jobs back without spending their attempts.
 func (w *Worker) Run(ctx context.Context, kinds ...Kind) {
+	w.waitingConnections = semaphore.NewWeighted(maxWaitingConnections)
 	var group sync.WaitGroup
 	for _, kind := range kinds {
 		group.Go(func() { w.dispatch(ctx, kind, kind.Slots, true) })

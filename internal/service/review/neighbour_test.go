@@ -2,6 +2,7 @@ package review_test
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"testing"
 	"time"
@@ -54,22 +55,25 @@ func TestRequestsThatWaitForOneProjectLeaveConnectionsForTheOthers(t *testing.T)
 	w.Scan("other", "main")
 }
 
-// The lock is the one that a decision holds. Scans are accepted and published meanwhile, and wait to be finished.
-func TestScansThatWaitForOneProjectLeaveTheWorkerToTheOthers(t *testing.T) {
+// The locks are those of a decision in the inbox. Scans are accepted and published meanwhile, and wait to be finished.
+func TestScansThatWaitForTheirProjectsLeaveTheWorkerToTheOthers(t *testing.T) {
 	t.Parallel()
 	w := apptest.New(t, apptest.Options{})
-	w.Project("slow")
 	w.Project("other")
-	w.Scan("slow", "main")
+	slow := make([]string, w.Pool.Config().MaxConns)
+	for i := range slow {
+		slow[i] = w.Project(fmt.Sprint("slow", i)).Name
+		w.Scan(slow[i], "main")
+	}
 	holder, err := w.Pool.Begin(t.Context())
 	apptest.Check(t, err)
 	defer func() { _ = holder.Rollback(t.Context()) }()
-	_, err = holder.Exec(t.Context(), "SELECT FROM projects WHERE name = 'slow' FOR NO KEY UPDATE")
+	_, err = holder.Exec(t.Context(), "SELECT FROM projects WHERE name <> 'other' FOR NO KEY UPDATE")
 	apptest.Check(t, err)
 
-	waiting := make([]apitype.Scan, w.Pool.Config().MaxConns)
-	for i := range waiting {
-		waiting[i] = w.Submit("slow", apitype.Submission{Branch: "main"}, apptest.SARIF(apptest.Finding{}))
+	var waiting []apitype.Scan
+	for _, name := range append(slow, slow[0], slow[0]) {
+		waiting = append(waiting, w.Submit(name, apitype.Submission{Branch: "main"}, apptest.SARIF(apptest.Finding{})))
 	}
 	apptest.Eventually(t, "more waiting scans than slots or connections", func() bool {
 		return w.Count("SELECT count(*) FROM scans WHERE published_at IS NOT NULL AND finished_at IS NULL") == len(waiting)

@@ -24,6 +24,10 @@ func (n *Session) concludeRecheck(ctx context.Context, scan *db.Scan) (enters bo
 	if !stands || history.IsVoid(*scan) {
 		return false, n.Queries.ScansMarkSuperseded(ctx, []int64{scan.ID})
 	}
+	// A push may have superseded them, and an undo then passed them over.
+	if err := n.settle(ctx, replaced); err != nil {
+		return false, err
+	}
 	inForce := map[identity.ID]*apitype.Decision{}
 	for _, id := range replaced {
 		if err := n.addDecisionsInForce(ctx, id, inForce); err != nil {

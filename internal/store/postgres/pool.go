@@ -77,3 +77,9 @@ func IsMissingReference(err error) bool {
 	failure, ok := errors.AsType[*pgconn.PgError](err)
 	return ok && failure.Code == "23503"
 }
+
+// IsLockTimeout reports whether err is the end of a wait that lock_timeout bounded.
+func IsLockTimeout(err error) bool {
+	failure, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && failure.Code == "55P03"
+}

@@ -53,6 +53,21 @@ func TestTransactionThatTheServerStillHoldsDoesNotBlockTheEnd(t *testing.T) {
 	}
 }
 
+func TestAnEndThatTheServerStillHoldsDoesNotBlockItsProject(t *testing.T) {
+	t.Parallel()
+	g := newRig(t, apptest.Options{})
+	var accepted []apitype.Scan
+	for range 4 {
+		accepted = append(accepted, g.submit(apitype.Submission{}))
+	}
+	g.orphanAt("end: commit")
+	for _, scan := range accepted {
+		if ended := g.Wait(scan.ID); ended.Status != "completed" {
+			t.Errorf("scan %d became %+v", scan.ID, ended)
+		}
+	}
+}
+
 func TestCommitThatArrivesLateIsFoundByTheNextAttempt(t *testing.T) {
 	t.Parallel()
 	g := newRig(t, apptest.Options{})

@@ -108,3 +108,23 @@ func TestRetentionKeepsWhatWatchingNeeds(t *testing.T) {
 	w.equal("after two pushes", scans(), "[6 7]")
 	w.equal("open alerts, and upgrades", []int{w.alerts("status = 'open'"), len(must(w.Upgrades.List(w.Context(), operator, "shop", "", "")).Upgrades)}, "[1 1]")
 }
+
+func TestARecheckThatAPushOvertookCopiesNothingUndone(t *testing.T) {
+	w := newWorld(t)
+	w.activate(leftPad)
+	must(w.Projects.TurnOnAutoReapply(w.Context(), operator, "shop"))
+	first := w.push(onMain, "npm/left", "npm/right")
+	must(w.Review.Decide(w.Context(), operator, review.Expected{ID: finding.ID(first.ID, 0), Revision: 1}, review.Choice{State: finding.Ignore, Reason: "Unused."}))
+	carried := w.push(onMain, "npm/left", "npm/right")
+	w.activate(leftPad, rightPad)
+	w.StopWorker()
+	w.equal("accepted", must(w.Scans.Recheck(w.Context(), carried.ID, 2)), true)
+	w.Exec("UPDATE jobs SET available_at = now() + interval '1 hour' WHERE kind = 'recheck'")
+	w.StartWorker(nil)
+	w.push(onMain, "npm/left", "npm/right")
+	must(w.Review.Undo(w.Context(), operator, first.ID, 2))
+
+	w.Exec("UPDATE jobs SET available_at = now() WHERE kind = 'recheck'")
+	recheck := w.Wait(int64(w.Count("SELECT id FROM scans WHERE rechecks = $1", carried.ID)))
+	w.equal("findings, and those that count", []int{recheck.Summary.Total, recheck.Summary.Counted}, []int{2, 2})
+}
