@@ -44,6 +44,8 @@ type Index struct {
 	Columns    map[Name]*Column
 	// Files lists the runs of consecutive findings that share a path, in order.
 	Files []File
+
+	secrets secretList
 }
 
 // File is a run of findings with one path, from the ordinal Start up to the start of the next run.
@@ -54,7 +56,7 @@ type File struct {
 
 // NewIndex returns an index without findings.
 func NewIndex() *Index {
-	return &Index{Sets: map[Name]map[string]*Set{}, Columns: map[Name]*Column{Rule: newColumn(), Package: newColumn(), Secret: newColumn()}}
+	return &Index{Sets: map[Name]map[string]*Set{}, Columns: map[Name]*Column{Rule: newColumn(), Package: newColumn()}}
 }
 
 // PackageKey is the value of the Package facet.
@@ -100,7 +102,7 @@ func (x *Index) Add(f *finding.Finding, marks ...Name) {
 		pkg = PackageKey(f.Metadata.Package, f.Metadata.Version)
 	}
 	x.Columns[Package].add(pkg)
-	x.Columns[Secret].add(f.Metadata.SecretID)
+	x.secrets = x.secrets.with(f.Metadata.SecretID, x.Size)
 	for _, value := range CWEValues(f.Metadata.CWE) {
 		x.add(CWE, value)
 	}

@@ -15,7 +15,7 @@ import (
 // by lists of storedFile. The first release wrote version 1 without the line.
 //
 // gob matches fields by name and skips those that it cannot match, so a renamed field would read as empty.
-// Never change the stored types: copy them for a new version, and keep reading this one. A new facet
+// Never rename or retype a stored field: copy the types for a new version, and keep reading this one. A new facet
 // or mark needs no new version, because it is one more key in a map.
 const (
 	versionPrefix = "vaglio facets "
@@ -32,6 +32,8 @@ type storedIndex struct {
 	// Sets are keyed by facet and value. gob writes them in Roaring's portable format.
 	Sets    map[Name]map[string]*Set
 	Columns map[Name]storedColumn
+	// Secrets is absent from what the first release wrote.
+	Secrets []byte
 }
 
 type storedColumn struct {
@@ -51,7 +53,7 @@ func (x *Index) Encode() ([]byte, error) {
 			set.RunOptimize()
 		}
 	}
-	head := storedIndex{Size: x.Size, Components: x.Components, Sets: x.Sets, Columns: map[Name]storedColumn{}}
+	head := storedIndex{Size: x.Size, Components: x.Components, Sets: x.Sets, Columns: map[Name]storedColumn{}, Secrets: x.secrets}
 	for name, column := range x.Columns {
 		head.Columns[name] = storedColumn{Values: column.Values, Numbers: column.Numbers}
 	}
@@ -81,7 +83,7 @@ func Decode(data []byte) (*Index, error) {
 	if err := decoder.Decode(&head); err != nil {
 		return nil, fmt.Errorf("reading a scan's facets: %w", err)
 	}
-	x := &Index{Size: head.Size, Components: head.Components, Sets: head.Sets, Columns: map[Name]*Column{}}
+	x := &Index{Size: head.Size, Components: head.Components, Sets: head.Sets, Columns: map[Name]*Column{}, secrets: head.Secrets}
 	for name, column := range head.Columns {
 		x.Columns[name] = &Column{Values: column.Values, Numbers: column.Numbers}
 	}

@@ -165,6 +165,9 @@ func (v *View) Has(name Name, value string, ordinal uint32) bool {
 
 // Any returns the findings that have one of the values, deleted ones included.
 func (v *View) Any(name Name, values ...string) *Set {
+	if name == Secret {
+		return v.secrets.find(values)
+	}
 	var sets []*Set
 	for _, value := range values {
 		if set := v.sets(name)[value]; set != nil {
