@@ -16,14 +16,18 @@ JOIN LATERAL (
     LIMIT 1
 ) AS found ON true;
 
--- The alerts that a finding of another scanner may join: those on advisories, and open ones on secrets.
+-- The alerts that a finding of another scanner may join: those on advisories, and open ones on secrets in those files.
 -- "+ 0" keeps the planner from getting the order by reading every project's alerts through the primary key.
--- name: AlertsShareable :many
+-- name: AlertIDsShareable :many
+SELECT id FROM alerts
+WHERE project_id = $1 AND (advisories IS NOT NULL OR category = 'secret' AND status = 'open' AND path IN (SELECT unnest(@secret_paths::text[])))
+ORDER BY id + 0;
+
+-- name: AlertSubjects :many
 SELECT alerts.id, alerts.category, alerts.path, alerts.package, alerts.advisories,
     coalesce(text.line, 0)::integer AS line, coalesce(text.metadata, '{}')::text AS metadata
 FROM alerts LEFT JOIN LATERAL (SELECT findings.line, findings.metadata FROM findings WHERE alerts.category = 'secret' AND findings.id = alerts.row_id LIMIT 1) AS text ON true
-WHERE alerts.project_id = $1 AND (alerts.advisories IS NOT NULL OR alerts.category = 'secret' AND alerts.status = 'open')
-ORDER BY alerts.id + 0;
+WHERE alerts.id = ANY (@ids::bigint[]) ORDER BY alerts.id;
 
 -- name: AlertIdentitiesCopy :copyfrom
 INSERT INTO alert_identities (project_id, identity, alert_id) VALUES ($1, $2, $3);

@@ -34,6 +34,7 @@ type occasion struct {
 type alertUpdate struct {
 	*Tx
 	occasion
+	changes []change
 	// lookUp is false while no change can concern an existing alert, which spares a first scan the search.
 	lookUp bool
 	shared *sharing
@@ -136,13 +137,14 @@ func (t *Tx) updateAlerts(ctx context.Context, changes []change, cause occasion)
 	}
 	// Arrivals go first, so that an alert whose finding is replaced by another never ends in between.
 	var departures []change
-	arrivals := slices.DeleteFunc(changes, func(c change) bool {
+	u.changes = slices.DeleteFunc(changes, func(c change) bool {
 		if c.gone {
 			departures = append(departures, c)
 		}
 		return c.gone
 	})
-	for batch := range slices.Chunk(append(arrivals, departures...), alertBatch) {
+	u.changes = append(u.changes, departures...)
+	for batch := range slices.Chunk(u.changes, alertBatch) {
 		if err := u.apply(ctx, batch); err != nil {
 			return err
 		}
@@ -192,7 +194,7 @@ func (u *alertUpdate) assign(ctx context.Context, changes []change) (alertIDs []
 		}
 	}
 	if details, err = u.readShareable(ctx, unknown); err == nil && len(details) > 0 && u.shared == nil {
-		u.shared, err = u.loadSharing(ctx, u.keyReplaced)
+		u.shared, err = u.loadSharing(ctx, u.changes, u.keyReplaced)
 	}
 	if err != nil {
 		return nil, nil, err

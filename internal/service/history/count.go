@@ -44,7 +44,7 @@ func (r *Reader) PartsOf(ctx context.Context, scans []db.Scan) ([]db.Part, error
 // The default branch needs none of this: its counts are kept with its alerts.
 func (r *Reader) Count(ctx context.Context, parts []db.Part, onlyNew bool) (gate.Counts, error) {
 	var weights []weight
-	groups, shared := map[identity.ID]int64{}, sharing{groups: map[subject]int64{}}
+	groups, shared := map[identity.ID]int64{}, sharing{groups: map[uint64]int64{}}
 	for _, part := range pointers(parts) {
 		findings, _, err := r.findingsOf(ctx, part)
 		if err != nil {

@@ -3,6 +3,7 @@ package history
 import (
 	"cmp"
 	"context"
+	"hash/maphash"
 	"maps"
 	"slices"
 	"strings"
@@ -15,7 +16,8 @@ import (
 // sharing finds the findings that are one problem although their identities differ: one advisory on one
 // package, or one secret in one place. It maps what a finding is about to the group that has such a finding.
 type sharing struct {
-	groups map[subject]int64
+	// groups is keyed by the subject's hash. The subjects of a million secrets would take 300 MB.
+	groups map[uint64]int64
 	// keyReplaced says that the digests of secrets cannot be compared with earlier ones.
 	keyReplaced bool
 }
@@ -25,6 +27,10 @@ type subject struct {
 	where, what string
 	line        int32
 }
+
+var subjectSeed = maphash.MakeSeed()
+
+func (s subject) hash() uint64 { return maphash.Comparable(subjectSeed, s) }
 
 // Not every report gives a secret's value. Such a secret is taken for any other at its place.
 const anySecret, unknownSecret = "any", "unknown"
@@ -43,7 +49,7 @@ func (s sharing) find(f *finding.Finding) (group int64, found bool) {
 		}
 	}
 	for _, subject := range subjects {
-		if group, found = s.groups[subject]; found {
+		if group, found = s.groups[subject.hash()]; found {
 			break
 		}
 	}
@@ -57,8 +63,8 @@ func (s sharing) add(f *finding.Finding, group int64) {
 		subjects = []subject{{f.Path, cmp.Or(f.Metadata.SecretID, unknownSecret), f.Line}, {f.Path, anySecret, f.Line}}
 	}
 	for _, subject := range subjects {
-		if _, taken := s.groups[subject]; !taken {
-			s.groups[subject] = group
+		if _, taken := s.groups[subject.hash()]; !taken {
+			s.groups[subject.hash()] = group
 		}
 	}
 }
@@ -88,17 +94,29 @@ func plainPackageName(name string) string {
 	return separators.Replace(strings.ToLower(name[strings.LastIndexByte(name, ':')+1:]))
 }
 
-// loadSharing returns the project's alerts that a new finding may join.
-func (t *Tx) loadSharing(ctx context.Context, keyReplaced bool) (*sharing, error) {
-	alerts, err := t.Queries.AlertsShareable(ctx, t.Project.ID)
-	shared := &sharing{groups: map[subject]int64{}, keyReplaced: keyReplaced}
-	for _, alert := range alerts {
-		f := finding.Finding{Category: finding.Category(alert.Category), Path: alert.Path, Line: alert.Line}
-		if err := json.Unmarshal([]byte(alert.Metadata), &f.Metadata); err != nil {
+// loadSharing returns the project's alerts that one of the changed findings may join.
+func (t *Tx) loadSharing(ctx context.Context, changes []change, keyReplaced bool) (*sharing, error) {
+	secretPaths := map[string]bool{}
+	for _, c := range changes {
+		if !c.gone && c.from.category(c.Ordinal) == string(finding.Secret) {
+			secretPaths[c.from.PathOf(c.Ordinal)] = true
+		}
+	}
+	ids, err := t.Queries.AlertIDsShareable(ctx, t.Project.ID, slices.Collect(maps.Keys(secretPaths)))
+	shared := &sharing{groups: map[uint64]int64{}, keyReplaced: keyReplaced}
+	for batch := range slices.Chunk(ids, alertBatch) {
+		alerts, err := t.Queries.AlertSubjects(ctx, batch)
+		if err != nil {
 			return nil, err
 		}
-		f.Metadata.Package, f.Metadata.Advisories = alert.Package, alert.Advisories
-		shared.add(&f, alert.ID)
+		for _, alert := range alerts {
+			f := finding.Finding{Category: finding.Category(alert.Category), Path: alert.Path, Line: alert.Line}
+			if err := json.Unmarshal([]byte(alert.Metadata), &f.Metadata); err != nil {
+				return nil, err
+			}
+			f.Metadata.Package, f.Metadata.Advisories = alert.Package, alert.Advisories
+			shared.add(&f, alert.ID)
+		}
 	}
 	return shared, err
 }

@@ -135,6 +135,34 @@ func (q *Queries) AlertIDsOfIdentities(ctx context.Context, identities [][16]byt
 	return items, nil
 }
 
+const alertIDsShareable = `-- name: AlertIDsShareable :many
+SELECT id FROM alerts
+WHERE project_id = $1 AND (advisories IS NOT NULL OR category = 'secret' AND status = 'open' AND path IN (SELECT unnest($2::text[])))
+ORDER BY id + 0
+`
+
+// The alerts that a finding of another scanner may join: those on advisories, and open ones on secrets in those files.
+// "+ 0" keeps the planner from getting the order by reading every project's alerts through the primary key.
+func (q *Queries) AlertIDsShareable(ctx context.Context, projectID int64, secretPaths []string) ([]int64, error) {
+	rows, err := q.db.Query(ctx, alertIDsShareable, projectID, secretPaths)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var id int64
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const alertIDsWithSecret = `-- name: AlertIDsWithSecret :many
 SELECT alerts.project_id, alerts.id
 FROM alerts LEFT JOIN LATERAL (SELECT metadata FROM findings WHERE findings.id = alerts.row_id LIMIT 1) AS found ON true
@@ -196,6 +224,51 @@ type AlertIdentitiesCopyParams struct {
 	ProjectID int64
 	Identity  [16]byte
 	AlertID   int64
+}
+
+const alertSubjects = `-- name: AlertSubjects :many
+SELECT alerts.id, alerts.category, alerts.path, alerts.package, alerts.advisories,
+    coalesce(text.line, 0)::integer AS line, coalesce(text.metadata, '{}')::text AS metadata
+FROM alerts LEFT JOIN LATERAL (SELECT findings.line, findings.metadata FROM findings WHERE alerts.category = 'secret' AND findings.id = alerts.row_id LIMIT 1) AS text ON true
+WHERE alerts.id = ANY ($1::bigint[]) ORDER BY alerts.id
+`
+
+type AlertSubjectsRow struct {
+	ID         int64
+	Category   string
+	Path       string
+	Package    string
+	Advisories []string
+	Line       int32
+	Metadata   string
+}
+
+func (q *Queries) AlertSubjects(ctx context.Context, ids []int64) ([]AlertSubjectsRow, error) {
+	rows, err := q.db.Query(ctx, alertSubjects, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []AlertSubjectsRow
+	for rows.Next() {
+		var i AlertSubjectsRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.Category,
+			&i.Path,
+			&i.Package,
+			&i.Advisories,
+			&i.Line,
+			&i.Metadata,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const alertsByID = `-- name: AlertsByID :many
@@ -331,54 +404,6 @@ func (q *Queries) AlertsInFull(ctx context.Context, ids []int64) ([]AlertsInFull
 			&i.Message,
 			&i.Metadata,
 			&i.FirstCommit,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const alertsShareable = `-- name: AlertsShareable :many
-SELECT alerts.id, alerts.category, alerts.path, alerts.package, alerts.advisories,
-    coalesce(text.line, 0)::integer AS line, coalesce(text.metadata, '{}')::text AS metadata
-FROM alerts LEFT JOIN LATERAL (SELECT findings.line, findings.metadata FROM findings WHERE alerts.category = 'secret' AND findings.id = alerts.row_id LIMIT 1) AS text ON true
-WHERE alerts.project_id = $1 AND (alerts.advisories IS NOT NULL OR alerts.category = 'secret' AND alerts.status = 'open')
-ORDER BY alerts.id + 0
-`
-
-type AlertsShareableRow struct {
-	ID         int64
-	Category   string
-	Path       string
-	Package    string
-	Advisories []string
-	Line       int32
-	Metadata   string
-}
-
-// The alerts that a finding of another scanner may join: those on advisories, and open ones on secrets.
-// "+ 0" keeps the planner from getting the order by reading every project's alerts through the primary key.
-func (q *Queries) AlertsShareable(ctx context.Context, projectID int64) ([]AlertsShareableRow, error) {
-	rows, err := q.db.Query(ctx, alertsShareable, projectID)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []AlertsShareableRow
-	for rows.Next() {
-		var i AlertsShareableRow
-		if err := rows.Scan(
-			&i.ID,
-			&i.Category,
-			&i.Path,
-			&i.Package,
-			&i.Advisories,
-			&i.Line,
-			&i.Metadata,
 		); err != nil {
 			return nil, err
 		}
