@@ -109,7 +109,18 @@ var teamSteps = []struct {
 	{"the project's scans", func(t *team, _ int) time.Duration { return t.pageAfterChange("/projects/" + t.project) }},
 	{"the project's overview", func(t *team, _ int) time.Duration { return t.pageAfterChange("/projects/" + t.project + "/overview") }},
 	{"the project's inbox", func(t *team, _ int) time.Duration { return t.pageAfterChange("/alerts?project=" + t.project) }},
-	{"an alert's page", func(t *team, _ int) time.Duration { return t.pageAfterChange(fmt.Sprint("/alerts/", finding.ID(1, 0))) }},
+	{"an alert's page", (*team).alertPage},
+}
+
+// alertPage times an alert that no other step decides, so that its history is as long in both projects.
+func (t *team) alertPage(int) time.Duration {
+	var halfway struct {
+		apitype.Finding
+		AlertID int64 `json:"alert_id"`
+	}
+	check(t.Call("GET", fmt.Sprint("/findings/", finding.ID(t.latest.ID, (lastingFindings+passingFindings)/2)), nil, &halfway))
+	must(t.Decide(halfway.Finding, "needs_review", ""))
+	return timed(func() { t.pages().send(http.MethodGet, fmt.Sprint("/alerts/", halfway.AlertID), nil, http.StatusOK) })
 }
 
 // pageAfterChange times a page that no cache can answer whole, since an alert has just changed.
