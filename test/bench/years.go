@@ -162,6 +162,9 @@ func (b *bench) awaitIdle() {
 func (b *bench) retain() {
 	var forecast admin.Storage
 	check(b.Call("GET", "/storage?retention_days=90", nil, &forecast))
+	if forecast.All.FreedScans == 0 {
+		return // The history is shorter than that.
+	}
 	before := b.compactBytes()
 	worker := must(harness.Start(must(harness.Command("worker", "--data-dir", b.DataDir, "--database-url", b.sql().Config().ConnString(), "--retention", "2160h"))))
 	took := timed(func() {
