@@ -148,3 +148,17 @@ func TestStaleListsReplaceNoDecision(t *testing.T) {
 	}
 	same(t, "that both outcomes were tried", applied > 0 && refusals > 0, true)
 }
+
+func TestAnAlertThatLeavesTheFilterWhileItIsReadIsNotListed(t *testing.T) {
+	w := newWorld(t)
+	w.scan("shop", "high1 high2 high3")
+	stream := must(w.Alerts.Stream(t.Context(), operator, filter("state=open")))
+	w.scan("shop", "high1 high2")
+	must(w.decide(operator, "high1", choice(finding.Ignore)))
+	var listed []apitype.Alert
+	apptest.Check(t, stream(t.Context(), func(alerts []apitype.Alert) error {
+		listed = append(listed, alerts...)
+		return nil
+	}))
+	same(t, "what is listed", messages(listed), "high2")
+}

@@ -194,6 +194,7 @@ func (s *Service) List(ctx context.Context, actor auth.Actor, query Query) (page
 	} else {
 		page.Items, err = s.load(ctx, idsAt(shown))
 	}
+	page.Items = m.withoutDeparted(page.Items)
 	return page, err
 }
 

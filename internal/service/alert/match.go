@@ -199,6 +199,13 @@ func (m *matcher) keepOnly(found map[int64][]int64) {
 	m.only = found
 }
 
+// withoutDeparted drops the alerts that a scan or a decision took out of the filter after the index was read.
+func (m *matcher) withoutDeparted(alerts []apitype.Alert) []apitype.Alert {
+	return slices.DeleteFunc(alerts, func(alert apitype.Alert) bool {
+		return !allows(m.statuses, alert.Status) || !allows(m.states, string(alert.State))
+	})
+}
+
 func allows[T comparable](wanted []T, value T) bool {
 	return len(wanted) == 0 || slices.Contains(wanted, value)
 }

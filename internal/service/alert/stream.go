@@ -12,7 +12,8 @@ import (
 
 const streamBatch = 1000
 
-// Stream hands over, in batches and in the list's order, the alerts that matched when it was made. Each is as it is when read.
+// Stream hands over, in batches and in the list's order, the alerts that matched when it was made. Each is as it is when read,
+// and is left out if its status or state no longer matches.
 type Stream func(ctx context.Context, use func([]apitype.Alert) error) error
 
 // Stream checks the request and reads no alert yet, so that a refusal can still be answered as one.
@@ -25,7 +26,7 @@ func (s *Service) Stream(ctx context.Context, actor auth.Actor, filter Filter) (
 		for ids := range slices.Chunk(m.ids(), streamBatch) {
 			alerts, err := s.loadWithDecisions(ctx, actor, ids)
 			if err == nil {
-				err = use(alerts)
+				err = use(m.withoutDeparted(alerts))
 			}
 			if err != nil {
 				return err
