@@ -3,6 +3,7 @@ package publish_test
 import (
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -17,16 +18,21 @@ func hangUp(string, http.ResponseWriter, *http.Request, http.Handler) { panic(ht
 func TestAScanOutlastsAScannerThatIsAway(t *testing.T) {
 	t.Parallel()
 	g := newRig(t, apptest.Options{})
-	g.setIntercept(hangUp)
+	// It returns as a run is started. Between a failed start and the question whether it is there, that would cost an attempt.
+	var starts atomic.Int32
+	g.setIntercept(func(call string, w http.ResponseWriter, r *http.Request, scanner http.Handler) {
+		if call == "start" {
+			starts.Add(1)
+		}
+		if int(starts.Load()) <= 2*g.JobLimits.Attempts {
+			hangUp(call, w, r, scanner)
+		}
+		scanner.ServeHTTP(w, r)
+	})
 	g.StartWorker(nil)
 	accepted := g.submit(apitype.Submission{})
-	apptest.Eventually(t, "the job has waited more often than it has attempts", func() bool {
-		row := g.Job(accepted.JobID)
-		return row.Claim > 4 && row.ErrorCode == string(fault.ScannerUnreachable) || row.FinishedAt != nil
-	})
-	g.setIntercept(nil)
-	if ended := g.expectEnd(accepted.ID, "completed", "", whole); ended.Attempt != 1 {
-		t.Errorf("it took %d attempts", ended.Attempt)
+	if ended := g.expectEnd(accepted.ID, "completed", "", whole); ended.Attempt != 1 || int(g.Job(accepted.JobID).Claim) <= g.JobLimits.Attempts {
+		t.Errorf("it took %d attempts and %d claims", ended.Attempt, g.Job(accepted.JobID).Claim)
 	}
 	g.expectNothingLeft()
 }
